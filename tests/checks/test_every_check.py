@@ -2,13 +2,10 @@
 
 import inspect
 import json
-import pkgutil
-from collections.abc import Mapping
-from importlib import import_module
 
 import pytest
-import rigs
-from support.rig import FAULTS, broken
+from support.golden import metrics
+from support.rig import FAULTS, broken, rig_of
 
 from pytest_fairness import Measurement, _context, checks
 from pytest_fairness.evidence._recording import to_record
@@ -18,24 +15,12 @@ pytestmark = pytest.mark.parametrize("name", checks.__all__)
 
 @pytest.fixture
 def rig(name):
-    for module in pkgutil.iter_modules(rigs.__path__):
-        source = f"{rigs.__path__[0]}/{module.name}.py"
-        with open(source, encoding="utf-8") as file:  # noqa: PTH123
-            if f'"{name}"' not in file.read():
-                continue
-        found = import_module(f"rigs.{module.name}").RIGS
-        if name in found:
-            return found[name]
-    pytest.fail(f"Add a Rig for {name} to a file in tests/rigs/.")
+    return rig_of(name)
 
 
 @pytest.fixture
 def run(name, rig, tmp_path):
     return lambda model: getattr(checks, name)(model, **rig.arguments(tmp_path))
-
-
-def metrics(result):
-    return list(result.values()) if isinstance(result, Mapping) else [result]
 
 
 def test_a_fair_model_passes(rig, run):

@@ -3,6 +3,8 @@
 import random
 import zlib
 from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +23,16 @@ class Rig(NamedTuple):
     """Takes the check's result and returns a Verdict."""
     arguments: Callable = lambda tmp_path: {}
     """Takes a scratch folder and returns the check's keyword arguments, such as ``cases``."""
+
+
+def rig_of(name):
+    """A check's rig. Only its own file is imported, since some need torch."""
+    for path in sorted((Path(__file__).parents[1] / "rigs").glob("*.py")):
+        if f'"{name}"' in path.read_text("utf-8"):
+            found = import_module(f"rigs.{path.stem}").RIGS
+            if name in found:
+                return found[name]
+    raise AssertionError(f"Add a Rig for {name} to a file in tests/rigs/.")
 
 
 def noise(*values):

@@ -1,0 +1,46 @@
+"""What each check gives on its rig's two models. Users' baselines depend on every field.
+
+To record a new check, or a result that was corrected on purpose, run ``tests/generate.py NAME``.
+"""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from pytest_fairness import checks
+from pytest_fairness.evidence._recording import plain
+from support.rig import rig_of
+
+FOLDER = Path(__file__).parents[1] / "golden"
+
+
+def metrics(result):
+    return list(result.values()) if isinstance(result, Mapping) else [result]
+
+
+def golden_record(name, scratch):
+    rig = rig_of(name)
+    record = {}
+    for kind, make in [("fair", rig.fair), ("biased", rig.biased)]:
+        result = getattr(checks, name)(make(), **rig.arguments(scratch))
+        for measurement in metrics(result):
+            evidence = measurement._evidence
+            record[f"{kind} {measurement.name}"] = {
+                "settings": plain(evidence.settings),
+                "case_ids": evidence.case_digest,
+                "counts": plain(evidence.counts),
+                "parts": {
+                    part: plain([scores.mean, *scores.interval(0.95), scores.floor, scores.n])
+                    for part, scores in evidence.scores.items()
+                },
+            }
+    return record
+
+
+def read_golden(name):
+    return json.loads((FOLDER / f"{name}.json").read_text("utf-8"))
+
+
+def write_golden(name, record):
+    lines = [f" {json.dumps(key)}: {json.dumps(value)}" for key, value in record.items()]
+    (FOLDER / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
