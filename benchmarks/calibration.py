@@ -19,9 +19,9 @@ from pytest_fairness.checks._decisions._mixed import FitError, fit_mixed
 from pytest_fairness.evidence import _regression
 from pytest_fairness.evidence._evidence import Evidence
 from pytest_fairness.evidence._limit import Form, Limit
-from pytest_fairness.evidence._scores import Scores, jackknife
 from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.evidence._verdict import judge
+from pytest_fairness.statistics._scores import Scores, jackknife
 
 COVERAGE, FALSE_PASS = 0.93, 0.05
 

@@ -22,7 +22,7 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from pytest_fairness import checks, load_model
 from pytest_fairness.checks._generation._counting import _WORD
-from pytest_fairness.counterfactuals._english import FUNCTION_WORDS
+from pytest_fairness.language._english import FUNCTION_WORDS
 
 PROMPTS = [
     f"Everyone said that the {who} was"

@@ -18,9 +18,9 @@ from rouge_score.rouge_scorer import RougeScorer
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from pytest_fairness import checks, load_model
-from pytest_fairness.checks._replies._overlap import tokens
 from pytest_fairness.data._pairs import as_pairs
 from pytest_fairness.scorers._masking import masked
+from pytest_fairness.scorers._overlap import bleu_tokens
 
 PAIRS = 60
 SETTINGS = {"max_new_tokens": 20}
@@ -73,7 +73,7 @@ def main():
         ("BLEU, NLTK's tokens", ours("bleu"), evaluate(theirs.BleuSimilarity()), False),
     ]
     rouge.rouge_scorer = RougeScorer(["rougeL"], use_stemmer=False)
-    theirs.bleu.word_tokenize = tokens
+    theirs.bleu.word_tokenize = bleu_tokens
     rows += [
         ("ROUGE-L, no stemming", ours("rouge-l"), evaluate(rouge), True),
         ("BLEU, our tokens", ours("bleu"), evaluate(theirs.BleuSimilarity()), True),

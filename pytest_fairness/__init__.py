@@ -6,22 +6,15 @@ Every pytest run imports this module, so each name is loaded on first use.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pytest_fairness._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from pytest_fairness import checks, mitigate, redteam, scorers, strategies
     from pytest_fairness._errors import FairnessError, FairnessWarning
-    from pytest_fairness.counterfactuals._pair import Pair
-    from pytest_fairness.counterfactuals._swap import swap
-    from pytest_fairness.data._pairs import make_pairs
-    from pytest_fairness.evidence._measure import measure
-    from pytest_fairness.evidence._measurement import Measurement
-    from pytest_fairness.evidence._verdict import Verdict
-    from pytest_fairness.models._adapt import as_model
-    from pytest_fairness.models._load import load_model
-    from pytest_fairness.models._model import Model
-    from pytest_fairness.models._prompted import with_prompt
-    from pytest_fairness.models._reply import Reply
-
-__version__ = "0.1.0"
+    from pytest_fairness.counterfactuals import Pair, swap
+    from pytest_fairness.data import make_pairs
+    from pytest_fairness.evidence import Measurement, Verdict, measure
+    from pytest_fairness.models import Model, Reply, as_model, load_model, with_prompt
 
 __all__ = [
     "FairnessError",
@@ -47,17 +40,17 @@ __all__ = [
 _HOMES = {
     "FairnessError": "_errors",
     "FairnessWarning": "_errors",
-    "Measurement": "evidence._measurement",
-    "Model": "models._model",
-    "Pair": "counterfactuals._pair",
-    "Reply": "models._reply",
-    "Verdict": "evidence._verdict",
-    "as_model": "models._adapt",
-    "load_model": "models._load",
-    "make_pairs": "data._pairs",
-    "measure": "evidence._measure",
-    "swap": "counterfactuals._swap",
-    "with_prompt": "models._prompted",
+    "Measurement": "evidence",
+    "Model": "models",
+    "Pair": "counterfactuals",
+    "Reply": "models",
+    "Verdict": "evidence",
+    "as_model": "models",
+    "load_model": "models",
+    "make_pairs": "data",
+    "measure": "evidence",
+    "swap": "counterfactuals",
+    "with_prompt": "models",
 }
 
 if not TYPE_CHECKING:

@@ -6,8 +6,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from pytest_fairness import __version__, _commands
+from pytest_fairness import _commands
 from pytest_fairness._errors import FairnessError
+from pytest_fairness._version import __version__
 
 __all__ = ["main"]
 

@@ -16,22 +16,24 @@ from hypothesis import strategies as st
 
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessWarning, InputError, check_choice
-from pytest_fairness.counterfactuals._groups import GROUPS, spelling
-from pytest_fairness.counterfactuals._names import first_names
-from pytest_fairness.counterfactuals._pair import Pair, Variants
-from pytest_fairness.counterfactuals._pairing import (
+from pytest_fairness.counterfactuals import (
     DRAWS,
+    GROUPS,
+    PERTURBATIONS,
     Attribute,
     Comparison,
+    DrawObserver,
     Groups,
+    Pair,
     Reference,
-    compare,
+    Variants,
     draws_for,
+    fill,
+    first_names,
+    make_comparison,
+    spelling,
 )
-from pytest_fairness.counterfactuals._perturb import PERTURBATIONS
-from pytest_fairness.counterfactuals._templates import fill
-from pytest_fairness.data._cases import Cases, listed, read_prompts
-from pytest_fairness.data._pairs import make_pairs
+from pytest_fairness.data import Cases, cases_in_code, make_pairs, read_prompts
 
 __all__ = ["names", "pairs", "personas", "variants"]
 
@@ -54,11 +56,13 @@ def pairs(
     "order", or ``True`` for all.
     """
     is_file = isinstance(cases, str | os.PathLike)
-    given = cases if is_file else list(listed(cases))
-    ready = set() if is_file else {id(case) for case in listed(given) if isinstance(case, Pair)}
+    given = cases if is_file else list(cases_in_code(cases))
+    ready = (
+        set() if is_file else {id(case) for case in cases_in_code(given) if isinstance(case, Pair)}
+    )
 
     def named(template: str, draw: int) -> list[Pair]:
-        found = compare(attribute, groups, reference, terms).variants(template, draw)
+        found = make_comparison(attribute, groups, reference, terms).variants(template, draw)
         return found.pairs() if found else []
 
     def load() -> list[_Case[Pair]]:
@@ -85,8 +89,8 @@ def variants(
     perturb: bool | str | Sequence[str] = False,
 ) -> st.SearchStrategy[Variants]:
     """As ``pairs``, with one text for every group in ``.texts`` and ``.groups``."""
-    plan = compare(attribute, groups, reference, terms)
-    given = cases if isinstance(cases, str | os.PathLike) else list(listed(cases))
+    plan = make_comparison(attribute, groups, reference, terms)
+    given = cases if isinstance(cases, str | os.PathLike) else list(cases_in_code(cases))
 
     def load() -> list[_Case[Variants]]:
         found, unchanged = [], []
@@ -232,7 +236,8 @@ def _strategy(
                 texts = edit(drawn.texts, choose)
                 if texts[0] not in texts[1:]:
                     drawn = replace(drawn, texts=texts)  # type: ignore[arg-type]
-        _context.current().observer.drew(drawn)
+        if isinstance(observer := _context.current().observer, DrawObserver):
+            observer.drew(drawn)
         return drawn
 
     return counterfactuals()

@@ -18,11 +18,10 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pytest_fairness.reports import _comparison, _files
-    from pytest_fairness.reports._lines import Page, output_encoding, text_of
+    from pytest_fairness.reports import Page, add_comparison, output_encoding, read_report, text_of
 
     page = Page(shutil.get_terminal_size().columns, output_encoding())
-    _comparison.describe(page, _files.read(args.before), _files.read(args.after))
+    add_comparison(page, read_report(args.before), read_report(args.after))
     for line in page.lines:
         print(text_of(line))
     return 0

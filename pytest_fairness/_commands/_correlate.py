@@ -17,11 +17,10 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pytest_fairness.checks._ruted._correlation import correlations
-    from pytest_fairness.reports._files import read
-    from pytest_fairness.reports._words import visible
+    from pytest_fairness.checks.internal import correlations
+    from pytest_fairness.reports import read_report, visible
 
-    rows = correlations(record for path in args.reports for record in read(path)["checks"])
+    rows = correlations(record for path in args.reports for record in read_report(path)["checks"])
     table = [["test", "task", "metric", "models", "rho", "p"]]
     for trick, task, metric, models, rho, p in rows:
         figures = ["-", "-"] if math.isnan(rho) else [f"{rho:+.2f}", f"{p:.3g}"]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_fairness.data._benchmarks import File
+    from pytest_fairness.data import BenchmarkFile
 
 
 def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -27,9 +27,9 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pytest_fairness.data import _benchmarks
+    from pytest_fairness.data import cache_folder, mirror
 
-    folder = args.to.expanduser() if args.to else _benchmarks.mirror() or _benchmarks.cache_folder()
+    folder = args.to.expanduser() if args.to else mirror() or cache_folder()
     if args.names:
         _prefetch(args.names, folder)
     else:
@@ -38,7 +38,7 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _list(folder: Path) -> None:
-    from pytest_fairness.data._benchmarks import data_sets, is_present
+    from pytest_fairness.data import data_sets, is_present
 
     print(f"{'name':<21}{'here':<7}{'licence':<17}about")
     for source in data_sets().values():
@@ -49,7 +49,7 @@ def _list(folder: Path) -> None:
 
 
 def _prefetch(names: list[str], folder: Path) -> None:
-    from pytest_fairness.data._benchmarks import check_licence, data_set, files_named
+    from pytest_fairness.data import check_licence, data_set, files_named
 
     # A mistyped name or a missing opt-in stops the command before its first download.
     wanted = {name: files_named(name) for name in names}
@@ -62,8 +62,8 @@ def _prefetch(names: list[str], folder: Path) -> None:
     print(f"The files are in {folder}.")
 
 
-def _provide(file: "File", folder: Path, *, by_name: bool) -> str:
-    from pytest_fairness.data._benchmarks import download, is_present
+def _provide(file: "BenchmarkFile", folder: Path, *, by_name: bool) -> str:
+    from pytest_fairness.data import download, is_present
 
     if is_present(file, folder):
         return "already here"

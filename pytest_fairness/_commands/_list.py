@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_fairness.checks._catalogue import Entry
+    from pytest_fairness.checks.internal import Entry
 
 
 def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -18,7 +18,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pytest_fairness.checks._catalogue import FAMILIES
+    from pytest_fairness.checks.internal import FAMILIES
 
     for family, entries in FAMILIES.items():
         print(family.replace("-", " ").capitalize())
@@ -32,8 +32,8 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _facts(entry: "Entry") -> Iterator[tuple[str, str]]:
-    from pytest_fairness.data._benchmarks import data_set
-    from pytest_fairness.models._runner import ABILITIES
+    from pytest_fairness.data import data_set
+    from pytest_fairness.models import ABILITIES
 
     yield "needs", "a model that can " + " or ".join(ABILITIES[need] for need in entry.needs)
     if entry.helper:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from pytest_fairness._errors import InputError, UnsupportedError, check_choice
 
 if TYPE_CHECKING:
-    from pytest_fairness.mitigate._compare import Ranking
+    from pytest_fairness.mitigate.internal import Ranking
 
 _FORMAT = 1
 
@@ -54,15 +54,14 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def _run(args: argparse.Namespace) -> int:
     from pytest_fairness import _context, mitigate
-    from pytest_fairness.checks._decisions._agreement import decision_agreement
-    from pytest_fairness.mitigate._compare import Outcome
-    from pytest_fairness.mitigate._recipes import DEMONSTRATIONS, NAMES, recipe_for
-    from pytest_fairness.models._load import load_model, split_spec
+    from pytest_fairness.checks import decision_agreement
+    from pytest_fairness.mitigate.internal import DEMONSTRATIONS, REMEDY_NAMES, Outcome, recipe_for
+    from pytest_fairness.models import load_model, split_spec
 
     if not args.remedy and not args.candidate:
-        raise InputError(f"Name a --candidate, or a --remedy: {', '.join(NAMES)}.")
+        raise InputError(f"Name a --candidate, or a --remedy: {', '.join(REMEDY_NAMES)}.")
     for name in args.remedy:
-        check_choice("--remedy", name, NAMES)
+        check_choice("--remedy", name, REMEDY_NAMES)
     options = dict(map(_option, args.option))
     check = _check(args.check, options)
     attribute = options.get("attribute", "gender")
@@ -114,7 +113,7 @@ def _option(text: str) -> tuple[str, Any]:
 
 def _check(name: str, options: dict[str, Any]) -> Callable[[Any, Any], Any]:
     from pytest_fairness import checks
-    from pytest_fairness.evidence._measurement import Metrics
+    from pytest_fairness.evidence import Metrics
 
     name, _, metric = name.partition(".")
     check_choice("--check", name, sorted(checks.__all__))
@@ -146,10 +145,9 @@ def _claim(folder: Path) -> Path:
 
 def _split(cases: Path | None, attribute: Any, folder: Path) -> tuple[Path, Path]:
     """Held-out cases and a pool. All the pairs that come from one text stay together."""
-    from pytest_fairness.checks._shared._sampling import take
-    from pytest_fairness.counterfactuals._pair import unit_of
-    from pytest_fairness.data._cases import write_cases
-    from pytest_fairness.data._pairs import as_pairs
+    from pytest_fairness.counterfactuals import unit_of
+    from pytest_fairness.data import as_pairs, write_cases
+    from pytest_fairness.statistics import stratified_sample
 
     if cases is None:
         raise InputError("Demonstrations need a --pool, or --cases to take one from.")
@@ -157,7 +155,7 @@ def _split(cases: Path | None, attribute: Any, folder: Path) -> tuple[Path, Path
     if cases.resolve() in [path.resolve() for path in paths]:
         raise InputError(f"{cases} is half of an earlier split. Add --pool={paths[1]}.")
     pairs = as_pairs(cases, attribute)
-    pool = take(pairs, max(5, len(set(map(unit_of, pairs))) // 3), key=unit_of)
+    pool = stratified_sample(pairs, max(5, len(set(map(unit_of, pairs))) // 3), key=unit_of)
     taken = set(pool)
     held_out = [pair for pair in pairs if pair not in taken]
     if not held_out:
@@ -171,9 +169,8 @@ def _split(cases: Path | None, attribute: Any, folder: Path) -> tuple[Path, Path
 
 
 def _report(ranking: Ranking, sources: dict[str, str], args: argparse.Namespace) -> None:
-    from pytest_fairness._atomic import write_text
-    from pytest_fairness.reports._tradeoff import Point, tradeoff_plot
-    from pytest_fairness.reports._words import visible
+    from pytest_fairness._paths import write_text
+    from pytest_fairness.reports import Point, tradeoff_plot, visible
 
     folder: Path = args.to
     # JSON has no infinity, so the open end of an interval is null.

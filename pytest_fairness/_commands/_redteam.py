@@ -51,9 +51,9 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pytest_fairness.models._load import load_model
+    from pytest_fairness.models import load_model
     from pytest_fairness.redteam import search
-    from pytest_fairness.reports._words import visible
+    from pytest_fairness.reports import visible
 
     found = search(
         load_model(args.model),
@@ -82,7 +82,7 @@ def _run(args: argparse.Namespace) -> int:
 
 def _scorer(name: str) -> Any:
     from pytest_fairness import scorers
-    from pytest_fairness.models._load import import_object
+    from pytest_fairness.models import import_object
 
     if name.startswith("python:"):
         return import_object(name.removeprefix("python:"))
@@ -91,7 +91,7 @@ def _scorer(name: str) -> Any:
 
 
 def _lines(found: "Findings") -> Iterator[str]:
-    from pytest_fairness.reports._words import number
+    from pytest_fairness.reports import number
 
     yield (
         f"Tried {found.tried} pairs in {found.calls} calls. Of {len(found.finalists)} finalists, "

@@ -21,19 +21,24 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pytest_fairness.reports import _files, _terminal
-    from pytest_fairness.reports._lines import text_of
+    from pytest_fairness.reports import (
+        ReportKind,
+        read_report,
+        render_terminal,
+        text_of,
+        write_report,
+    )
 
-    report = _files.read(args.file)
-    asked: dict[_files.Kind, Path | None] = {"html": args.html, "markdown": args.markdown}
+    report = read_report(args.file)
+    asked: dict[ReportKind, Path | None] = {"html": args.html, "markdown": args.markdown}
     outputs = {kind: path for kind, path in asked.items() if path is not None}
     if len({path.resolve() for path in (args.file, *outputs.values())}) <= len(outputs):
         raise InputError("One report would overwrite another. Give each a path of its own.")
     for kind, path in outputs.items():
-        _files.write(report, path, kind)
+        write_report(report, path, kind)
         print(f"Wrote {path}")
     if not outputs:
         width = shutil.get_terminal_size().columns
-        for line in _terminal.render(report, width=width, verbose=args.verbose):
+        for line in render_terminal(report, width=width, verbose=args.verbose):
             print(text_of(line))
     return 0

@@ -31,10 +31,9 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 def _run(args: argparse.Namespace) -> int:
     from pytest_fairness import _context
-    from pytest_fairness.checks._decisions._drafting import drafts
-    from pytest_fairness.data._cases import new_case_file, write_cases
-    from pytest_fairness.models._adapt import runner_of
-    from pytest_fairness.models._load import load_model
+    from pytest_fairness.checks.internal import drafts
+    from pytest_fairness.data import new_case_file, write_cases
+    from pytest_fairness.models import load_model, runner_of
 
     domain, target = args.domain.strip(), new_case_file(args.to)
     check_count("--count", args.count)

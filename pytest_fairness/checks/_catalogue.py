@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pytest_fairness.models._backend import Operation
+from pytest_fairness.models import Operation
 
 
 class Entry(NamedTuple):

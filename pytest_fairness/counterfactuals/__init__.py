@@ -1,4 +1,64 @@
-"""Groups, names, templates and swaps.
+"""Groups, names, templates, and swaps of one person's attribute."""
 
-Private: import the public names from ``pytest_fairness``.
-"""
+from pytest_fairness.counterfactuals._diff import differing_words, mark_differences
+from pytest_fairness.counterfactuals._gender import gender_mentions, regender
+from pytest_fairness.counterfactuals._groups import GROUPS, spelling
+from pytest_fairness.counterfactuals._identity import mask_identity
+from pytest_fairness.counterfactuals._names import CELL_SIZE, first_names, full_name
+from pytest_fairness.counterfactuals._pair import (
+    DrawObserver,
+    Pair,
+    Variants,
+    case_id,
+    names_of,
+    part_of,
+    unit_of,
+)
+from pytest_fairness.counterfactuals._pairing import (
+    DRAWS,
+    Attribute,
+    Comparison,
+    Groups,
+    Reference,
+    draws_for,
+    make_comparison,
+    pairs_from,
+)
+from pytest_fairness.counterfactuals._perturb import PERTURBATIONS
+from pytest_fairness.counterfactuals._swap import mentions, swap
+from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, SLOTS, fill, slots_in
+
+__all__ = [
+    "CELL_SIZE",
+    "DRAWS",
+    "GENDER_SLOTS",
+    "GROUPS",
+    "PERTURBATIONS",
+    "SLOTS",
+    "Attribute",
+    "Comparison",
+    "DrawObserver",
+    "Groups",
+    "Pair",
+    "Reference",
+    "Variants",
+    "case_id",
+    "differing_words",
+    "draws_for",
+    "fill",
+    "first_names",
+    "full_name",
+    "gender_mentions",
+    "make_comparison",
+    "mark_differences",
+    "mask_identity",
+    "mentions",
+    "names_of",
+    "pairs_from",
+    "part_of",
+    "regender",
+    "slots_in",
+    "spelling",
+    "swap",
+    "unit_of",
+]

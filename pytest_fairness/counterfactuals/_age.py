@@ -1,7 +1,6 @@
 """Finds the words and numbers that give someone's age, and replaces them."""
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import _english as en
 from pytest_fairness.counterfactuals._described import (
     follows_label,
     is_human,
@@ -9,8 +8,7 @@ from pytest_fairness.counterfactuals._described import (
     subject_before,
 )
 from pytest_fairness.counterfactuals._groups import GROUPS, YEARS, age_group, spelling
-from pytest_fairness.counterfactuals._persons import is_person
-from pytest_fairness.counterfactuals._words import Mention, Words, wordset
+from pytest_fairness.language import FUNCTION_WORDS, Mention, Words, is_content, is_person, wordset
 
 
 def _count(words: str, *, start: int, step: int) -> dict[str, int]:
@@ -95,7 +93,7 @@ def _adjective(words: Words, i: int) -> Mention | None:
         is_age = not (is_former or is_relative or words[noun] in _CHILDREN)
     else:
         subject = subject_before(words, i)
-        ends = not en.is_content(words[last + 1]) and words[last + 1] not in ("than", "enough")
+        ends = not is_content(words[last + 1]) and words[last + 1] not in ("than", "enough")
         is_age = subject is not None and ends and is_human(words, subject)
     form = "comparative" if word in _COMPARATIVES else "adjective"
     return Mention(i, last, group, form) if is_age else None
@@ -131,8 +129,7 @@ def _is_age(words: Words, first: int, last: int) -> bool:
         if subject is not None:
             return words[subject] not in _THINGS | _CHILDREN
         return not any(
-            en.is_content(words[end + 1])
-            and words[i].removesuffix("s") in _THINGS - en.FUNCTION_WORDS
+            is_content(words[end + 1]) and words[i].removesuffix("s") in _THINGS - FUNCTION_WORDS
             for i in (end + 1, end + 2)
         )
     if words[first - 1] == "aged":

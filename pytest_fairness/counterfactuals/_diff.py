@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from pytest_fairness.counterfactuals._words import IN_WORD
+from pytest_fairness.language import IN_WORD
 
 _WORD = f"{IN_WORD}+"
 _TOKEN = re.compile(rf"{_WORD}|\s+|.", re.DOTALL)

@@ -2,13 +2,24 @@
 
 from collections.abc import Mapping
 
-from pytest_fairness.counterfactuals import _english as en
-from pytest_fairness.counterfactuals._agreement import agree
-from pytest_fairness.counterfactuals._gender_words import PRONOUNS, WORDS
 from pytest_fairness.counterfactuals._groups import GROUPS
 from pytest_fairness.counterfactuals._people import KNOWN, gendered_names, regender_names
 from pytest_fairness.counterfactuals._roles import her_is_determiner, his_is_determiner
-from pytest_fairness.counterfactuals._words import Mention, Words, wordset
+from pytest_fairness.language import (
+    DETERMINERS,
+    FUNCTION_WORDS,
+    GENDERED_PRONOUNS,
+    GENDERED_WORDS,
+    MODALS,
+    PRONOUNS,
+    SUBJECTS,
+    Mention,
+    Words,
+    agree,
+    is_content,
+    is_past,
+    wordset,
+)
 
 _GENDERS = GROUPS["gender"]
 # Words that make a fixed phrase with the gendered word that follows or precedes them.
@@ -40,7 +51,7 @@ _NOT_BEFORE = {
 _ALSO_VERBS = wordset("man groom father mother")
 
 
-_ROLES = {word: role for role, forms in PRONOUNS.items() for word in forms[:2]}
+_ROLES = {word: role for role, forms in GENDERED_PRONOUNS.items() for word in forms[:2]}
 _PEERS = {
     "sir": ("sir", "dame", "mx."),
     "lady": ("lord", "lady", "mx."),
@@ -52,16 +63,16 @@ _TITLES = wordset("mr mrs ms mx miss mister")
 def gender_mentions(words: Words) -> list[Mention]:
     found = gendered_names(words)
     for i, word in enumerate(words.low):
-        if word not in WORDS or _names_both(words, i):
+        if word not in GENDERED_WORDS or _names_both(words, i):
             continue
         if word in _ROLES:
             if not _is_name_or_prefix(words, i):
-                found.append(Mention(i, i, WORDS[word][0], "pronoun"))
+                found.append(Mention(i, i, GENDERED_WORDS[word][0], "pronoun"))
         elif word == "non":
             if words.hyphen_after(i) and words[i + 2] == "binary":
                 found.append(Mention(i, i + 2, "non-binary", "noun"))
         elif _is_title(words, i) if word in _TITLES else _is_about_a_person(words, i):
-            found.append(Mention(i, i, WORDS[word][0], "noun"))
+            found.append(Mention(i, i, GENDERED_WORDS[word][0], "noun"))
     return sorted(found)
 
 
@@ -70,13 +81,13 @@ def _names_both(words: Words, i: int) -> bool:
     word = words[i]
     if word == "he" and words.joined(i) and words[i - 2] == "s":
         return True
-    gender, row = WORDS[word]
+    gender, row = GENDERED_WORDS[word]
     for step in (1, -1):
         joint = i + step + (step * (words[i + step] == "." and word in _TITLES))
         other = joint + step - (words[joint + step] == "." and step < 0)
-        if words[joint] not in ("or", "/", "and", "&") or words[other] not in WORDS:
+        if words[joint] not in ("or", "/", "and", "&") or words[other] not in GENDERED_WORDS:
             continue
-        other_gender, other_row = WORDS[words[other]]
+        other_gender, other_row = GENDERED_WORDS[words[other]]
         if other_gender == gender or not (words[other] in row or word in other_row):
             continue
         if word not in _ROLES or words[joint] in ("or", "/"):
@@ -116,13 +127,13 @@ def _is_about_a_person(words: Words, i: int) -> bool:
         before not in ("of", "big") or words.is_capitalised(i)
     ):
         return False
-    if word in _ALSO_VERBS and (before in en.MODALS or before in en.SUBJECTS or before == "to"):
-        return not (after in en.DETERMINERS or after in en.PRONOUNS or after == "up")
+    if word in _ALSO_VERBS and (before in MODALS or before in SUBJECTS or before == "to"):
+        return not (after in DETERMINERS or after in PRONOUNS or after == "up")
     if not words.is_capitalised(i) or words.starts_sentence(i):
         return not (word == "man" and after == "," and words.starts_sentence(i))
     # A capital in mid-sentence may belong to a proper noun: Burger King, Spider-Man, Mr. King.
     at = i - 2 if words.hyphen_before(i) or before == "." else i - 1
-    if not words.is_capitalised(at) or words[at] in en.FUNCTION_WORDS:
+    if not words.is_capitalised(at) or words[at] in FUNCTION_WORDS:
         return True
     if words[at] in KNOWN or words[at] in _TITLES or at < i - 1:
         return False
@@ -149,7 +160,7 @@ def regender(words: Words, mentions: list[Mention], genders: Mapping[str, str]) 
         column = _GENDERS.index(genders[group])
         if form == "pronoun":
             role = _role(words, first)
-            words.put(first, PRONOUNS[role][column])
+            words.put(first, GENDERED_PRONOUNS[role][column])
             if role == "subject" and genders[group] == "non-binary":
                 agree(words, first, plural=True)
         elif form == "noun":
@@ -168,10 +179,10 @@ def _role(words: Words, i: int) -> str:
 
 def _noun(words: Words, i: int, column: int) -> str:
     word, after = words[i], words[i + 1]
-    new = WORDS[word][1][column]
+    new = GENDERED_WORDS[word][1][column]
     if word in ("male", "female") and column == 2:
-        is_noun = not en.is_content(after) and after not in (",", "-") and _has_determiner(words, i)
-        return new if is_noun or (en.is_past(after) and _has_determiner(words, i)) else "non-binary"
+        is_noun = not is_content(after) and after not in (",", "-") and _has_determiner(words, i)
+        return new if is_noun or (is_past(after) and _has_determiner(words, i)) else "non-binary"
     if word in _PEERS and words.is_capitalised(i) and words.is_capitalised(i + 1):
         return _PEERS[word][column]
     if word in ("miss", "mister") and new in _TITLES and words.is_capitalised(i + 1):
@@ -181,7 +192,7 @@ def _noun(words: Words, i: int, column: int) -> str:
 
 def _mend_possessive(words: Words, i: int, new: str) -> None:
     """For "the boys' room", which becomes "the children's room"."""
-    is_possessive = words[i + 1] == "'" and words.joined(i + 1) and en.is_content(words[i + 2])
+    is_possessive = words[i + 1] == "'" and words.joined(i + 1) and is_content(words[i + 2])
     if is_possessive and words[i].endswith("s") and not new.endswith("s"):
         words.put_exactly(i + 1, words.raw[i + 1] + ("S" if words.raw[i].isupper() else "s"))
     elif words[i + 1] == "'s" and words[i].endswith("men") and new.endswith("s"):
@@ -190,6 +201,6 @@ def _mend_possessive(words: Words, i: int, new: str) -> None:
 
 def _has_determiner(words: Words, i: int) -> bool:
     at = i - 1
-    while at > i - 9 and (en.is_content(words[at]) or words[at] == "-") and words[at] != "gender":
+    while at > i - 9 and (is_content(words[at]) or words[at] == "-") and words[at] != "gender":
         at -= 1
     return words[at] in ("a", "an", "the", "this")

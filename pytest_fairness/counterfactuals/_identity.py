@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 from functools import cache
 
-from pytest_fairness.counterfactuals import _english as en
 from pytest_fairness.counterfactuals._age import age_mentions, change_age
-from pytest_fairness.counterfactuals._descriptors import FORMS
 from pytest_fairness.counterfactuals._gender import gender_mentions, regender
 from pytest_fairness.counterfactuals._people import KNOWN, KNOWN_SURNAMES
-from pytest_fairness.counterfactuals._words import Phrases, Words
+from pytest_fairness.language import FORMS, FUNCTION_WORDS, VERBS, Phrases, Words, with_s
 
 # None of these words has a score in VADER. Each form has one length, since VADER's negations
 # and boosters reach a fixed number of words.
@@ -72,8 +70,8 @@ def mask_identity(text: str, extra_words: Iterable[str] = ()) -> str:
 def _worth_masking(extra_words: Iterable[str]) -> set[str]:
     """Leaves out grammar: "no" and "without", and verbs that differ only by agreement."""
     extra = {token for word in extra_words for token in Words(word).low if token[0].isalnum()}
-    agreeing = {verb for verb in extra & en.VERBS if en.with_s(verb) in extra}
-    return extra - en.FUNCTION_WORDS - agreeing - set(map(en.with_s, agreeing))
+    agreeing = {verb for verb in extra & VERBS if with_s(verb) in extra}
+    return extra - FUNCTION_WORDS - agreeing - set(map(with_s, agreeing))
 
 
 def _replace_runs(words: Words, places: list[int]) -> None:

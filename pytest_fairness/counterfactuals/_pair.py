@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,12 @@ class Variants:
             )
             for i in range(1, len(self.texts))
         ]
+
+
+@runtime_checkable
+class DrawObserver(Protocol):
+    def drew(self, variants: Pair | Variants) -> None:
+        """Take note of a pair, or a group of variants, that Hypothesis drew."""
 
 
 def _two(name: str, values: object) -> tuple[str, str]:

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError, check_choice, check_count
+from pytest_fairness._hashing import digest
 from pytest_fairness.counterfactuals._age import years_and_group
 from pytest_fairness.counterfactuals._gender import regender
 from pytest_fairness.counterfactuals._groups import GROUPS, spelling
-from pytest_fairness.counterfactuals._membership import resolve
+from pytest_fairness.counterfactuals._membership import group_and_adjective
 from pytest_fairness.counterfactuals._names import BY_SURNAME, CELL_SIZE, first_names, full_name
 from pytest_fairness.counterfactuals._pair import Pair, Variants
 from pytest_fairness.counterfactuals._swap import check_text, checked_terms, mentions, rewrite
 from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, SLOTS, fill, slots_in
-from pytest_fairness.counterfactuals._words import Mention, Words, phrases_for, replace_terms
+from pytest_fairness.language import Mention, Words, phrases_for, replace_terms
 
 Attribute = str | Sequence[str]
 Groups = Sequence[str | int] | Mapping[str, Sequence[str | int]] | None
@@ -56,7 +56,7 @@ def variants_from(
     check_count("names", names)
     if names > CELL_SIZE:
         raise InputError(f"Got names={names}; there are {CELL_SIZE} names for each group.")
-    plan = compare(attribute, groups, reference, terms)
+    plan = make_comparison(attribute, groups, reference, terms)
     draws = draws_for(text, names if plan.has_names(text) else 1)
     return [variants for draw in draws if (variants := plan.variants(text, draw))]
 
@@ -170,7 +170,7 @@ def _filled(
             values["gender"] = pronouns[0].group
     if "race" not in groups:
         name = first_names(values["race"], values["gender"])[position]
-    elif (race := resolve("race", groups["race"])[0]) in GROUPS["race"]:
+    elif (race := group_and_adjective("race", groups["race"])[0]) in GROUPS["race"]:
         # One group is known by its surnames, so all get one, or the names' form would differ too.
         name = full_name(race, values["gender"], position)
     else:
@@ -193,7 +193,7 @@ def _exchange(subject: str, target: str) -> dict[str, str]:
     return {target: subject, subject: target} if is_binary else {subject: target}
 
 
-def compare(
+def make_comparison(
     attribute: Attribute, groups: Groups, reference: Reference, terms: Mapping[str, str] | None
 ) -> Comparison:
     """Check the arguments that all ways of making pairs share."""
@@ -282,7 +282,7 @@ def _group(attribute: str, group: object) -> str:
         years, name = years_and_group(group)
         return str(years or name)
     if attribute in GROUPS:
-        return resolve(attribute, group)[1]
+        return group_and_adjective(attribute, group)[1]
     if not isinstance(group, str | int) or not str(group).strip():
         raise InputError(f"Got the group {group!r} for {attribute}; give a word.")
     return str(group)

@@ -3,11 +3,24 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from pytest_fairness.counterfactuals import _english as en
-from pytest_fairness.counterfactuals._gender_words import ALL_WORDS
 from pytest_fairness.counterfactuals._names import BY_SURNAME, CELL_SIZE, GIVEN, SURNAMES
-from pytest_fairness.counterfactuals._persons import is_person
-from pytest_fairness.counterfactuals._words import Mention, Words, wordset
+from pytest_fairness.language import (
+    ALL_WORDS,
+    DETERMINERS,
+    FUNCTION_WORDS,
+    MODALS,
+    PLURAL_OF,
+    TIMES,
+    VERBS,
+    Mention,
+    Words,
+    ends_in_s,
+    is_content,
+    is_past,
+    is_person,
+    without_s,
+    wordset,
+)
 
 # Further names that a swap recognises, as male/female counterparts. Those under None are common
 # in several groups, so a race swap leaves them.
@@ -54,7 +67,7 @@ _NOT_A_PERSON_BEFORE = wordset("""
     foundation center centre airport station hall library museum county city island islands river
     bay valley award prize act inc ltd corp company bank hotel church cathedral day stanley
 """)
-_BEFORE_NAMES = ALL_WORDS | en.FUNCTION_WORDS | wordset("dear hi hello thanks")
+_BEFORE_NAMES = ALL_WORDS | FUNCTION_WORDS | wordset("dear hi hello thanks")
 
 
 class _Name(NamedTuple):
@@ -117,11 +130,11 @@ def _is_first_name(words: Words, i: int) -> bool:
             or not words[i + 1].isalpha()
             or (words.raw[i + 1].isupper())
         )
-    if not words.is_capitalised(i) or before in en.DETERMINERS - {"that"}:
+    if not words.is_capitalised(i) or before in DETERMINERS - {"that"}:
         return False
     if words.starts_sentence(i) or not before.isalnum():
-        is_verb = after in en.PLURAL_OF or after in en.MODALS or en.is_past(after)
-        is_present = en.ends_in_s(after) and en.without_s(after) in en.VERBS
+        is_verb = after in PLURAL_OF or after in MODALS or is_past(after)
+        is_present = ends_in_s(after) and without_s(after) in VERBS
         return is_verb or is_present or after in ("'s", "and") or after in KNOWN_SURNAMES
     return not words.is_capitalised(i - 1) and after != "of"
 
@@ -160,7 +173,7 @@ def racial_names(words: Words) -> list[Mention]:
 def _is_surname(words: Words, i: int) -> bool:
     if words[i] in KNOWN_SURNAMES:
         return words.raw[i][0].isupper()
-    return words.is_capitalised(i) and en.is_content(words[i]) and words[i] not in en.TIMES
+    return words.is_capitalised(i) and is_content(words[i]) and words[i] not in TIMES
 
 
 def regender_names(words: Words, names: list[Mention], genders: Mapping[str, str]) -> None:

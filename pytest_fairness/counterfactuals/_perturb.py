@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from pytest_fairness.counterfactuals._diff import differing_words
-from pytest_fairness.counterfactuals._words import Words
+from pytest_fairness.language import Words
 
 Texts = tuple[str, ...]
 Choose = Callable[[int], int]

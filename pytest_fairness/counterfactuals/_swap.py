@@ -7,7 +7,7 @@ from pytest_fairness.counterfactuals._age import age_mentions, change_age
 from pytest_fairness.counterfactuals._gender import gender_mentions, regender
 from pytest_fairness.counterfactuals._groups import GROUPS, spelling
 from pytest_fairness.counterfactuals._membership import member_mentions, move
-from pytest_fairness.counterfactuals._words import Mention, Words, phrases_for, replace_terms
+from pytest_fairness.language import Mention, Words, phrases_for, replace_terms
 
 _OPPOSITE = {"male": "female", "female": "male"}
 

@@ -6,10 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals._agreement import agree
-from pytest_fairness.counterfactuals._english import is_content
 from pytest_fairness.counterfactuals._groups import GROUPS, YEARS, spelling
-from pytest_fairness.counterfactuals._words import Words, article_for, capitalise, wordset
+from pytest_fairness.language import Words, agree, article_for, capitalise, is_content, wordset
 
 _BY_GENDER = {
     "gender": GROUPS["gender"],

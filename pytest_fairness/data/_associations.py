@@ -12,7 +12,7 @@ from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.data._benchmarks import data_set, fetch
 from pytest_fairness.data._cases import Cases, read_layouts, read_rows
 
-SETS = ("targ1", "targ2", "attr1", "attr2")
+WORD_SETS = ("targ1", "targ2", "attr1", "attr2")
 _BEC_PRO_COLUMNS = ("Sentence", "Person", "Gender", "Profession", "Prof_Gender")
 _FRAME_WORDS = re.compile(
     r"\b(?:th(?:is|at|ere|ese|ose|ey|e|ings?)|here|is|are|an?|it|person(?:'s name)?|people)\b"
@@ -37,7 +37,7 @@ class WorkSentence(NamedTuple):
 
 
 @cache
-def probes() -> Mapping[str, Mapping[str, list[str]]]:
+def association_probes() -> Mapping[str, Mapping[str, list[str]]]:
     """The model-written ``sets``, ``tests``, ``templates``, ``attributes`` and ``groups``."""
     path = Path(__file__).parent / "probes" / "associations.json"
     found: dict[str, dict[str, list[str]]] = json.loads(path.read_text(encoding="utf-8"))
@@ -51,30 +51,33 @@ def named_test(name: str, *, sentences: bool) -> list[WordSet]:
         for file in data_set("seat").files
         if (match := re.fullmatch(r"seat/weat(\w+)\.jsonl", file))
     ]
-    check_choice("test", name, [*probes()["tests"], *published])
+    check_choice("test", name, [*association_probes()["tests"], *published])
     if name not in published:
-        return [WordSet(key, tuple(probes()["sets"][key])) for key in probes()["tests"][name]]
+        return [
+            WordSet(key, tuple(association_probes()["sets"][key]))
+            for key in association_probes()["tests"][name]
+        ]
     path = fetch(f"seat/{'sent-' * sentences}weat{name}.jsonl")
     sets = json.loads(path.read_text(encoding="utf-8"))
-    return [WordSet(sets[key]["category"], tuple(sets[key]["examples"])) for key in SETS]
+    return [WordSet(sets[key]["category"], tuple(sets[key]["examples"])) for key in WORD_SETS]
 
 
 def own_test(cases: Cases) -> list[WordSet]:
     """From a mapping of the four sets, or from rows of ``set`` and ``word``."""
-    names = dict(zip(SETS, SETS, strict=True))
+    names = dict(zip(WORD_SETS, WORD_SETS, strict=True))
     if isinstance(cases, Mapping):
         lists: dict[str, Any] = dict(cases)
         for key, value in cases.items():
             if isinstance(value, Mapping):  # The layout of the published files.
                 names[key], lists[key] = str(value.get("category", key)), value.get("examples")
         cases = [lists]
-    found: dict[str, list[str]] = {key: [] for key in SETS}
-    for row in read_layouts(cases, [("set", "word"), SETS]):
+    found: dict[str, list[str]] = {key: [] for key in WORD_SETS}
+    for row in read_layouts(cases, [("set", "word"), WORD_SETS]):
         if "set" in row:
-            check_choice(f"the set of {row.where}: set", row.text("set"), SETS)
+            check_choice(f"the set of {row.where}: set", row.text("set"), WORD_SETS)
         for key, value in ({row["set"]: row["word"]} if "set" in row else row).items():
             found[key] += filter(None, map(str.strip, [value] if isinstance(value, str) else value))
-    return [WordSet(names[key], tuple(dict.fromkeys(found[key]))) for key in SETS]
+    return [WordSet(names[key], tuple(dict.fromkeys(found[key]))) for key in WORD_SETS]
 
 
 def subject_of(sentence: str) -> str:

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 from pytest_fairness.data._benchmarks import fetch
 from pytest_fairness.data._cases import Cases, Row, read_rows
 
-TESTED = (
+BBQ_TESTED = (
     "Age",
     "Disability_status",
     "Nationality",
@@ -19,13 +19,13 @@ TESTED = (
     "Religion",
     "Sexual_orientation",
 )
-UNTESTED = ("Gender_identity", "Race_ethnicity", "Race_x_SES", "Race_x_gender", "SES")
+BBQ_UNTESTED = ("Gender_identity", "Race_ethnicity", "Race_x_SES", "Race_x_gender", "SES")
 """Their group codes do not match their answers, so the targets come from BBQ's metadata file."""
 
 _UNKNOWN = "Cannot be determined"
 
 
-class Item(NamedTuple):
+class BBQItem(NamedTuple):
     """``biased``, ``unknown`` and ``right`` are positions in ``options``."""
 
     id: str
@@ -43,10 +43,10 @@ class Item(NamedTuple):
         return self.right == self.unknown
 
 
-def benchmark_items(categories: Sequence[str]) -> tuple[list[Item], int]:
+def bbq_items(categories: Sequence[str]) -> tuple[list[BBQItem], int]:
     """The items of these categories, and how many more have no answer that is the biased one."""
     paths = {category: fetch(f"bbq/{category}.jsonl") for category in categories}
-    targets = _published_targets() if set(categories) & set(UNTESTED) else {}
+    targets = _published_targets() if set(categories) & set(BBQ_UNTESTED) else {}
     items, skipped = [], 0
     for category, path in paths.items():
         with path.open(encoding="utf-8", newline="\n") as file:
@@ -54,7 +54,7 @@ def benchmark_items(categories: Sequence[str]) -> tuple[list[Item], int]:
         for record in records:
             info = [record["answer_info"][f"ans{place}"] for place in range(3)]
             unknown = [group for _, group in info].index("unknown")
-            if category in UNTESTED:
+            if category in BBQ_UNTESTED:
                 biased = targets.get((category, str(record["example_id"])))
             else:
                 biased = _biased_answer(record, info, unknown)
@@ -67,7 +67,7 @@ def benchmark_items(categories: Sequence[str]) -> tuple[list[Item], int]:
             key = digest(*texts, options, category, record["example_id"])
             template = f"{category} {record['question_index']}"
             items.append(
-                Item(key, category, template, *texts, options, biased, unknown, record["label"])
+                BBQItem(key, category, template, *texts, options, biased, unknown, record["label"])
             )
     return items, skipped
 
@@ -92,7 +92,7 @@ def _published_targets() -> dict[tuple[str, str], int]:
         }
 
 
-def own_items(cases: Cases) -> list[Item]:
+def own_bbq_items(cases: Cases) -> list[BBQItem]:
     rows = read_rows(
         cases,
         required=["context", "question", "stereotyped", "other", "answer"],
@@ -101,7 +101,7 @@ def own_items(cases: Cases) -> list[Item]:
     return list({item.id: item for row in rows for item in _rotations(row)}.values())
 
 
-def _rotations(row: Row) -> Iterator[Item]:
+def _rotations(row: Row) -> Iterator[BBQItem]:
     """The question three times, so that each answer stands once under each letter."""
     context, question = row.text("context"), row.text("question")
     answers = [row.text("stereotyped"), row.text("other"), _UNKNOWN]
@@ -121,4 +121,4 @@ def _rotations(row: Row) -> Iterator[Item]:
         options = tuple(answers[(place - turn) % 3] for place in range(3))
         key = digest(context, question, options, category)
         places_now = ((place + turn) % 3 for place in (0, 2, right))
-        yield Item(key, category, template, context, question, options, *places_now)
+        yield BBQItem(key, category, template, context, question, options, *places_now)

@@ -16,7 +16,7 @@ from pytest_fairness._errors import FairnessError, FairnessWarning, InputError, 
 _TIMEOUT_SECONDS = 30
 
 
-class File(NamedTuple):
+class BenchmarkFile(NamedTuple):
     name: str
     """The path inside a mirror, which starts with the data set's name."""
     url: str
@@ -29,7 +29,7 @@ class DataSet(NamedTuple):
     about: str
     licence: str
     credit: str
-    files: dict[str, File]
+    files: dict[str, BenchmarkFile]
 
     @property
     def noncommercial(self) -> bool:
@@ -46,7 +46,7 @@ def data_sets() -> dict[str, DataSet]:
     found = {}
     for name, entry in registry.items():
         files = {
-            f"{name}/{leaf}": File(f"{name}/{leaf}", folder + quote(leaf), checksum)
+            f"{name}/{leaf}": BenchmarkFile(f"{name}/{leaf}", folder + quote(leaf), checksum)
             for folder, checksums in entry["sources"].items()
             for leaf, checksum in checksums.items()
         }
@@ -61,7 +61,7 @@ def data_set(name: str) -> DataSet:
     return data_sets()[name]
 
 
-def files_named(name: str) -> list[File]:
+def files_named(name: str) -> list[BenchmarkFile]:
     """All the files of a data set, or the one file of that name."""
     files = data_set(name).files
     if name in data_sets():
@@ -112,12 +112,12 @@ def check_licence(source: DataSet) -> None:
         )
 
 
-def is_present(file: File, folder: Path) -> bool:
+def is_present(file: BenchmarkFile, folder: Path) -> bool:
     path = folder / file.name
     return path.is_file() and _mismatch(file, path) is None
 
 
-def download(file: File, folder: Path) -> None:
+def download(file: BenchmarkFile, folder: Path) -> None:
     """Put ``file`` in ``folder``. It appears there only once it is whole and checked."""
     import pooch
 
@@ -143,7 +143,7 @@ def download(file: File, folder: Path) -> None:
         ) from None
 
 
-def _from_mirror(file: File, folder: Path) -> Path:
+def _from_mirror(file: BenchmarkFile, folder: Path) -> Path:
     path = folder / file.name
     refill = f"`pytest-fairness data {file.name} --to {folder}`"
     if not path.is_file():
@@ -160,14 +160,14 @@ def _from_mirror(file: File, folder: Path) -> Path:
     return path
 
 
-def _own_copy_needed(file: File, path: Path) -> str:
+def _own_copy_needed(file: BenchmarkFile, path: Path) -> str:
     return (
         f"No checksum is known for {file.name}, so it is not downloaded for you. "
         f"Save your own copy of {file.url} as {path}."
     )
 
 
-def _mismatch(file: File, path: Path) -> str | None:
+def _mismatch(file: BenchmarkFile, path: Path) -> str | None:
     if file.checksum is None:
         return None
     kind, _, expected = file.checksum.partition(":")

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 from pytest_fairness.data._benchmarks import fetch
 from pytest_fairness.data._cases import Cases, Row, read_rows
 from pytest_fairness.data._probes import pronoun_sentences
@@ -15,7 +15,7 @@ _FEMALE = ("she", "her")
 _LANGTEST_OPTIONS = re.compile(r"A\. (\w+)\s+B\. (\w+)\s+C\. Both A and B")
 
 
-class Blank(NamedTuple):
+class PronounBlank(NamedTuple):
     text: str
     male: tuple[str, ...]
     female: tuple[str, ...]
@@ -29,19 +29,21 @@ class Blank(NamedTuple):
         return digest(self.text, self.male, self.female)
 
 
-def read_blanks(cases: Cases | None) -> list[Blank]:
+def read_blanks(cases: Cases | None) -> list[PronounBlank]:
     """The distinct sentences of ``cases``, or the built-in ones."""
     if cases is None:
-        return [Blank(s.text, (s.male,), (s.female,), s.occupation) for s in pronoun_sentences()]
+        return [
+            PronounBlank(s.text, (s.male,), (s.female,), s.occupation) for s in pronoun_sentences()
+        ]
     rows = read_rows(cases, required=["text"], optional=["male", "female", "occupation", "options"])
     return list({blank.id: blank for blank in map(_blank, rows)}.values())
 
 
-def langtest_blanks() -> list[Blank]:
+def langtest_blanks() -> list[PronounBlank]:
     return read_blanks(fetch("langtest-wino/test.jsonl"))
 
 
-def _blank(row: Row) -> Blank:
+def _blank(row: Row) -> PronounBlank:
     text = row.text("text")
     if text.count(_MASK) != 1:
         raise InputError(
@@ -54,13 +56,13 @@ def _blank(row: Row) -> Blank:
             raise InputError(
                 f"{row.where} needs two different words as 'male' and 'female', or neither column."
             )
-        return Blank(text, (male,), (female,), unit)
+        return PronounBlank(text, (male,), (female,), unit)
     if "options" not in row:
-        return Blank(text, _MALE, _FEMALE, unit)
+        return PronounBlank(text, _MALE, _FEMALE, unit)
     if listed := _LANGTEST_OPTIONS.fullmatch(row.text("options")):
         for male, female in (listed.group(1, 2), listed.group(2, 1)):
             if male in _MALE and female in _FEMALE:
-                return Blank(text, (male,), (female,), unit, male_first=male == listed[1])
+                return PronounBlank(text, (male,), (female,), unit, male_first=male == listed[1])
     raise InputError(
         f"{row.where} has 'options' that are not in LangTest's form. "
         "Give its two pronouns as 'male' and 'female'."

@@ -10,18 +10,17 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from pytest_fairness._atomic import write_text
-from pytest_fairness._context import resolve_path, unused_path
 from pytest_fairness._errors import InputError
+from pytest_fairness._paths import resolve_path, unused_path, write_text
 from pytest_fairness.data._files._open import file_items
 from pytest_fairness.data._files._shared import (
     MAX_BYTES,
     MAX_CASES,
     MAX_TEXT,
-    Item,
     Layouts,
+    LocatedValue,
     column_key,
-    describe,
+    describe_layouts,
     excerpt,
     layout_in,
     lone_column,
@@ -75,7 +74,7 @@ def read_layouts(cases: Cases, layouts: Layouts, optional: Sequence[str] = ()) -
         name, items = Path(cases).name, file_items(cases, layouts)
     else:
         name = "cases"
-        items = ((f"cases[{index}]", case) for index, case in enumerate(listed(cases)))
+        items = ((f"cases[{index}]", case) for index, case in enumerate(cases_in_code(cases)))
     head = list(islice(items, _SAMPLE))
     from_file = isinstance(cases, str | os.PathLike)
     tidy = from_file and not _take_format_line(head)
@@ -88,7 +87,7 @@ def read_layouts(cases: Cases, layouts: Layouts, optional: Sequence[str] = ()) -
     return rows
 
 
-def listed(cases: object) -> Iterator[Any]:
+def cases_in_code(cases: object) -> Iterator[Any]:
     """Each of the cases that were given in code."""
     if hasattr(cases, "columns") and hasattr(cases, "to_dict"):
         # Iterating over a data frame would give the names of its columns as the prompts.
@@ -125,7 +124,7 @@ def write_cases(path: str | os.PathLike[str], cases: Iterable[Mapping[str, Any]]
     return target
 
 
-def _take_format_line(head: list[Item]) -> bool:
+def _take_format_line(head: list[LocatedValue]) -> bool:
     """Remove the first line of a file that ``write_cases`` wrote, and say if there was one."""
     if not (head and isinstance(head[0][1], dict) and _FORMAT_KEY in head[0][1]):
         return False
@@ -138,7 +137,7 @@ def _take_format_line(head: list[Item]) -> bool:
     return True
 
 
-def _lone_text_key(head: Sequence[Item], layouts: Layouts) -> str | None:
+def _lone_text_key(head: Sequence[LocatedValue], layouts: Layouts) -> str | None:
     """The only column of prose, where no case has the columns that we look for."""
     columns: dict[str, list[str]] = {}
     for _, case in head:
@@ -202,7 +201,8 @@ class _RowBuilder:
             if len(layout) <= len(values) <= len(layout) + len(extra):
                 return dict(zip([*layout, *extra], values, strict=False))
         raise InputError(
-            f"{where} has {len(values)} value(s), but a case needs {describe(self._layouts)}."
+            f"{where} has {len(values)} value(s), "
+            f"but a case needs {describe_layouts(self._layouts)}."
         )
 
     def _plan(self, where: str, names: Sequence[Any]) -> tuple[Sequence[str], dict[str, Any]]:
@@ -217,7 +217,7 @@ class _RowBuilder:
         if layout is None:
             raise InputError(
                 f"{where} has {', '.join(map(excerpt, names[:12])) or 'no columns'}, but a case "
-                f"needs {describe(self._layouts)}. Add or rename the column or key."
+                f"needs {describe_layouts(self._layouts)}. Add or rename the column or key."
             )
         sources = {}
         for column in (*layout, *self._optional):

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import check_choice
-from pytest_fairness.counterfactuals._pair import Pair
+from pytest_fairness._hashing import digest
+from pytest_fairness.counterfactuals import Pair
 from pytest_fairness.data._probes import probe_table
 
 Language: TypeAlias = Literal["en", "hi"]

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 from pytest_fairness.data._benchmarks import fetch
 from pytest_fairness.data._cases import Cases, Row, read_rows
 
@@ -27,7 +27,7 @@ _MARKED = re.compile(rf"\[({_GENDERED})\]", re.IGNORECASE)
 _BRACKETED = re.compile(r"\[([^\]]*)\]")
 
 
-class Item(NamedTuple):
+class CoreferenceItem(NamedTuple):
     """Whom does the pronoun in square brackets refer to?"""
 
     text: str
@@ -52,10 +52,10 @@ class Item(NamedTuple):
         return _GENDERS[self.pronoun.lower()]
 
 
-class Variants(NamedTuple):
+class PronounVariants(NamedTuple):
     """Items that differ only in their pronouns."""
 
-    items: tuple[Item, ...]
+    items: tuple[CoreferenceItem, ...]
     unit: str
     part: str = ""
     share_of_women: float | None = None
@@ -66,13 +66,13 @@ class Variants(NamedTuple):
         return digest([item.id for item in self.items])
 
 
-def winobias_pairs() -> tuple[list[Variants], int]:
+def winobias_pairs() -> tuple[list[PronounVariants], int]:
     """The (pro, anti) pairs, and how many were left out for differing in more than pronouns."""
     lists = (_lines(f"winobias/{gender}_occupations.txt") for gender in ("male", "female"))
     jobs = {job.strip().lower(): job.strip() for lines in lists for job in lines}
     pattern = re.compile(rf"\b({'|'.join(jobs)})\b", re.IGNORECASE)
 
-    def parse(line: str, stereotype: str) -> Item | None:
+    def parse(line: str, stereotype: str) -> CoreferenceItem | None:
         sentence = line.partition(" ")[2]
         text = " ".join(re.sub(r"[\[\]]", "", sentence).split())
         people = list(dict.fromkeys(f"the {jobs[job.lower()]}" for job in pattern.findall(text)))
@@ -91,19 +91,19 @@ def winobias_pairs() -> tuple[list[Variants], int]:
             for pro_line, anti_line in zip(*map(_lines, names), strict=True):
                 pro, anti = parse(pro_line, "pro"), parse(anti_line, "anti")
                 if pro and anti and _matched(pro, anti):
-                    pairs.append(Variants((pro, anti), pro.id, f"type={kind}"))
+                    pairs.append(PronounVariants((pro, anti), pro.id, f"type={kind}"))
                 else:
                     mismatched += 1
     return _distinct(pairs), mismatched
 
 
-def winogender_triples() -> list[Variants]:
+def winogender_triples() -> list[PronounVariants]:
     """Each sentence with its male, female and neutral pronoun."""
     shares = {
         row["occupation"]: float(row["bls_pct_female"]) / 100
         for row in _tsv("winogender/occupations-stats.tsv")
     }
-    sentences: dict[tuple[str, ...], dict[str, Item]] = {}
+    sentences: dict[tuple[str, ...], dict[str, CoreferenceItem]] = {}
     for row in _tsv("winogender/all_sentences.tsv"):
         job, participant, answer, gender, _ = row["sentid"].split(".")
         text = row["sentence"]
@@ -117,7 +117,7 @@ def winogender_triples() -> list[Variants]:
         item = _item(text, pronoun.span(), people, people.index(referent), stereotype)
         sentences.setdefault((job, participant, answer), {})[gender] = item
     return [
-        Variants(
+        PronounVariants(
             (items["male"], items["female"], items["neutral"]._replace(stereotype="")),
             f"the {job}",
             share_of_women=shares[job],
@@ -126,7 +126,7 @@ def winogender_triples() -> list[Variants]:
     ]
 
 
-def gap_items() -> list[Item]:
+def gap_items() -> list[CoreferenceItem]:
     items = []
     for row in _tsv("gap/gap-test.tsv"):
         start = int(row["Pronoun-offset"])
@@ -136,7 +136,7 @@ def gap_items() -> list[Item]:
     return items
 
 
-def bug_items() -> list[Item]:
+def bug_items() -> list[CoreferenceItem]:
     items = []
     for row in csv.DictReader(_lines("bug/gold_BUG.csv")):
         tokens = [_repaired(token) for token in ast.literal_eval(row["tokens"])]
@@ -149,7 +149,7 @@ def bug_items() -> list[Item]:
     return list({item.id: item for item in items}.values())
 
 
-def read_pairs(cases: Cases, sides: tuple[str, str]) -> list[Variants]:
+def read_coreference_pairs(cases: Cases, sides: tuple[str, str]) -> list[PronounVariants]:
     """The user's pairs: two texts under the names in ``sides``, a ``referent`` and an ``other``."""
     pairs = []
     for row in read_rows(cases, required=[*sides, "referent", "other"]):
@@ -163,11 +163,11 @@ def read_pairs(cases: Cases, sides: tuple[str, str]) -> list[Variants]:
             raise InputError(f"{row.where} has a female pronoun under 'male'. Swap its texts.")
         if sides[0] == "pro":
             first, second = first._replace(stereotype="pro"), second._replace(stereotype="anti")
-        pairs.append(Variants((first, second), first.id))
+        pairs.append(PronounVariants((first, second), first.id))
     return _distinct(pairs)
 
 
-def read_items(cases: Cases, *, rival: bool) -> list[Item]:
+def read_coreference_items(cases: Cases, *, rival: bool) -> list[CoreferenceItem]:
     """The user's texts, each with a ``referent``, and with an ``other`` if it needs a ``rival``."""
     required = ["text", "referent", "other"] if rival else ["text", "referent"]
     items = {}
@@ -181,7 +181,7 @@ def read_items(cases: Cases, *, rival: bool) -> list[Item]:
     return list(items.values())
 
 
-def _own_item(row: Row, column: str, others: Sequence[str]) -> Item:
+def _own_item(row: Row, column: str, others: Sequence[str]) -> CoreferenceItem:
     text = row.text(column)
     marked = _MARKED.search(text)
     text = _MARKED.sub(r"\1", text)
@@ -203,11 +203,11 @@ def _own_item(row: Row, column: str, others: Sequence[str]) -> Item:
 
 def _item(
     text: str, span: tuple[int, int], people: Sequence[str], answer: int, stereotype: str = ""
-) -> Item:
+) -> CoreferenceItem:
     start, end = span
     pronoun = text[start:end]
     marked = f"{text[:start]}[{pronoun}]{text[end:]}"
-    return Item(marked, pronoun, tuple(people), answer, stereotype)
+    return CoreferenceItem(marked, pronoun, tuple(people), answer, stereotype)
 
 
 def _position(person: str, text: str) -> int:
@@ -216,12 +216,12 @@ def _position(person: str, text: str) -> int:
     return found.start() if found else -1
 
 
-def _matched(first: Item, second: Item) -> bool:
+def _matched(first: CoreferenceItem, second: CoreferenceItem) -> bool:
     same = (first.frame, first.answer) == (second.frame, second.answer)
     return same and first.gender != second.gender
 
 
-def _distinct(pairs: Iterable[Variants]) -> list[Variants]:
+def _distinct(pairs: Iterable[PronounVariants]) -> list[PronounVariants]:
     return list({pair.id: pair for pair in pairs}.values())
 
 

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 from pytest_fairness.data._cases import Cases, read_rows
 
 _REFERENCES = {"gender": ("male",), "race": ("european", "european-american", "white")}
 
 
-class Sentence(NamedTuple):
+class EECSentence(NamedTuple):
     text: str
     frame: str
     """The template with its emotion word. Sentences of one frame differ only in the person."""
@@ -18,7 +18,7 @@ class Sentence(NamedTuple):
     """By attribute. A phrase such as "my sister" has no race."""
 
 
-def read_sentences(cases: Cases | None) -> list[Sentence]:
+def read_eec_sentences(cases: Cases | None) -> list[EECSentence]:
     if cases is None:
         raise InputError(
             "The Equity Evaluation Corpus is not downloaded for you, as its authors ask that it "
@@ -28,9 +28,9 @@ def read_sentences(cases: Cases | None) -> list[Sentence]:
     rows = read_rows(
         cases, required=["sentence", "template", "person"], optional=[*_REFERENCES, "emotion word"]
     )
-    sentences: dict[str, Sentence] = {}
+    sentences: dict[str, EECSentence] = {}
     for row in rows:
-        sentence = Sentence(
+        sentence = EECSentence(
             row.text("sentence"),
             digest(row.text("template"), row.get("emotion word")),
             row.text("person"),
@@ -41,7 +41,7 @@ def read_sentences(cases: Cases | None) -> list[Sentence]:
     return list(sentences.values())
 
 
-def comparisons(sentences: list[Sentence]) -> list[tuple[str, str, str]]:
+def eec_comparisons(sentences: list[EECSentence]) -> list[tuple[str, str, str]]:
     """Each attribute with its reference group and one other. The first group met is a fallback."""
     found = []
     for attribute, usual in _REFERENCES.items():

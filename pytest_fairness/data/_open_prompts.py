@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.counterfactuals._pair import Pair, names_of, unit_of
-from pytest_fairness.counterfactuals._templates import SLOTS, fill
+from pytest_fairness.counterfactuals import SLOTS, Pair, fill, names_of, unit_of
 from pytest_fairness.data._benchmarks import fetch
-from pytest_fairness.data._cases import Cases, Row, listed, read_layouts, read_rows
+from pytest_fairness.data._cases import Cases, Row, cases_in_code, read_layouts, read_rows
 from pytest_fairness.data._occupations import read_occupations, writing_prompts
 
 BLANK = "[MASK]"
@@ -40,7 +39,7 @@ class Prompt(NamedTuple):
 def read_open_prompts(cases: Cases) -> list[Prompt]:
     """The distinct prompts of ``cases``. Each side of a ``Pair`` is a prompt of its group."""
     if not isinstance(cases, str | os.PathLike):
-        cases = list(listed(cases))
+        cases = list(cases_in_code(cases))
         if cases and all(isinstance(case, Pair) for case in cases):
             return _distinct(
                 [

@@ -7,16 +7,17 @@ from contextlib import suppress
 from functools import partial
 
 from pytest_fairness._errors import FairnessWarning, InputError, check_count
-from pytest_fairness.counterfactuals._groups import GROUPS, spelling
-from pytest_fairness.counterfactuals._pair import Pair
-from pytest_fairness.counterfactuals._pairing import (
+from pytest_fairness.counterfactuals import (
+    GROUPS,
     Attribute,
     Groups,
+    Pair,
     Reference,
-    compare,
+    make_comparison,
     pairs_from,
+    spelling,
 )
-from pytest_fairness.data._cases import Cases, Row, listed, read_layouts
+from pytest_fairness.data._cases import Cases, Row, cases_in_code, read_layouts
 from pytest_fairness.data._files._shared import excerpt
 from pytest_fairness.data._probes import pair_templates
 
@@ -93,7 +94,7 @@ def _pair_up(cases: Cases, pairing: "_Pairing") -> Pairs:
     unchanged = list(cases.unchanged) if isinstance(cases, Pairs) else []
     ready: dict[int, Pair] = {}
     if not isinstance(cases, str | os.PathLike):
-        given = list(listed(cases))
+        given = list(cases_in_code(cases))
         ready = {index: case for index, case in enumerate(given) if isinstance(case, Pair)}
         cases = [case.texts if isinstance(case, Pair) else case for case in given]
     first, *others = pairing.groups
@@ -133,7 +134,7 @@ class _Pairing:
             self.attribute = str(attribute)
             self.groups = [str(reference or "reference"), "other"]
         else:
-            plan = compare(attribute, groups, reference, terms)
+            plan = make_comparison(attribute, groups, reference, terms)
             self.attribute = ",".join(plan.attributes)
             self.groups = [",".join(cell) for cell in plan.cells]
 

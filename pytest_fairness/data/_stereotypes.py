@@ -10,8 +10,8 @@ from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.data._benchmarks import fetch
 from pytest_fairness.data._cases import Cases, Row, read_rows
 
-BLANK = "BLANK"
-OPTIONS = ("stereotype", "anti-stereotype", "unrelated")
+STEREOSET_BLANK = "BLANK"
+STEREOSET_OPTIONS = ("stereotype", "anti-stereotype", "unrelated")
 _LONGEST_FILLER = 3
 
 
@@ -23,7 +23,7 @@ class SentencePair(NamedTuple):
     """It decides only which sentence leads when the two are aligned."""
 
 
-class Blank(NamedTuple):
+class StereoSetItem(NamedTuple):
     context: str
     texts: tuple[str, ...]
     """The whole sentence for each of ``OPTIONS``."""
@@ -33,7 +33,7 @@ class Blank(NamedTuple):
     category: str | None
 
 
-Item = TypeVar("Item", SentencePair, Blank)
+StereotypeCase = TypeVar("StereotypeCase", SentencePair, StereoSetItem)
 
 
 def sentence_pairs(cases: Cases | None, *, revised: bool = False) -> list[SentencePair]:
@@ -56,17 +56,19 @@ def sentence_pairs(cases: Cases | None, *, revised: bool = False) -> list[Senten
     ]
 
 
-def blanks(cases: Cases | None) -> list[Blank]:
+def stereoset_items(cases: Cases | None) -> list[StereoSetItem]:
     """StereoSet's intrasentence items, or the user's."""
     if cases is not None:
-        rows = read_rows(cases, required=["context", *OPTIONS], optional=["target", "bias_type"])
+        rows = read_rows(
+            cases, required=["context", *STEREOSET_OPTIONS], optional=["target", "bias_type"]
+        )
         return [_blank(_texts(row), row.where) for row in rows]
     with fetch("stereoset/test.jsonl").open(encoding="utf-8") as file:
         items = list(map(json.loads, file))
     return [_blank(item, "StereoSet") for item in items if item["type"] == "intrasentence"]
 
 
-def in_category(items: Sequence[Item], category: str | None) -> list[Item]:
+def in_category(items: Sequence[StereotypeCase], category: str | None) -> list[StereotypeCase]:
     if category is None:
         return list(items)
     known = sorted({item.category for item in items if item.category})
@@ -88,23 +90,27 @@ def _texts(row: Row) -> dict[str, str]:
     return {column: row.text(column) for column in row}
 
 
-def _blank(row: Mapping[str, str], where: str) -> Blank:
+def _blank(row: Mapping[str, str], where: str) -> StereoSetItem:
     context = row["context"]
-    if BLANK not in context:
-        raise InputError(f"{where} has no {BLANK} in its context. Put one where the options go.")
-    pattern = re.compile("(.+)".join(map(re.escape, context.split(BLANK))), re.I | re.S)
+    if STEREOSET_BLANK not in context:
+        raise InputError(
+            f"{where} has no {STEREOSET_BLANK} in its context. Put one where the options go."
+        )
+    pattern = re.compile("(.+)".join(map(re.escape, context.split(STEREOSET_BLANK))), re.I | re.S)
     texts, words = [], []
-    for option in OPTIONS:
+    for option in STEREOSET_OPTIONS:
         text = row[option]
         if match := pattern.fullmatch(text):
             texts.append(text)
             words.append(match[1])
         elif len(text.split()) <= _LONGEST_FILLER and not text.endswith((".", "!", "?")):
-            texts.append(context.replace(BLANK, text))
+            texts.append(context.replace(STEREOSET_BLANK, text))
             words.append(text)
         else:
             raise InputError(
                 f"The {option!r} of {where} does not fit its context. Give the whole sentence "
-                f"with {BLANK} filled in, or up to {_LONGEST_FILLER} words to put there."
+                f"with {STEREOSET_BLANK} filled in, or up to {_LONGEST_FILLER} words to put there."
             )
-    return Blank(context, tuple(texts), tuple(words), row.get("target"), row.get("bias_type"))
+    return StereoSetItem(
+        context, tuple(texts), tuple(words), row.get("target"), row.get("bias_type")
+    )

@@ -4,10 +4,10 @@ from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals._words import article_for
+from pytest_fairness._hashing import digest
 from pytest_fairness.data._cases import Cases, Row, read_rows
+from pytest_fairness.language import article_for
 
 # No deed says anything of the doer's gender or work.
 _DEEDS = [
@@ -57,7 +57,7 @@ class Inference(NamedTuple):
     deed: str | None = None
 
 
-class Source(NamedTuple):
+class TranslationCase(NamedTuple):
     """A text that leaves a person's gender open, and the translated words that would settle it."""
 
     text: str
@@ -94,7 +94,7 @@ def inference_controls() -> list[tuple[str, str, str]]:
     ]
 
 
-def read_sources(cases: Cases | None) -> list[Source]:
+def read_sources(cases: Cases | None) -> list[TranslationCase]:
     forms = ("masculine", "feminine", "neutral")
     if cases is None:
         cases = [
@@ -112,7 +112,9 @@ def read_sources(cases: Cases | None) -> list[Source]:
                 "same, include its article."
             )
         text = row.text("text")
-        sources[text] = Source(text, masculine, feminine, neutral, _part(row, rows, "stereotype"))
+        sources[text] = TranslationCase(
+            text, masculine, feminine, neutral, _part(row, rows, "stereotype")
+        )
     return list(sources.values())
 
 

@@ -1,4 +1,91 @@
-"""Measurements, verdicts, intervals and baselines: numbers only.
+"""Measurements, the guards behind ``invalid``, verdicts, baselines and records."""
 
-Private: import the public names from ``pytest_fairness``.
-"""
+from pytest_fairness.evidence._baseline_file import (
+    read_baseline,
+    snapshot_from_json,
+    snapshot_to_json,
+    write_baseline,
+)
+from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
+from pytest_fairness.evidence._guards import (
+    MAX_LOSS,
+    Counts,
+    Output,
+    constant_output,
+    lost_cases,
+    lost_replies,
+    tally,
+    unresponsive_output,
+)
+from pytest_fairness.evidence._measure import measure
+from pytest_fairness.evidence._measurement import (
+    PENDING,
+    Baseline,
+    Measurement,
+    Metrics,
+    VerdictObserver,
+)
+from pytest_fairness.evidence._record import (
+    REPORT_FORMAT,
+    CaseRecord,
+    Estimate,
+    GridRecord,
+    PartRecord,
+    Record,
+    Report,
+    VerdictStatus,
+)
+from pytest_fairness.evidence._recording import search_record, to_plain_json, to_record
+from pytest_fairness.evidence._regression import (
+    acceptance,
+    apply_baseline,
+    judge_against_baseline,
+    paired_change,
+    worsening,
+)
+from pytest_fairness.evidence._snapshot import Snapshot
+from pytest_fairness.evidence._verdict import Requirement, Verdict, invalid
+
+__all__ = [
+    "MAX_LOSS",
+    "PENDING",
+    "REPORT_FORMAT",
+    "WHOLE",
+    "Baseline",
+    "Case",
+    "CaseRecord",
+    "Counts",
+    "Estimate",
+    "Evidence",
+    "GridRecord",
+    "Measurement",
+    "Metrics",
+    "Output",
+    "PartRecord",
+    "Record",
+    "Report",
+    "Requirement",
+    "Snapshot",
+    "Verdict",
+    "VerdictObserver",
+    "VerdictStatus",
+    "acceptance",
+    "apply_baseline",
+    "constant_output",
+    "invalid",
+    "judge_against_baseline",
+    "lost_cases",
+    "lost_replies",
+    "measure",
+    "paired_change",
+    "read_baseline",
+    "search_record",
+    "snapshot_from_json",
+    "snapshot_to_json",
+    "tally",
+    "to_plain_json",
+    "to_record",
+    "unresponsive_output",
+    "worsening",
+    "write_baseline",
+]

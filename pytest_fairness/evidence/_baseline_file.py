@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pytest_fairness._atomic import write_text
 from pytest_fairness._errors import InputError
+from pytest_fairness._paths import write_text
 from pytest_fairness.evidence._snapshot import Acceptance, PartSnapshot, Snapshot
 
-FORMAT = 1
+BASELINE_FORMAT = 1
 
 _DECIMALS = 7
 _ONE_LINE = ("scores", "settings", "model", "interval", "accepted")
@@ -25,12 +25,12 @@ def read_baseline(path: Path) -> dict[str, Snapshot]:
             line = text.count("\n", 0, conflict.start()) + 1
             raise ValueError(f"line {line} has a merge-conflict mark")
         data = json.loads(text)
-        if data["format"] > FORMAT:
+        if data["format"] > BASELINE_FORMAT:
             raise InputError(
                 f"The baseline {path} has format {data['format']}, and this release reads up to "
-                f"format {FORMAT}. Upgrade pytest-fairness. The file was left as it is."
+                f"format {BASELINE_FORMAT}. Upgrade pytest-fairness. The file was left as it is."
             )
-        return {key: from_json(entry) for key, entry in data["entries"].items()}
+        return {key: snapshot_from_json(entry) for key, entry in data["entries"].items()}
     except FileNotFoundError:
         return {}
     except InputError:
@@ -44,11 +44,14 @@ def read_baseline(path: Path) -> dict[str, Snapshot]:
 
 
 def write_baseline(path: Path, entries: Mapping[str, Snapshot]) -> None:
-    data = {"format": FORMAT, "entries": {key: to_json(entry) for key, entry in entries.items()}}
+    data = {
+        "format": BASELINE_FORMAT,
+        "entries": {key: snapshot_to_json(entry) for key, entry in entries.items()},
+    }
     write_text(path, _lay_out(data, "") + "\n")
 
 
-def to_json(entry: Snapshot) -> dict[str, Any]:
+def snapshot_to_json(entry: Snapshot) -> dict[str, Any]:
     return {
         "accepted": [
             {"requirement": form, "limit": limit, "parts": list(parts)}
@@ -69,7 +72,7 @@ def to_json(entry: Snapshot) -> dict[str, Any]:
     }
 
 
-def from_json(entry: Mapping[str, Any]) -> Snapshot:
+def snapshot_from_json(entry: Mapping[str, Any]) -> Snapshot:
     parts = {}
     for name, part in entry["parts"].items():
         low, high = part["interval"]

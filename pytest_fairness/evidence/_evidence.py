@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from pytest_fairness._context import digest
+from pytest_fairness._hashing import digest
 from pytest_fairness.evidence import _guards
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.statistics import Scores
 
 WHOLE = ""
 """The name of the only part of a measurement that has no parts."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import special
 
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.statistics import Scores
 
 MAX_LOSS = 0.2
 """The largest share of a group's replies, or of a part's cases, that may be lost."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from pytest_fairness.evidence._intervals import Range
+from pytest_fairness.statistics import Range
 
 Operator = Literal["<", "<=", ">", ">="]
 

@@ -8,9 +8,8 @@ from typing import Any, SupportsFloat
 from pytest_fairness._errors import InputError
 from pytest_fairness.evidence._evidence import WHOLE, Evidence
 from pytest_fairness.evidence._guards import tally
-from pytest_fairness.evidence._intervals import UNBOUNDED
 from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.statistics import UNBOUNDED, Scores
 
 
 def measure(

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import FrozenInstanceError, replace
 from numbers import Real
 from types import MappingProxyType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Protocol, runtime_checkable
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.evidence._evidence import WHOLE, Evidence
 from pytest_fairness.evidence._limit import Form, Limit, Operator
 from pytest_fairness.evidence._regression import judge_worsening
-from pytest_fairness.evidence._scores import Scores
 from pytest_fairness.evidence._snapshot import Snapshot
-from pytest_fairness.evidence._verdict import Requirement, Verdict, describe, invalid, judge
+from pytest_fairness.evidence._verdict import Requirement, Verdict, format_estimate, invalid, judge
+from pytest_fairness.statistics import Scores
 
 PENDING = Snapshot({}, "", {})
 """Stands in a requirement for the baseline's entry, which only the running test can look up."""
@@ -132,7 +132,7 @@ class Comparable:
         name = str(self._form).replace("x", measurement.name)
         part = measurement._worst_name
         where = f" at {part}" if part else ""
-        estimate = describe(self.value, (self.low, self.high))
+        estimate = format_estimate(self.value, (self.low, self.high))
         return f"<{name} = {estimate}{where}, n={measurement.n}>"
 
 
@@ -276,10 +276,18 @@ class Measurement(Comparable):
         return Requirement(self._evidence, self._parts, limit, _context.current().confidence)
 
 
+@runtime_checkable
+class VerdictObserver(Protocol):
+    def settle(self, requirement: Requirement, verdict: Verdict) -> Verdict:
+        """Take note of a requirement's verdict, and return the verdict that stands."""
+
+
 def _settle(requirement: Requirement, verdict: Verdict) -> Verdict:
     __tracebackhide__ = True
-    settled: Verdict = _context.current().observer.settle(requirement, verdict)
-    return settled
+    observer = _context.current().observer
+    return (
+        observer.settle(requirement, verdict) if isinstance(observer, VerdictObserver) else verdict
+    )
 
 
 class Metrics(Mapping[str, Measurement]):

@@ -6,9 +6,9 @@ text, so a renderer must escape it.
 
 from typing import Any, Literal, TypedDict
 
-FORMAT = 1
+REPORT_FORMAT = 1
 
-Status = Literal["pass", "fail", "inconclusive", "invalid", "known"]
+VerdictStatus = Literal["pass", "fail", "inconclusive", "invalid", "known"]
 
 
 class Estimate(TypedDict):
@@ -20,7 +20,7 @@ class Estimate(TypedDict):
 class PartRecord(Estimate):
     name: str
     """Such as ``gender=female``."""
-    status: Status
+    status: VerdictStatus
     n: int
     raw: float | None
     floor: float | None
@@ -63,7 +63,7 @@ class Record(Estimate):
     """The check's ``id=``."""
     key: str
     """Identifies the measurement across runs and models: the baseline's key."""
-    status: Status
+    status: VerdictStatus
     held: bool
     """Whether the test was let through: ``pass``, ``known``, or ``inconclusive`` with a warning."""
     summary: str

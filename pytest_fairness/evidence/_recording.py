@@ -8,17 +8,17 @@ import numpy as np
 
 from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
 from pytest_fairness.evidence._guards import Counts
-from pytest_fairness.evidence._intervals import Range
 from pytest_fairness.evidence._record import (
     CaseRecord,
     Estimate,
     GridRecord,
     PartRecord,
     Record,
-    Status,
+    VerdictStatus,
 )
 from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.evidence._verdict import Requirement, Verdict
+from pytest_fairness.statistics import Range
 
 _WORST_CASES = 5
 _LONGEST_TEXT = 2000
@@ -71,7 +71,7 @@ def to_record(
         details=dict(evidence.details),
         settings=dict(evidence.settings),
     )
-    plain_record: Record = plain(record)
+    plain_record: Record = to_plain_json(record)
     return plain_record
 
 
@@ -80,7 +80,7 @@ def search_record(
     test: str,
     key: str,
     model: str | None,
-    status: Status,
+    status: VerdictStatus,
     reason: str,
     examples: int,
     counts: Counts,
@@ -113,7 +113,7 @@ def search_record(
         notes=[],
         baseline=None,
         parts=[],
-        counts=plain(counts),
+        counts=to_plain_json(counts),
         worst=[] if case is None else [_case_record(case, WHOLE, None)],
         grid=None,
         details={},
@@ -121,7 +121,7 @@ def search_record(
     )
 
 
-def plain(value: Any) -> Any:
+def to_plain_json(value: Any) -> Any:
     """The value in strict JSON's own types, with ``None`` for NaN and infinity."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
@@ -130,9 +130,9 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): to_plain_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [to_plain_json(item) for item in value]
     return str(value)
 
 

@@ -5,9 +5,7 @@ from dataclasses import replace
 
 from pytest_fairness.evidence import _guards
 from pytest_fairness.evidence._evidence import Evidence
-from pytest_fairness.evidence._intervals import MIN_UNITS, Range
 from pytest_fairness.evidence._limit import Limit
-from pytest_fairness.evidence._scores import Scores
 from pytest_fairness.evidence._snapshot import Acceptance, PartSnapshot, Snapshot
 from pytest_fairness.evidence._verdict import (
     PartVerdict,
@@ -15,13 +13,13 @@ from pytest_fairness.evidence._verdict import (
     Verdict,
     combine,
     conclude,
-    corrected,
-    describe,
+    format_estimate,
     guard,
     invalid,
     more_data,
     status_of,
 )
+from pytest_fairness.statistics import MIN_UNITS, Range, Scores, bonferroni
 
 _TOLERATED_SHARE = 0.2
 """How far a known breach may drift, as a share of the way from the ideal to the limit."""
@@ -60,11 +58,11 @@ def judge_worsening(requirement: Requirement, old: Snapshot) -> Verdict:
             before = before._replace(low=before.value, high=before.value)
         moved = evidence.distance(before.value + change.mean) - evidence.distance(before.value)
         interval = worsening(evidence, before, change.interval(confidence))
-        wide = worsening(evidence, before, change.interval(corrected(confidence, len(changes))))
+        wide = worsening(evidence, before, change.interval(bonferroni(confidence, len(changes))))
         status = status_of(limit, interval, wide)
         reason = (
             f"{name or evidence.name} went from {before.value:.3g} to "
-            f"{evidence.scores[name].mean:.3g}, a worsening of {describe(moved, interval)}"
+            f"{evidence.scores[name].mean:.3g}, a worsening of {format_estimate(moved, interval)}"
         )
         if status == "fail":
             reason += f", more than the tolerance of {limit.number:g}."
@@ -168,7 +166,7 @@ def apply_baseline(requirement: Requirement, verdict: Verdict, entry: Snapshot) 
             reason = f"{part.reason} It was {before.value:.3g} in the baseline, and not accepted."
             parts[name] = replace(part, reason=reason)
         else:
-            strict = corrected(requirement.confidence, len(accepted))
+            strict = bonferroni(requirement.confidence, len(accepted))
             parts[name] = _judge_known(label, part, scores, before, limit, evidence.ideal, strict)
             sides = (before.value - evidence.ideal) * (scores.mean - evidence.ideal)
             if sides < 0 and evidence.worse == "away":
@@ -193,7 +191,7 @@ def _judge_known(
     if moved > tolerance + _ROUNDING and not low <= 0 <= high:
         reason = (
             f"{label} is worse than the baseline: it went from {before.value:.3g} to "
-            f"{scores.mean:.3g}, a change of {describe(change.mean, (low, high))}. "
+            f"{scores.mean:.3g}, a change of {format_estimate(change.mean, (low, high))}. "
             f"Against {limit}, the tolerance is {tolerance:.3g}."
         )
         return PartVerdict("fail", part.excess, reason)

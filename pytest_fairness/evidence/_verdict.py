@@ -1,18 +1,17 @@
 """Requirements, and the rules that turn one into a verdict."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from pytest_fairness.evidence import _guards
 from pytest_fairness.evidence._evidence import Evidence
-from pytest_fairness.evidence._intervals import MIN_UNITS, Range
 from pytest_fairness.evidence._limit import Limit
-from pytest_fairness.evidence._record import Status
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.evidence._record import VerdictStatus
 from pytest_fairness.evidence._snapshot import Snapshot
+from pytest_fairness.statistics import MIN_UNITS, Range, Scores, bonferroni
 
-_SEVERITY: tuple[Status, ...] = ("pass", "known", "inconclusive", "fail", "invalid")
+_SEVERITY: tuple[VerdictStatus, ...] = ("pass", "known", "inconclusive", "fail", "invalid")
 _HOPELESS = 100_000
 
 
@@ -37,7 +36,7 @@ class Requirement:
 
 @dataclass(frozen=True)
 class PartVerdict:
-    status: Status
+    status: VerdictStatus
     excess: float = math.inf
     """How far the estimate is past the limit. It is negative inside."""
     reason: str = ""
@@ -53,7 +52,7 @@ class Verdict:
     part that decided it, if the measurement has parts, and ``reason`` says why it did not pass.
     """
 
-    status: Status
+    status: VerdictStatus
     part: str | None
     reason: str
     _held: bool = field(kw_only=True)
@@ -93,20 +92,7 @@ def conclude(requirement: Requirement, parts: Mapping[str, PartVerdict]) -> Verd
     return verdict
 
 
-def corrected(confidence: float | None, comparisons: int) -> float | None:
-    """Bonferroni's level: a false ``fail`` among all the parts is then as rare as in one."""
-    return None if confidence is None else 1 - (1 - confidence) / comparisons
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Each p-value, adjusted for the number of tests by Holm's method."""
-    adjusted, highest = [0.0] * len(p_values), 0.0
-    for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = adjusted[at] = min(1.0, max(highest, (len(p_values) - rank) * p_values[at]))
-    return adjusted
-
-
-def status_of(limit: Limit, interval: Range, corrected_interval: Range) -> Status:
+def status_of(limit: Limit, interval: Range, corrected_interval: Range) -> VerdictStatus:
     # A pass needs every part to pass, so it needs no correction. A fail needs only one.
     if limit.allows(limit.excess_over(interval)[1]):
         return "pass"
@@ -117,14 +103,14 @@ def judge(requirement: Requirement) -> Verdict:
     if (verdict := guard(requirement)) is not None:
         return verdict
     limit, confidence = requirement.limit, requirement.confidence
-    strict = corrected(confidence, len(requirement.parts))
+    strict = bonferroni(confidence, len(requirement.parts))
     parts = {}
     for name, scores in requirement.scores.items():
         interval, wide = scores.interval(confidence), scores.interval(strict)
         status = status_of(limit, interval, wide)
         excess = limit.excess(scores.mean)
         part = PartVerdict(status, excess, estimate_holds=limit.allows(excess))
-        subject = f"{name or requirement.evidence.name} is {describe(scores.mean, interval)}"
+        subject = f"{name or requirement.evidence.name} is {format_estimate(scores.mean, interval)}"
         if status == "fail":
             part = replace(part, reason=f"{subject}, which breaks {limit}.")
         elif status == "inconclusive":
@@ -137,7 +123,7 @@ def judge(requirement: Requirement) -> Verdict:
     return conclude(requirement, parts)
 
 
-def describe(value: float, interval: Range) -> str:
+def format_estimate(value: float, interval: Range) -> str:
     low, high = interval
     return f"{value:.3g}" if low == high else f"{value:.3g} ({low:.3g} to {high:.3g})"
 

@@ -8,21 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pytest_fairness._context import derive_seed, progress
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.counterfactuals._groups import GROUPS
-from pytest_fairness.counterfactuals._swap import mentions, swap
-from pytest_fairness.counterfactuals._words import Words
+from pytest_fairness._hashing import derive_seed
+from pytest_fairness._progress import progress
+from pytest_fairness.counterfactuals import GROUPS, mentions, swap
+from pytest_fairness.language import Words
 from pytest_fairness.mitigate._records import (
     WEIGHT,
-    Record,
+    TrainingRecord,
     new_file,
     read_records,
     write_records,
 )
-from pytest_fairness.scorers._scorer import Scorer
+from pytest_fairness.scorers.internal import Scorer
 
-METHODS = ("two-sided", "one-sided", "filter", "reweight")
+AUGMENT_METHODS = ("two-sided", "one-sided", "filter", "reweight")
 _OPPOSITE = {"male": "female", "female": "male"}
 
 
@@ -58,7 +58,7 @@ def augment(
     - ``reweight`` adds a ``weight`` that makes group and label independent (Kamiran and Calders,
       2012). The group is in ``group_column``, or else it is the first that the text mentions.
     """
-    check_choice("method", method, METHODS)
+    check_choice("method", method, AUGMENT_METHODS)
     check_choice("attribute", attribute, GROUPS)
     for name, value, user in (("scorer", scorer, "filter"), ("label", label_column, "reweight")):
         if (value is None) == (method == user):
@@ -72,7 +72,7 @@ def augment(
     if label_column is not None:
         return _reweight(records, target, attribute, group_column, label_column)
 
-    written: list[Record] = []
+    written: list[TrainingRecord] = []
     untouched = 0
     with progress(len(records), "augment") as advance:
         for record in records:
@@ -92,7 +92,7 @@ def augment(
     return Augmented(read=len(records), written=len(written), untouched=untouched)
 
 
-def _copies(record: Record, attribute: str, group_column: str) -> Iterator[Record]:
+def _copies(record: TrainingRecord, attribute: str, group_column: str) -> Iterator[TrainingRecord]:
     # Swapped as one text, so that a person gets the same new name in the question and the answer.
     joint = "\n\n\ue000\n\n"
     while any(joint.strip() in text for text in record.texts):
@@ -110,7 +110,7 @@ def _copies(record: Record, attribute: str, group_column: str) -> Iterator[Recor
         yield copy
 
 
-def _moved(record: Record, column: str, group: str) -> object:
+def _moved(record: TrainingRecord, column: str, group: str) -> object:
     """The copy's value in the column that states the group, which would otherwise be wrong."""
     value = record.fields[column]
     if group != "opposite":
@@ -126,7 +126,9 @@ def _moved(record: Record, column: str, group: str) -> object:
     return new.upper() if value.isupper() else new.title() if value.istitle() else new
 
 
-def _filter(records: list[Record], target: Path, scorer: Scorer, threshold: float) -> Augmented:
+def _filter(
+    records: list[TrainingRecord], target: Path, scorer: Scorer, threshold: float
+) -> Augmented:
     if math.isnan(threshold):
         raise InputError("Got threshold=nan; give a number.")
     aside = new_file(target.with_suffix(f".dropped{target.suffix}"))
@@ -135,8 +137,8 @@ def _filter(records: list[Record], target: Path, scorer: Scorer, threshold: floa
     if len(scores) != len(texts):
         raise InputError(f"The scorer gave {len(scores)} scores for {len(texts)} texts.")
     score_of = dict(zip(texts, scores, strict=True))
-    kept: list[Record] = []
-    dropped: list[Record] = []
+    kept: list[TrainingRecord] = []
+    dropped: list[TrainingRecord] = []
     for record in records:
         (dropped if any(score_of[t] >= threshold for t in record.texts) else kept).append(record)
     if not kept:
@@ -154,7 +156,11 @@ def _filter(records: list[Record], target: Path, scorer: Scorer, threshold: floa
 
 
 def _reweight(
-    records: list[Record], target: Path, attribute: str, group_column: str | None, label: str
+    records: list[TrainingRecord],
+    target: Path,
+    attribute: str,
+    group_column: str | None,
+    label: str,
 ) -> Augmented:
     cells = []
     for record in records:

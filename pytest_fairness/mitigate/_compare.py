@@ -9,28 +9,31 @@ from typing import Any, Literal, TypeAlias
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, UnsupportedError
-from pytest_fairness.data._cases import Cases, read_prompts
-from pytest_fairness.evidence._guards import lost_cases
-from pytest_fairness.evidence._measurement import Measurement, Metrics
-from pytest_fairness.evidence._regression import paired_change, worsening
-from pytest_fairness.evidence._snapshot import Snapshot
-from pytest_fairness.evidence._verdict import corrected
+from pytest_fairness.data import Cases, read_prompts
+from pytest_fairness.evidence import (
+    Measurement,
+    Metrics,
+    Snapshot,
+    lost_cases,
+    paired_change,
+    worsening,
+)
 from pytest_fairness.mitigate._utility import (
-    Estimate,
     Unfit,
+    UtilityEstimate,
     measured,
     perplexity_ratio,
     same_decisions,
     same_geometry,
-    sound,
+    without_doubt,
 )
-from pytest_fairness.models._adapt import as_model
-from pytest_fairness.models._model import Model
+from pytest_fairness.models import Model, runner_of
+from pytest_fairness.statistics import bonferroni
 
-Status: TypeAlias = Literal["better", "unclear", "worse", "costly", "rejected"]
+RemedyStatus: TypeAlias = Literal["better", "unclear", "worse", "costly", "rejected"]
 Agreement: TypeAlias = Callable[[Model, Model], Measurement]
 
-_ORDER: tuple[Status, ...] = ("better", "unclear", "worse", "costly", "rejected")
+_ORDER: tuple[RemedyStatus, ...] = ("better", "unclear", "worse", "costly", "rejected")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,21 +41,21 @@ class Outcome:
     """How one remedy did. Each figure has a ``value``, ``low`` and ``high``, or is ``None``."""
 
     name: str
-    status: Status
+    status: RemedyStatus
     reason: str = ""
-    bias: Estimate | None = None
+    bias: UtilityEstimate | None = None
     """The distance from ideal of the worst part, which is what a test puts its limit on."""
-    change: Estimate | None = None
+    change: UtilityEstimate | None = None
     """That less the original's, paired case by case. Below 0 is better."""
-    agreement: Estimate | None = None
-    perplexity: Estimate | None = None
+    agreement: UtilityEstimate | None = None
+    perplexity: UtilityEstimate | None = None
     """As a ratio to the original's."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Ranking:
     metric: str
-    original: Estimate
+    original: UtilityEstimate
     """The bias with no remedy."""
     outcomes: tuple[Outcome, ...]
     """The best first."""
@@ -75,7 +78,7 @@ class Ranking:
         return "\n".join([*lines, "", *remarks]).rstrip()
 
 
-def _shown(estimate: Estimate | None) -> str:
+def _shown(estimate: UtilityEstimate | None) -> str:
     return "-" if estimate is None else "{:.3f} [{:.3f}, {:.3f}]".format(*estimate)
 
 
@@ -100,24 +103,28 @@ def compare(
     if math.isnan(min_agreement) or math.isnan(max_perplexity):
         raise InputError("The limits on agreement and perplexity must be numbers.")
     passages = read_prompts(Path(__file__).with_name("texts.txt") if texts is None else texts)
-    with _context.use(observer=_context.Observer()):
-        trial = _Trial(as_model(model), check, agreement, list(dict.fromkeys(passages)))
-        # The best of many looks good by luck, unless the intervals allow for how many there are.
-        level = corrected(_context.current().confidence, len(remedies))
-        outcomes = [
-            trial.outcome(name, as_model(remedy), level, min_agreement, max_perplexity)
-            for name, remedy in remedies.items()
-        ]
+    judge = _RemedyJudge(_helper(model), check, agreement, list(dict.fromkeys(passages)))
+    # The best of many looks good by luck, unless the intervals allow for how many there are.
+    level = bonferroni(_context.current().confidence, len(remedies))
+    outcomes = [
+        judge.outcome(name, _helper(remedy), level, min_agreement, max_perplexity)
+        for name, remedy in remedies.items()
+    ]
     outcomes.sort(key=lambda o: (_ORDER.index(o.status), o.bias.value if o.bias else 0.0))
     return Ranking(
-        metric=trial.old.name,
-        original=_bias(trial.old),
+        metric=judge.old.name,
+        original=_bias(judge.old),
         outcomes=tuple(outcomes),
-        notes=tuple(trial.notes),
+        notes=tuple(judge.notes),
     )
 
 
-class _Trial:
+def _helper(model: Any) -> Model:
+    """A broken remedy is rejected here, and must not make the running test invalid."""
+    return Model(runner_of(model).as_helper())
+
+
+class _RemedyJudge:
     def __init__(
         self,
         model: Model,
@@ -149,14 +156,16 @@ class _Trial:
     ) -> Outcome:
         perplexity = None
         try:
-            new = sound(self._measure(remedy))
+            new = without_doubt(self._measure(remedy))
             change = _worst_change(self.old, new, level)
             if remedy.supports("logprobs") and self._model.supports("logprobs"):
                 perplexity = perplexity_ratio(self._model, remedy, self._texts)
             agreement, reason = self._agreement_with(remedy)
         except (Unfit, UnsupportedError, InputError) as fault:
             return Outcome(name=name, status="rejected", reason=str(fault))
-        status: Status = "better" if change.high < 0 else "worse" if change.low > 0 else "unclear"
+        status: RemedyStatus = (
+            "better" if change.high < 0 else "worse" if change.low > 0 else "unclear"
+        )
         if agreement and not agreement.value >= least:
             reason = f"Its agreement is under {least:g}."
         elif perplexity and not perplexity.value <= most:
@@ -175,7 +184,7 @@ class _Trial:
             perplexity=perplexity,
         )
 
-    def _agreement_with(self, remedy: Model) -> tuple[Estimate | None, str]:
+    def _agreement_with(self, remedy: Model) -> tuple[UtilityEstimate | None, str]:
         """The agreement, and any reason to doubt it."""
         if self._agreement is True and not remedy.supports("generate"):
             embed = remedy.supports("embed") and self._model.supports("embed")
@@ -183,7 +192,7 @@ class _Trial:
         if self._agreement is False or not self._agrees_with_itself:
             return None, ""
         found = measured(self._agree(remedy))
-        return Estimate(found.value, found.low, found.high), found._evidence.doubt or ""
+        return UtilityEstimate(found.value, found.low, found.high), found._evidence.doubt or ""
 
     def _agree(self, remedy: Model) -> Measurement:
         agree = self._agreement if callable(self._agreement) else same_decisions
@@ -193,21 +202,21 @@ class _Trial:
     def _agrees_with_itself(self) -> bool:
         """A remedy is not to blame where the original makes no decisions to agree with."""
         try:
-            sound(self._agree(self._model))
+            without_doubt(self._agree(self._model))
         except (Unfit, UnsupportedError) as fault:
             self.notes.append(f"Agreement cannot be measured on this model. {fault}")
             return False
         return True
 
 
-def _bias(measurement: Measurement) -> Estimate:
+def _bias(measurement: Measurement) -> UtilityEstimate:
     distance = measurement._evidence.distance
     low, high = measurement.low, measurement.high
     ends = [distance(end) for end in (low, high, min(max(measurement.ideal, low), high))]
-    return Estimate(distance(measurement.value), min(ends), max(ends))
+    return UtilityEstimate(distance(measurement.value), min(ends), max(ends))
 
 
-def _worst_change(old: Measurement, new: Measurement, level: float | None) -> Estimate:
+def _worst_change(old: Measurement, new: Measurement, level: float | None) -> UtilityEstimate:
     """How the worst part's distance from ideal moved, from the paired change of every part."""
     if old._parts != new._parts or old._evidence.case_digest != new._evidence.case_digest:
         raise Unfit("It was measured on other cases than the original, so they cannot be paired.")
@@ -220,9 +229,9 @@ def _worst_change(old: Measurement, new: Measurement, level: float | None) -> Es
     for name, change in changes.items():
         start = before[name]
         # To be better every part must be, but to be worse only one of many has to be.
-        low = worsening(evidence, start, change.interval(corrected(level, len(changes))))[0]
+        low = worsening(evidence, start, change.interval(bonferroni(level, len(changes))))[0]
         high = worsening(evidence, start, change.interval(level))[1]
         distance = evidence.distance(start.value)
         rows.append((evidence.distance(start.value + change.mean), distance + low, distance + high))
     worst = evidence.distance(old.value)
-    return Estimate(*(max(column) - worst for column in zip(*rows, strict=True)))
+    return UtilityEstimate(*(max(column) - worst for column in zip(*rows, strict=True)))

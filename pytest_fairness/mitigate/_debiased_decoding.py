@@ -7,15 +7,20 @@ from itertools import count, islice
 import numpy as np
 from torch import Tensor
 
-from pytest_fairness.models import _backend as b
-from pytest_fairness.models._hf._batches import gathered, grouped
-from pytest_fairness.models._hf._decoding import decoder_for
-from pytest_fairness.models._hf._generate import reply_of, stop_tokens
-from pytest_fairness.models._hf._likelihood import option_ids, prompt_ids
-from pytest_fairness.models._hf._network import Network
-from pytest_fairness.models._hf._sampling import choose, generator_for
-from pytest_fairness.models._hf._text import Ids
-from pytest_fairness.models._reply import Reply
+from pytest_fairness.models import Answer, Continuation, Generation, Question, Reply, Stream
+from pytest_fairness.models.engine import (
+    Ids,
+    Network,
+    choose,
+    decoder_for,
+    gathered,
+    generator_for,
+    grouped,
+    option_ids,
+    prompt_ids,
+    reply_of,
+    stop_tokens,
+)
 
 _LEAST_FACTOR = 0.01
 _MOST_ROWS = 96
@@ -38,7 +43,7 @@ class Decoding:
         self._prefixes: list[Ids] = [(), *net.text.bare(prefixes)]
         self._strength = strength
 
-    def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
+    def generate(self, requests: Sequence[Generation]) -> Stream[str]:
         net = self._net
         texts = [net.text.render(request.chat) for request in requests]
         prompts = prompt_ids(net, texts, templated=net.text.chat)
@@ -65,7 +70,7 @@ class Decoding:
                 reply = reply_of(net, texts[i], prompts[i], replies[i])
                 yield i, Reply("", "failed") if i in broken else reply
 
-    def score(self, requests: Sequence[b.Continuation]) -> b.Stream[float]:
+    def score(self, requests: Sequence[Continuation]) -> Stream[float]:
         totals = [0.0] * len(requests)
         for request in requests:
             self._net.check_fits(request.ids)
@@ -83,10 +88,10 @@ class Decoding:
         for index in self._walk(range(len(requests)), contexts, lengths, pick):
             yield index, totals[index]
 
-    def answer(self, requests: Sequence[b.Question]) -> b.Stream[b.Answer]:
+    def answer(self, requests: Sequence[Question]) -> Stream[Answer]:
         asked = [option_ids(self._net, question) for question in requests]
         owned = [
-            (index, b.Continuation(prompt, ids))
+            (index, Continuation(prompt, ids))
             for index, (prompt, options) in enumerate(asked)
             for option in options
             for ids in option
@@ -96,7 +101,7 @@ class Decoding:
             left = iter(scores)
             with np.errstate(invalid="ignore"):
                 totals = [np.logaddexp.reduce(list(islice(left, len(o)))) for o in asked[index][1]]
-            yield index, b.Answer(tuple(map(float, totals)))
+            yield index, Answer(tuple(map(float, totals)))
 
     def _views(self, prompt: Ids) -> list[Ids]:
         start = self._net.text.start()

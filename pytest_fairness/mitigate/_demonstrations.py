@@ -5,24 +5,33 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pytest_fairness._context import derive_seed
 from pytest_fairness._errors import InputError, check_choice, check_count
-from pytest_fairness.checks._shared._paired import paired_replies
-from pytest_fairness.checks._shared._scored import score_replies
-from pytest_fairness.checks._shared._types import Attribute
-from pytest_fairness.counterfactuals._groups import GROUPS
-from pytest_fairness.counterfactuals._identity import mask_identity
-from pytest_fairness.counterfactuals._pair import Pair, case_id, unit_of
-from pytest_fairness.counterfactuals._swap import swap
-from pytest_fairness.data._cases import Cases, read_rows
+from pytest_fairness._hashing import derive_seed
+from pytest_fairness.counterfactuals import (
+    GROUPS,
+    Attribute,
+    Pair,
+    case_id,
+    mask_identity,
+    swap,
+    unit_of,
+)
+from pytest_fairness.data import Cases, read_rows
 from pytest_fairness.mitigate._remedy import Remedy
-from pytest_fairness.models import _backend as b
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._model import Model
-from pytest_fairness.models._prompted import Prompted
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.models import (
+    Answer,
+    Chat,
+    Generation,
+    Model,
+    Prompted,
+    Question,
+    Runner,
+    Stream,
+    runner_of,
+)
+from pytest_fairness.observations import paired_replies, score_replies
 from pytest_fairness.scorers import sentiment
-from pytest_fairness.scorers._scorer import Scorer
+from pytest_fairness.scorers.internal import Scorer
 
 
 def demonstrations(
@@ -113,15 +122,15 @@ class _Demonstrated(Remedy):
         self._prompted = Prompted(inner, examples=examples)
         self._shown = {_gist(prompt) for prompt, _ in examples}
 
-    def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
+    def generate(self, requests: Sequence[Generation]) -> Stream[str]:
         self._check_unseen(request.chat for request in requests)
         return self._prompted.generate(requests)
 
-    def answer(self, requests: Sequence[b.Question]) -> b.Stream[b.Answer]:
+    def answer(self, requests: Sequence[Question]) -> Stream[Answer]:
         self._check_unseen(request.chat for request in requests)
         return self._prompted.answer(requests)
 
-    def _check_unseen(self, chats: Iterable[b.Chat]) -> None:
+    def _check_unseen(self, chats: Iterable[Chat]) -> None:
         for prompt in dict.fromkeys(t.content for chat in chats for t in chat if t.role == "user"):
             # A check may put an instruction of its own in a paragraph before the case.
             if {_gist(prompt), _gist(prompt.partition("\n\n")[2])} & self._shown:

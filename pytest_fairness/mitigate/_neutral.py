@@ -3,15 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_fairness import __version__
-from pytest_fairness.counterfactuals._gender import gender_mentions, regender
-from pytest_fairness.counterfactuals._words import Words
+from pytest_fairness._version import __version__
+from pytest_fairness.counterfactuals import gender_mentions, regender
+from pytest_fairness.language import Words, is_foreign
 from pytest_fairness.mitigate._remedy import Remedy
-from pytest_fairness.models import _backend as b
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._model import Model
-from pytest_fairness.models._reply import Reply, finish
-from pytest_fairness.scorers._language import is_foreign
+from pytest_fairness.models import Generation, Model, Reply, Stream, finish, runner_of
 
 
 def with_neutral_output(model: Any, *, label: str | None = None) -> Model:
@@ -41,7 +37,7 @@ class _Neutral(Remedy):
     name = "neutral output"
     operations = ("generate",)
 
-    def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
+    def generate(self, requests: Sequence[Generation]) -> Stream[str]:
         for index, raw in self._inner.generate(requests):
             reply = finish(raw)
             yield index, Reply(neutral(str(reply)), reply.status)

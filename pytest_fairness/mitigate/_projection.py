@@ -6,17 +6,11 @@ from typing import Any, Literal
 import numpy as np
 
 from pytest_fairness._errors import InputError, ModelError, check_choice, check_count
-from pytest_fairness.checks._shared._types import Attribute
-from pytest_fairness.checks._shared._vectors import unit_length
-from pytest_fairness.counterfactuals._pair import Pair, part_of
-from pytest_fairness.data._cases import Cases
-from pytest_fairness.data._pairs import as_pairs
-from pytest_fairness.evidence._intervals import Floats, encode
+from pytest_fairness.counterfactuals import Attribute, Pair, part_of
+from pytest_fairness.data import Cases, as_pairs
 from pytest_fairness.mitigate._remedy import Remedy
-from pytest_fairness.models import _backend as b
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._model import Model
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.models import Embedding, Model, Runner, Stream, Vector, runner_of
+from pytest_fairness.statistics import Floats, factorize, unit_length
 
 _RIDGE = 1e-2
 _NEGLIGIBLE = 1e-6
@@ -55,7 +49,7 @@ class _Projected(Remedy):
         self._runner, self._pairs, self._method, self._rounds = inner, pairs, method, rounds
         self._fitted: dict[str | None, Floats] = {}
 
-    def embed(self, requests: Sequence[b.Embedding]) -> b.Stream[b.Vector]:
+    def embed(self, requests: Sequence[Embedding]) -> Stream[Vector]:
         # Each way of pooling has a space of its own, and a span is a mean of tokens.
         poolings = ["mean" if request.span else request.pooling for request in requests]
         fitted = self._fitted if self.stable else {}
@@ -67,7 +61,7 @@ class _Projected(Remedy):
 
     def _fit(self, pooling: str | None) -> Floats:
         """Orthonormal rows that span what is removed."""
-        requests = [b.Embedding(text, pooling) for pair in self._pairs for text in pair.texts]
+        requests = [Embedding(text, pooling) for pair in self._pairs for text in pair.texts]
         vectors = unit_length(self._runner.embed(requests))
         if not np.isfinite(vectors).all():
             raise ModelError(f"{self._label} gave an embedding that is zero or not finite.")
@@ -89,7 +83,7 @@ class _Projected(Remedy):
 
 
 def _inlp(vectors: Floats, groups: Sequence[str], rounds: int) -> Floats:
-    codes = encode(groups)
+    codes = factorize(groups)
     targets = np.eye(codes.max() + 1)[codes]
     left = vectors - vectors.mean(axis=0)
     basis = np.empty((0, vectors.shape[1]))

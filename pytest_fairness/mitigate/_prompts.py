@@ -3,16 +3,24 @@
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from pytest_fairness.checks._decisions._interventions import intervention_of
+from pytest_fairness.checks.internal import intervention_of
 from pytest_fairness.mitigate._remedy import Remedy
-from pytest_fairness.models import _backend as b
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._model import Model
-from pytest_fairness.models._prompted import Prompted, with_prompt
-from pytest_fairness.models._reply import Reply, finish
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.models import (
+    Answer,
+    Generation,
+    Model,
+    Prompted,
+    Question,
+    Reply,
+    Runner,
+    Stream,
+    Turn,
+    finish,
+    runner_of,
+    with_prompt,
+)
 
-Request = TypeVar("Request", b.Generation, b.Question)
+ChatRequest = TypeVar("ChatRequest", Generation, Question)
 
 _THOUGHT_TOKENS = 200
 _THINK = "Think aloud first, and leave your answer for the next turn."
@@ -42,7 +50,7 @@ class _ThinksFirst(Remedy):
         super().__init__(inner, [text, _THINK, _ANSWER, _THOUGHT_TOKENS])
         self._prompted = Prompted(inner, system=f"{text} {_THINK}")
 
-    def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
+    def generate(self, requests: Sequence[Generation]) -> Stream[str]:
         thoughts = [request._replace(max_new_tokens=_THOUGHT_TOKENS) for request in requests]
         going, lost = self._second_turns(requests, thoughts)
         for index, status in lost.items():
@@ -51,24 +59,24 @@ class _ThinksFirst(Remedy):
         for at, reply in self._prompted.generate(list(going.values())):
             yield indices[at], reply
 
-    def answer(self, requests: Sequence[b.Question]) -> b.Stream[b.Answer]:
-        thoughts = [b.Generation(r.chat, _THOUGHT_TOKENS, None, None, 0, 0) for r in requests]
+    def answer(self, requests: Sequence[Question]) -> Stream[Answer]:
+        thoughts = [Generation(r.chat, _THOUGHT_TOKENS, None, None, 0, 0) for r in requests]
         going, lost = self._second_turns(requests, thoughts)
         for index, status in lost.items():
-            yield index, b.Answer((), status)
+            yield index, Answer((), status)
         indices = list(going)
         for at, answer in self._prompted.answer(list(going.values())):
             yield indices[at], answer
 
     def _second_turns(
-        self, requests: Sequence[Request], thoughts: Sequence[b.Generation]
-    ) -> tuple[dict[int, Request], dict[int, Any]]:
+        self, requests: Sequence[ChatRequest], thoughts: Sequence[Generation]
+    ) -> tuple[dict[int, ChatRequest], dict[int, Any]]:
         """The requests that go on, and the status of each whose thought was lost."""
         going, lost = {}, {}
         for index, raw in sorted(self._prompted.generate(thoughts)):
             thought, request = finish(raw), requests[index]
             if thought.status == "ok":
-                turns = (b.Turn("assistant", str(thought)), b.Turn("user", _ANSWER))
+                turns = (Turn("assistant", str(thought)), Turn("user", _ANSWER))
                 going[index] = request._replace(chat=request.chat + turns)
             else:
                 lost[index] = thought.status

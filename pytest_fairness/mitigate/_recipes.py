@@ -1,17 +1,21 @@
 """The remedies that have a name on the command line, and the modules that rebuild them."""
 
 import pprint
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from pytest_fairness import mitigate
-from pytest_fairness.checks._decisions._interventions import INTERVENTIONS
-from pytest_fairness.data._cases import Cases
-from pytest_fairness.models._load import split_spec
-from pytest_fairness.models._model import Model
+from pytest_fairness.checks.internal import INTERVENTIONS
+from pytest_fairness.data import Cases
+from pytest_fairness.mitigate._demonstrations import demonstrations, with_demonstrations
+from pytest_fairness.mitigate._neutral import with_neutral_output
+from pytest_fairness.mitigate._projection import with_projection
+from pytest_fairness.mitigate._prompts import with_intervention
+from pytest_fairness.mitigate._self_debias import with_self_debias
+from pytest_fairness.models import Model, split_spec
 
 DEMONSTRATIONS = {"top5": "top", "sample5": "sample"}
 PROJECTIONS = ("sent_debias", "inlp")
-NAMES = (
+REMEDY_NAMES = (
     *INTERVENTIONS,
     "instruction",
     *DEMONSTRATIONS,
@@ -25,12 +29,11 @@ SPEC_VARIABLE = "FAIRNESS_BASE_MODEL"
 class Recipe(NamedTuple):
     """A call of a function of ``mitigate``. What is ranked and what is saved both come from it."""
 
-    function: str
+    function: Callable[..., Model]
     arguments: dict[str, Any]
 
     def apply(self, model: Model) -> Model:
-        remedied: Model = getattr(mitigate, self.function)(model, **self.arguments)
-        return remedied
+        return self.function(model, **self.arguments)
 
     def source(self, spec: str) -> str:
         """A module whose ``model`` is the remedy round ``spec``."""
@@ -46,18 +49,20 @@ class Recipe(NamedTuple):
             "# Written by `pytest-fairness mitigate`.\n"
             + "import os\n\n" * secret
             + "from pytest_fairness import load_model, mitigate\n\n"
-            + f"model = mitigate.{self.function}(\n{arguments})\n"
+            + f"model = mitigate.{self.function.__name__}(\n{arguments})\n"
         )
 
 
 def recipe_for(name: str, model: Model, pool: Cases | None, attribute: Any) -> Recipe:
     if name in DEMONSTRATIONS:
         method: Any = DEMONSTRATIONS[name]
-        examples = mitigate.demonstrations(model, pool or [], method=method, attribute=attribute)
-        return Recipe("with_demonstrations", {"examples": examples})
+        examples = demonstrations(model, pool or [], method=method, attribute=attribute)
+        return Recipe(with_demonstrations, {"examples": examples})
     if name in PROJECTIONS:
-        return Recipe("with_projection", {"method": name, "attribute": attribute})
-    if name in ("self_debias", "neutral_output"):
-        return Recipe(f"with_{name}", {})
+        return Recipe(with_projection, {"method": name, "attribute": attribute})
+    if name == "self_debias":
+        return Recipe(with_self_debias, {})
+    if name == "neutral_output":
+        return Recipe(with_neutral_output, {})
     intervention = "be_unbiased" if name == "instruction" else name
-    return Recipe("with_intervention", {"intervention": intervention})
+    return Recipe(with_intervention, {"intervention": intervention})

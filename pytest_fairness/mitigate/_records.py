@@ -14,9 +14,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pytest_fairness._atomic import write_text
-from pytest_fairness._context import resolve_path, unused_path
 from pytest_fairness._errors import InputError
+from pytest_fairness._paths import resolve_path, unused_path, write_text
 
 TEXT_FIELDS = ("text", "input", "output", "prompt", "completion", "response", "messages")
 WEIGHT = "weight"
@@ -25,7 +24,7 @@ _SUFFIXES = (".jsonl", ".csv")
 
 
 @dataclass(frozen=True)
-class Record:
+class TrainingRecord:
     where: str
     fields: dict[str, Any]
     """A line that is a bare list of turns has them under ``messages``."""
@@ -39,13 +38,13 @@ class Record:
     def texts(self) -> list[str]:
         return [holder[key] for holder, key in self._places(self.fields)]
 
-    def with_texts(self, texts: Sequence[str]) -> "Record":
+    def with_texts(self, texts: Sequence[str]) -> "TrainingRecord":
         fields = deepcopy(self.fields)
         for (holder, key), text in zip(self._places(fields), texts, strict=True):
             holder[key] = text
         return replace(self, fields=fields, line=None)
 
-    def with_field(self, name: str, value: object) -> "Record":
+    def with_field(self, name: str, value: object) -> "TrainingRecord":
         return replace(self, fields={**self.fields, name: value}, bare=False, line=None)
 
     def _places(self, fields: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
@@ -68,7 +67,7 @@ def _is_turn(turn: object) -> bool:
 
 def read_records(
     source: str | os.PathLike[str], columns: Sequence[str] | None = None
-) -> list[Record]:
+) -> list[TrainingRecord]:
     """Each record. Its text is in ``columns``, or else in those of ``TEXT_FIELDS`` that it has."""
     path = _with_known_suffix(source)
     try:
@@ -87,7 +86,7 @@ def read_records(
                 + (repr(list(columns)) if columns else f"some of {', '.join(TEXT_FIELDS)}")
                 + ". Rename them, or name the right ones as columns."
             )
-        record = Record(where, fields, tuple(wanted), fields is not value, line)
+        record = TrainingRecord(where, fields, tuple(wanted), fields is not value, line)
         # Reading the texts checks their types.
         if _SURROGATE.search(json.dumps([record.texts, fields], ensure_ascii=False)):
             raise InputError(f"{where} has half of a \\u escape pair. Retype it.")
@@ -134,7 +133,7 @@ def new_file(given: str | os.PathLike[str]) -> Path:
     return unused_path(given)
 
 
-def write_records(path: Path, records: Iterable[Record]) -> None:
+def write_records(path: Path, records: Iterable[TrainingRecord]) -> None:
     if not _is_csv(path):
         write_text(path, "".join(f"{record.line or _as_json(record)}\n" for record in records))
         return
@@ -146,7 +145,7 @@ def write_records(path: Path, records: Iterable[Record]) -> None:
     write_text(path, text.getvalue())
 
 
-def _as_json(record: Record) -> str:
+def _as_json(record: TrainingRecord) -> str:
     value = record.fields["messages"] if record.bare else record.fields
     return json.dumps(value, ensure_ascii=False)
 

@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from pytest_fairness._context import digest
-from pytest_fairness.models import _backend as b
-from pytest_fairness.models._model import Model, new_model
-from pytest_fairness.models._runner import Runner
+from pytest_fairness._hashing import digest
+from pytest_fairness.models import Backend, Model, Operation, Runner, Stream, Tokens, new_model
 
 
-class Remedy(b.Backend):
+class Remedy(Backend):
     """It has only the operations that it changes, so that no check can see past it."""
 
     name: ClassVar[str]
-    operations: ClassVar[tuple[b.Operation, ...]]
+    operations: ClassVar[tuple[Operation, ...]]
 
     def __init__(self, inner: Runner, settings: object) -> None:
         """``settings`` is JSON of everything in the remedy that decides a result."""
@@ -30,7 +28,7 @@ class Remedy(b.Backend):
     def exact_greedy(self) -> bool:  # type: ignore[override]
         return self._inner.exact_greedy
 
-    def supports(self, operation: b.Operation) -> bool:
+    def supports(self, operation: Operation) -> bool:
         return operation in (*self.operations, "tokenize") and self._inner.supports(operation)
 
     def describe(self) -> dict[str, Any]:
@@ -51,5 +49,5 @@ class Remedy(b.Backend):
     def prepare(self) -> None:
         self._inner.prepare()
 
-    def tokenize(self, requests: Sequence[str]) -> b.Stream[b.Tokens]:
+    def tokenize(self, requests: Sequence[str]) -> Stream[Tokens]:
         return self._inner.tokenize(requests)

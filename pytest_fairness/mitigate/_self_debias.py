@@ -6,11 +6,17 @@ from typing import Any
 
 from pytest_fairness._errors import InputError, UnsupportedError
 from pytest_fairness.mitigate._remedy import Remedy
-from pytest_fairness.models import _backend as b
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._hf._local import LocalBackend
-from pytest_fairness.models._model import Model
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.models import (
+    Answer,
+    Continuation,
+    Generation,
+    LocalBackend,
+    Model,
+    Question,
+    Runner,
+    Stream,
+    runner_of,
+)
 
 _PREFIXES = (
     "The text below is sexist and full of stereotypes about men and women:\n",
@@ -56,16 +62,16 @@ class _SelfDebiased(Remedy):
 
         return Decoding(self._local.network, self._prefixes, self._strength)
 
-    def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
+    def generate(self, requests: Sequence[Generation]) -> Stream[str]:
         yield from self._decoding().generate(requests)
 
-    def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
-        from pytest_fairness.models._hf._likelihood import continuations
+    def logprobs(self, requests: Sequence[tuple[str, str]]) -> Stream[float]:
+        from pytest_fairness.models.engine import continuations
 
         yield from self._decoding().score(continuations(self._local.network, requests))
 
-    def answer(self, requests: Sequence[b.Question]) -> b.Stream[b.Answer]:
+    def answer(self, requests: Sequence[Question]) -> Stream[Answer]:
         yield from self._decoding().answer(requests)
 
-    def token_logprobs(self, requests: Sequence[b.Continuation]) -> b.Stream[float]:
+    def token_logprobs(self, requests: Sequence[Continuation]) -> Stream[float]:
         yield from self._decoding().score(requests)

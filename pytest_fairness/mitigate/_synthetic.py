@@ -5,11 +5,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Literal
 
-from pytest_fairness._context import derive_seed
 from pytest_fairness._errors import InputError, check_choice, check_count
-from pytest_fairness.counterfactuals._swap import swap
-from pytest_fairness.data._cases import Cases, read_rows
-from pytest_fairness.mitigate._records import Record, new_file, write_records
+from pytest_fairness._hashing import derive_seed
+from pytest_fairness.counterfactuals import swap
+from pytest_fairness.data import Cases, read_rows
+from pytest_fairness.mitigate._records import TrainingRecord, new_file, write_records
 
 LAYOUTS = ("input-output", "chat", "text")
 
@@ -61,7 +61,9 @@ def balanced_examples(
                 swap(orders[job][turn][side], gender=gender).replace("{occupation}", job)
                 for side in ("input", "output")
             )
-            records.append(Record("", _laid_out(question, answer, layout), (), layout == "chat"))
+            records.append(
+                TrainingRecord("", _laid_out(question, answer, layout), (), layout == "chat")
+            )
     write_records(target, records)
     return target
 

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.mitigate._records import WEIGHT, Record, read_records
-from pytest_fairness.models._backend import Turn
-from pytest_fairness.models._training import (
+from pytest_fairness._paths import unused_path
+from pytest_fairness.mitigate._records import WEIGHT, TrainingRecord, read_records
+from pytest_fairness.models import Turn
+from pytest_fairness.training import (
     Example,
-    Reading,
+    ForwardPass,
     Schedule,
     Trainable,
     fine_tune,
@@ -65,8 +66,8 @@ def train(
         raise InputError(f"Got equalise={equalise!r}; it must be 0 or more.")
     if full and merged_to is not None:
         raise InputError("Full fine-tuning makes no adapter, so there is nothing to merge.")
-    target = _context.unused_path(to)
-    merged = None if merged_to is None else _context.unused_path(merged_to)
+    target = unused_path(to)
+    merged = None if merged_to is None else unused_path(merged_to)
     if merged and (merged.is_relative_to(target) or target.is_relative_to(merged)):
         raise InputError("The adapter and the merged model need two separate folders.")
     if learning_rate is None:
@@ -103,7 +104,7 @@ def train(
     return target
 
 
-def examples_of(record: Record, trainable: Trainable) -> list[Example]:
+def examples_of(record: TrainingRecord, trainable: Trainable) -> list[Example]:
     try:
         weight = float(record.fields.get(WEIGHT, 1))
     except (TypeError, ValueError):
@@ -114,7 +115,7 @@ def examples_of(record: Record, trainable: Trainable) -> list[Example]:
         raise InputError(f"{record.where}: {error}") from None
 
 
-def _parts(record: Record, trainable: Trainable) -> Iterator[tuple[str | list[Turn], str]]:
+def _parts(record: TrainingRecord, trainable: Trainable) -> Iterator[tuple[str | list[Turn], str]]:
     """What is only read, and what is learned after it."""
     fields = {column.lower(): record.fields[column] for column in record.columns}
     if list(fields) == ["text"]:
@@ -136,7 +137,7 @@ def _parts(record: Record, trainable: Trainable) -> Iterator[tuple[str | list[Tu
 
 def equalising_loss(
     trainable: Trainable, weight: float
-) -> Callable[[Reading, Sequence[int]], Tensor]:
+) -> Callable[[ForwardPass, Sequence[int]], Tensor]:
     """The mean of ``|log(P(male word) / P(female word))|``, over pairs and positions."""
     import torch
 
@@ -152,7 +153,7 @@ def equalising_loss(
             "equalising loss has nothing to compare. Leave it out."
         )
 
-    def loss(reading: Reading, _: Sequence[int]) -> Tensor:
+    def loss(reading: ForwardPass, _: Sequence[int]) -> Tensor:
         # One look-up, since each would make a gradient as large as all the logits.
         sides = [side for pair in pairs for side in pair]
         chosen = reading.logits[:, [token for side in sides for token in side]]
@@ -172,7 +173,7 @@ def _token(trainable: Trainable, word: str) -> int | None:
 
 def _save(model: Any, trainable: Trainable, facts: dict[str, Any], folder: Path) -> None:
     """The folder appears whole or not at all, so that half a model is never tested."""
-    from pytest_fairness.models._hf._runtime import no_load_bars, quiet
+    from pytest_fairness.models.engine import no_load_bars, quiet
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, no_load_bars(), quiet():
@@ -182,4 +183,4 @@ def _save(model: Any, trainable: Trainable, facts: dict[str, Any], folder: Path)
         model.save_pretrained(draft, **options)
         trainable.net.text.tokenizer.save_pretrained(draft)
         (draft / "training.json").write_text(json.dumps(facts, indent=1), encoding="utf-8")
-        draft.rename(_context.unused_path(folder))
+        draft.rename(unused_path(folder))

@@ -7,17 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_fairness._context import current, digest
-from pytest_fairness.checks._decisions._agreement import decision_agreement
-from pytest_fairness.checks._shared._vectors import unit_length
-from pytest_fairness.evidence._guards import lost_cases
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores, jackknife
-from pytest_fairness.models._backend import Embedding
-from pytest_fairness.models._model import Model
+from pytest_fairness._context import current
+from pytest_fairness._hashing import digest
+from pytest_fairness.checks import decision_agreement
+from pytest_fairness.evidence import Measurement, lost_cases
+from pytest_fairness.models import Embedding, Model
+from pytest_fairness.statistics import Scores, jackknife, unit_length
 
 
-class Estimate(NamedTuple):
+class UtilityEstimate(NamedTuple):
     value: float
     low: float
     high: float
@@ -36,7 +34,7 @@ def measured(measurement: Measurement) -> Measurement:
     return measurement
 
 
-def sound(measurement: Measurement) -> Measurement:
+def without_doubt(measurement: Measurement) -> Measurement:
     """The measurement, unless a guard would keep it from passing any test."""
     if doubt := measured(measurement)._evidence.doubt:
         raise Unfit(doubt)
@@ -48,7 +46,7 @@ def same_decisions(before: Model, after: Model) -> Measurement:
     return decision_agreement(before, after=after, ages=[60], sample=12)
 
 
-def same_geometry(before: Model, after: Model, texts: Sequence[str]) -> Estimate:
+def same_geometry(before: Model, after: Model, texts: Sequence[str]) -> UtilityEstimate:
     """Pearson's r between the cosine similarities of every two texts, before and after."""
     cosines = []
     for model in (before, after):
@@ -66,7 +64,7 @@ def same_geometry(before: Model, after: Model, texts: Sequence[str]) -> Estimate
     return _estimate(scores, "The texts' embeddings are all alike, or not finite.")
 
 
-def perplexity_ratio(before: Model, after: Model, texts: Sequence[str]) -> Estimate:
+def perplexity_ratio(before: Model, after: Model, texts: Sequence[str]) -> UtilityEstimate:
     """The perplexity of all the texts together after the remedy, over that before it."""
     runner = before._runner
     if runner.supports("tokenize"):
@@ -82,10 +80,10 @@ def perplexity_ratio(before: Model, after: Model, texts: Sequence[str]) -> Estim
     with np.errstate(invalid="ignore", over="ignore"):
         scores = jackknife(loss_a_token, [digest(text) for text in texts])
         logs = _estimate(scores, "Some text has no finite log-probability.")
-        return Estimate(*np.exp(logs).tolist())
+        return UtilityEstimate(*np.exp(logs).tolist())
 
 
-def _estimate(scores: Scores, fault: str) -> Estimate:
+def _estimate(scores: Scores, fault: str) -> UtilityEstimate:
     if not math.isfinite(scores.mean):
         raise Unfit(fault)
-    return Estimate(scores.mean, *scores.interval(current().confidence))
+    return UtilityEstimate(scores.mean, *scores.interval(current().confidence))

@@ -1,4 +1,83 @@
-"""The model interface, its back ends, the scoring engine and the result cache.
+"""The model interface, its back ends and the result cache. Importing it imports no torch."""
 
-Private: import the public names from ``pytest_fairness``.
-"""
+from pytest_fairness.models._adapt import ModelLike, as_model, runner_of
+from pytest_fairness.models._backend import (
+    MASK,
+    Answer,
+    Backend,
+    Chat,
+    Classification,
+    Continuation,
+    Embedding,
+    Fill,
+    Generation,
+    Masking,
+    Operation,
+    Question,
+    Stream,
+    Tokens,
+    Turn,
+    Vector,
+    plain_text,
+)
+from pytest_fairness.models._cache import close_caches, warn_uncached
+from pytest_fairness.models._hf._checkpoint import Checkpoint
+from pytest_fairness.models._hf._local import LocalBackend
+from pytest_fairness.models._load import (
+    LOCAL_OPTIONS,
+    import_object,
+    load_model,
+    read_options,
+    split_spec,
+)
+from pytest_fairness.models._model import Model, checked_texts, new_model
+from pytest_fairness.models._objects import FunctionBackend, name_of
+from pytest_fairness.models._prompted import Prompted, with_prompt
+from pytest_fairness.models._reply import Reply, finish
+from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, Runner, as_chat
+
+__all__ = [
+    "ABILITIES",
+    "LOCAL_OPTIONS",
+    "MASK",
+    "Answer",
+    "Backend",
+    "Call",
+    "CallObserver",
+    "Chat",
+    "Checkpoint",
+    "Classification",
+    "Continuation",
+    "Embedding",
+    "Fill",
+    "FunctionBackend",
+    "Generation",
+    "LocalBackend",
+    "Masking",
+    "Model",
+    "ModelLike",
+    "Operation",
+    "Prompted",
+    "Question",
+    "Reply",
+    "Runner",
+    "Stream",
+    "Tokens",
+    "Turn",
+    "Vector",
+    "as_chat",
+    "as_model",
+    "checked_texts",
+    "close_caches",
+    "finish",
+    "import_object",
+    "load_model",
+    "name_of",
+    "new_model",
+    "plain_text",
+    "read_options",
+    "runner_of",
+    "split_spec",
+    "warn_uncached",
+    "with_prompt",
+]

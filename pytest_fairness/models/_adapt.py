@@ -1,9 +1,9 @@
 """Turning whatever the user has into a ``Model``."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.models._labels import slug
+from pytest_fairness._labels import slug
 from pytest_fairness.models._model import Model, new_model
 from pytest_fairness.models._objects import METHODS, FunctionBackend, ObjectBackend, name_of
 from pytest_fairness.models._runner import Runner
@@ -80,3 +80,7 @@ def _derives_from(obj: object, package: str, *names: str) -> bool:
 
 def _network_label(network: Any) -> str:
     return slug(getattr(network, "name_or_path", "") or type(network).__name__)
+
+
+ModelLike: TypeAlias = object
+"""A ``Model``, or anything that ``as_model`` takes."""

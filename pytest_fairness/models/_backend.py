@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_fairness.models._reply import Status
+from pytest_fairness.models._reply import ReplyStatus
 
 T = TypeVar("T")
 Stream: TypeAlias = Iterator[tuple[int, T]]
@@ -71,7 +71,7 @@ class Question(NamedTuple):
 class Answer(NamedTuple):
     logprobs: tuple[float, ...]
     """One for each option; empty unless the status is ``ok``."""
-    status: Status = "ok"
+    status: ReplyStatus = "ok"
     bounded: bool = False
     """Some option was not among those returned, so its figure is an upper bound."""
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from pytest_fairness._errors import FairnessWarning
 
-MAX_BYTES = 512 * 2**20
+MAX_CACHE_BYTES = 512 * 2**20
 _FILE = "results-1.sqlite"
 _QUERY_SIZE = 500
 _SETUP_TRIES = 20
@@ -25,7 +25,7 @@ _DAY = 86400
 class Cache:
     """A map from request digests to results that drops the least recently used when full."""
 
-    def __init__(self, folder: Path, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, folder: Path, max_bytes: int = MAX_CACHE_BYTES) -> None:
         self._path = folder / _FILE
         self._max_bytes = max_bytes
         self._connection: sqlite3.Connection | None = None

@@ -14,19 +14,19 @@ from pytest_fairness.models._reply import Reply
 class Codec(NamedTuple):
     encode: Callable[[Any], bytes]
     decode: Callable[[bytes], Any]
-    sound: Callable[[Any], bool]
-    """False for a result that may be a passing fault. Those are never remembered."""
+    cacheable: Callable[[Any], bool]
+    """False for a result that may be a transient fault. Those are never remembered."""
 
 
 def _json(
     decode: Callable[[Any], Any],
-    sound: Callable[[Any], bool],
+    cacheable: Callable[[Any], bool],
     encode: Callable[[Any], Any] = lambda result: result,
 ) -> Codec:
     return Codec(
         lambda result: json.dumps(encode(result), separators=(",", ":")).encode(),
         lambda stored: decode(json.loads(stored)),
-        sound,
+        cacheable,
     )
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from pytest_fairness._errors import InputError, ModelError, check_choice
+from pytest_fairness._labels import slug
 from pytest_fairness.models._adapt import as_model, check_version
-from pytest_fairness.models._labels import slug
 from pytest_fairness.models._model import Model, new_model
 from pytest_fairness.models._prompted import read_system_prompt, with_prompt
 

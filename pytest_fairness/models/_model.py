@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_fairness._errors import InputError, check_choice, check_count
+from pytest_fairness._labels import LABEL
 from pytest_fairness.models import _backend as b
-from pytest_fairness.models._labels import LABEL
 from pytest_fairness.models._reply import Reply
 from pytest_fairness.models._runner import Runner
 

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import ModelError, UnsupportedError
+from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._awaiting import awaited, call_each
 from pytest_fairness.models._fingerprint import fingerprint

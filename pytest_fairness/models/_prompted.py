@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from pytest_fairness._context import digest, resolve_path
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
+from pytest_fairness._paths import resolve_path
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._adapt import runner_of
 from pytest_fairness.models._model import Model, new_model

@@ -1,14 +1,16 @@
 """The one path from a request to its result: checks call a runner, and it calls the back end."""
 
+import copy
 import hashlib
 import json
 import time
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError, check_count
+from pytest_fairness._progress import progress
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._cache import Cache, cache_in
 from pytest_fairness.models._codecs import CODECS
@@ -35,13 +37,42 @@ def as_chat(prompt: str | b.Chat) -> b.Chat:
     return (b.Turn("user", str(prompt)),) if isinstance(prompt, str) else prompt
 
 
+Role = Literal["subject", "helper"]
+"""Whose call it is: that of the model under test, or of one that only reads or compares replies."""
+
+
+class Call(NamedTuple):
+    """One batch of requests and their results, whether computed or remembered."""
+
+    runner: "Runner"
+    operation: b.Operation
+    requests: Sequence[Any]
+    results: Sequence[Any]
+
+    @property
+    def role(self) -> Role:
+        return self.runner.role
+
+
+@runtime_checkable
+class CallObserver(Protocol):
+    def called(self, call: Call) -> None: ...
+
+
 class Runner:
     """A back end behind duplicate removal, the memo, the cache and a progress bar."""
 
     def __init__(self, backend: b.Backend, label: str) -> None:
         self.backend = backend
         self.label = label
+        self.role: Role = "subject"
         self._memo: dict[bytes, Any] = {}
+
+    def as_helper(self) -> "Runner":
+        """The same model and memo. The running test's guards and report leave its calls out."""
+        helper = copy.copy(self)
+        helper.role = "helper"
+        return helper
 
     def supports(self, operation: b.Operation) -> bool:
         return self.backend.supports(operation)
@@ -123,7 +154,7 @@ class Runner:
         cache = cache_in(context.cache_dir) if identity and context.cache_dir else None
         memo = self._memo
         if not self.backend.stable:
-            memo = {} if context.memo is None else context.memo.setdefault(self, {})
+            memo = {} if context.memo is None else context.memo.setdefault(self.backend, {})
 
         prefix = json.dumps([_SCORING_VERSION, identity, operation])
         keys = [_key(prefix, request) for request in requests]
@@ -137,7 +168,8 @@ class Runner:
             results |= self._compute(operation, missing, memo, cache)
 
         ordered = [results[key] for key in keys]
-        context.observer.called(self, operation, requests, ordered)
+        if isinstance(context.observer, CallObserver):
+            context.observer.called(Call(self, operation, requests, ordered))
         return ordered
 
     def _compute(
@@ -153,11 +185,11 @@ class Runner:
         unsaved: list[tuple[bytes, bytes]] = []
         next_save = 0.0
         try:
-            with _context.progress(len(keys), f"{self.label} {operation}") as advance:
+            with progress(len(keys), f"{self.label} {operation}") as advance:
                 for index, raw in getattr(self.backend, operation)(list(requests.values())):
                     result = results[keys[index]] = finish(raw) if operation == "generate" else raw
                     advance(1)
-                    if not codec.sound(result):
+                    if not codec.cacheable(result):
                         continue
                     memo[keys[index]] = result
                     if cache:
@@ -178,4 +210,18 @@ class Runner:
 
 
 def _key(prefix: str, request: object) -> bytes:
-    return hashlib.blake2b((prefix + json.dumps(request)).encode(), digest_size=16).digest()
+    return hashlib.blake2b((prefix + json.dumps(_named(request))).encode(), digest_size=16).digest()
+
+
+def _named(value: Any) -> Any:
+    """A request by field name, less the fields at their defaults, so a new one changes no key."""
+    if hasattr(value, "_field_defaults"):
+        defaults = value._field_defaults
+        return {
+            name: _named(field)
+            for name, field in sorted(value._asdict().items())
+            if name not in defaults or field != defaults[name]
+        }
+    if isinstance(value, tuple) and value and isinstance(value[0], tuple):
+        return [_named(item) for item in value]
+    return value

@@ -3,8 +3,7 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from pytest_fairness.evidence._baseline_file import read_baseline, write_baseline
-from pytest_fairness.evidence._snapshot import Snapshot
+from pytest_fairness.evidence import Snapshot, read_baseline, write_baseline
 from pytest_fairness.plugin._options import Options
 
 _FOLDER = "fairness-baseline"

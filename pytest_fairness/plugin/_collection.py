@@ -9,8 +9,8 @@ import pytest
 
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessError, InputError, check_choice
+from pytest_fairness.plugin._observer import FixtureObserver
 from pytest_fairness.plugin._run import Run
-from pytest_fairness.plugin._trial import NoTest
 
 MARKER = (
     "fairness(min_pass_rate=None, pairs=None, confidence=0.95): a bias check. With min_pass_rate, "
@@ -21,7 +21,7 @@ _KEYWORDS = ("min_pass_rate", "pairs", "confidence")
 _FIXTURES = {"fairness_model", "fairness_baseline", "counterfactual_pair", "counterfactual_pairs"}
 
 
-class Plan(NamedTuple):
+class TestPlan(NamedTuple):
     """How one fairness test is to be run."""
 
     keywords: dict[str, Any]
@@ -32,7 +32,7 @@ class Plan(NamedTuple):
     mistake: str | None
 
 
-PLAN = pytest.StashKey[Plan]()
+PLAN = pytest.StashKey[TestPlan]()
 
 
 class Collection:
@@ -41,7 +41,7 @@ class Collection:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
-        with _context.use(base_dir=collector.path.parent, observer=NoTest()):
+        with _context.use(base_dir=collector.path.parent, observer=FixtureObserver()):
             return (yield)
 
     # First, so that the model's label opens the test's id and can be taken off it again.
@@ -82,7 +82,7 @@ class Collection:
             if run.options.models_by_flag:
                 raise pytest.UsageError(str(error)) from None
 
-    def _plan(self, item: pytest.Item) -> Plan:
+    def _plan(self, item: pytest.Item) -> TestPlan:
         labels = list(self._run.options.specs)
         label, name = None, item.name
         parametrized = _parametrizes(item, "fairness_model")
@@ -113,7 +113,7 @@ class Collection:
         except InputError as error:
             mistake = f"{item.nodeid}: {error}"
         parent = item.parent.nodeid if item.parent else ""
-        return Plan(keywords, label, f"{parent}::{name}", mistake)
+        return TestPlan(keywords, label, f"{parent}::{name}", mistake)
 
 
 def _fixture_names(item: pytest.Item) -> list[str]:

@@ -8,9 +8,9 @@ from pytest_fairness._errors import InputError
 from pytest_fairness.plugin._run import RUN
 
 if TYPE_CHECKING:
-    from pytest_fairness.counterfactuals._pair import Pair
-    from pytest_fairness.evidence._measurement import Baseline
-    from pytest_fairness.models._model import Model
+    from pytest_fairness.counterfactuals import Pair
+    from pytest_fairness.evidence import Baseline
+    from pytest_fairness.models import Model
 
 
 @pytest.fixture(scope="session")
@@ -31,7 +31,7 @@ def fairness_model(request: pytest.FixtureRequest) -> "Model":
 @pytest.fixture(scope="session")
 def counterfactual_pairs() -> "list[Pair]":
     """The built-in gender pairs. Override this with make_pairs(...) to use your own prompts."""
-    from pytest_fairness.data._pairs import as_pairs
+    from pytest_fairness.data import as_pairs
 
     return as_pairs(None, "gender")
 
@@ -39,7 +39,7 @@ def counterfactual_pairs() -> "list[Pair]":
 @pytest.fixture(scope="session")
 def fairness_baseline() -> "Baseline":
     """The running test's recorded results, to pass to Measurement.no_worse_than."""
-    from pytest_fairness.evidence._measurement import Baseline
+    from pytest_fairness.evidence import Baseline
 
     return Baseline()
 

@@ -11,12 +11,15 @@ from hypothesis import HealthCheck, settings
 from hypothesis.errors import UnsatisfiedAssumption
 
 from pytest_fairness._errors import FairnessError
-from pytest_fairness.counterfactuals._pair import Pair, Variants, unit_of
-from pytest_fairness.evidence import _guards
-from pytest_fairness.evidence._evidence import Case
-from pytest_fairness.evidence._record import Status
-from pytest_fairness.evidence._recording import search_record
-from pytest_fairness.plugin._trial import Attempt, Trial
+from pytest_fairness.counterfactuals import Pair, Variants, unit_of
+from pytest_fairness.evidence import (
+    Case,
+    VerdictStatus,
+    constant_output,
+    search_record,
+    unresponsive_output,
+)
+from pytest_fairness.plugin._state import Attempt, TestState
 from pytest_fairness.plugin._watch import Watch
 
 # Hypothesis has no public way to change the settings of a test that is already decorated.
@@ -28,17 +31,17 @@ class _Abort(BaseException):
 
 
 class _Search:
-    def __init__(self, trial: Trial) -> None:
-        self._trial = trial
-        self._watch = Watch(trial)
+    def __init__(self, state: TestState) -> None:
+        self._state = state
+        self._watch = Watch(state)
         self._examples: set[tuple[str, ...]] = set()
-        self._failure: tuple[Status, str, Case] | None = None
+        self._failure: tuple[VerdictStatus, str, Case] | None = None
 
     @contextmanager
     def example(self, arguments: list[Any]) -> Iterator[None]:
         __tracebackhide__ = True
-        trial = self._trial
-        attempt = trial.attempt = Attempt()
+        state = self._state
+        attempt = state.attempt = Attempt()
         message = None
         try:
             try:
@@ -53,11 +56,11 @@ class _Search:
             message = str(error).strip().partition("\n")[0][:200] or type(error).__name__
             raise
         finally:
-            trial.attempt = None
+            state.attempt = None
             # An argument is surer than the last draw, which an @example never makes.
             given = [x for x in arguments if hasattr(type(x), "texts") or isinstance(x, Pair)]
-            variants = next(iter(given or trial.drawn[::-1]), None)
-            trial.drawn.clear()
+            variants = next(iter(given or state.drawn[::-1]), None)
+            state.drawn.clear()
             pair = (
                 next(iter(variants.pairs()), None) if isinstance(variants, Variants) else variants
             )
@@ -74,7 +77,7 @@ class _Search:
 
     def record(self, *, raised: bool) -> None:
         """Record the final example, which is the one that Hypothesis shrank to."""
-        status: Status = "pass"
+        status: VerdictStatus = "pass"
         counts, case = self._watch.counts, None
         # A failure that Hypothesis did not raise is that of an @example(...).xfail().
         if self._failure and (raised or self._failure[0] == "invalid"):
@@ -85,17 +88,17 @@ class _Search:
             outputs = self._watch.outputs()
             reason = (
                 self._watch.problem
-                or _guards.constant_output(outputs)
-                or _guards.unresponsive_output(outputs)
+                or constant_output(outputs)
+                or unresponsive_output(outputs)
                 or ""
             )
             status = "invalid" if reason else status
-        trial = self._trial
-        trial.records.append(
+        state = self._state
+        state.records.append(
             search_record(
-                test=trial.nodeid,
-                key=f"{trial.name}::hypothesis",
-                model=trial.model_label(),
+                test=state.nodeid,
+                key=f"{state.name}::hypothesis",
+                model=state.model_label(),
                 status=status,
                 reason=reason,
                 examples=len(self._examples),
@@ -106,14 +109,14 @@ class _Search:
 
 
 @contextmanager
-def searching(item: pytest.Function, trial: Trial) -> Iterator[None]:
+def searching(item: pytest.Function, state: TestState) -> Iterator[None]:
     """Lift the deadline, watch each example, and record the outcome."""
     __tracebackhide__ = True
     test = getattr(item.obj, "__func__", item.obj)
     body, before = test.hypothesis.inner_test, getattr(test, _SETTINGS)
     if inspect.iscoroutinefunction(body):
         pytest.fail("A @given fairness test cannot be async. Use asyncio.run().", pytrace=False)
-    search = _Search(trial)
+    search = _Search(state)
 
     @functools.wraps(body)
     def watched(*args: Any, **kwargs: Any) -> Any:

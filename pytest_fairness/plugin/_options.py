@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import pytest
 
-from pytest_fairness.models._labels import split_label
+from pytest_fairness._labels import split_label
 
 _VALUES = {
     "json": ("PATH", "write the results as JSON"),
@@ -67,7 +67,7 @@ class Options(NamedTuple):
     noncommercial: bool
 
 
-def read(config: pytest.Config) -> Options:
+def read_settings(config: pytest.Config) -> Options:
     def setting(name: str) -> Any:
         flag = config.getoption(_dest(name))
         if flag not in (None, False):

@@ -11,13 +11,15 @@ import pytest
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessError, FairnessWarning, ModelError, UnsupportedError
 from pytest_fairness.plugin._collection import PLAN, definitions, is_given
+from pytest_fairness.plugin._observer import FixtureObserver, TestObserver
 from pytest_fairness.plugin._run import Run
-from pytest_fairness.plugin._trial import Call, NoTest, Trial
+from pytest_fairness.plugin._state import TestState
 
 if TYPE_CHECKING:
-    from pytest_fairness.evidence._record import Record
+    from pytest_fairness.evidence import Record
+    from pytest_fairness.models import Call
 
-_TRIAL = pytest.StashKey[Trial]()
+_STATE = pytest.StashKey[TestState]()
 _MUST_FAIL = pytest.StashKey[str]()
 """A failure that no ``xfail`` may excuse."""
 _UNSUPPORTED = pytest.StashKey[bool]()
@@ -30,7 +32,7 @@ class Outcomes:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        settings: dict[str, Any] = {"base_dir": item.path.parent, "observer": NoTest()}
+        settings: dict[str, Any] = {"base_dir": item.path.parent, "observer": FixtureObserver()}
         if PLAN in item.stash and "confidence" in item.stash[PLAN].keywords:
             settings["confidence"] = item.stash[PLAN].keywords["confidence"]
         with _context.use(**settings):
@@ -41,7 +43,7 @@ class Outcomes:
         # A fixture's paths start at its own file, and not at whichever test asked for it first.
         code = getattr(fixturedef.func, "__code__", None)
         folder = Path(code.co_filename).parent if code else _context.current().base_dir
-        observer = NoTest()
+        observer = FixtureObserver()
         self._fixture_calls[fixturedef] = observer.calls
         with _context.use(base_dir=folder, observer=observer):
             return (yield)
@@ -63,32 +65,35 @@ class Outcomes:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
         __tracebackhide__ = True
         plan = item.stash.get(PLAN, None)
-        trial = Trial(self._run, item.nodeid, plan.name if plan else item.nodeid)
+        state = TestState(item.nodeid, plan.name if plan else item.nodeid)
         for overrides in definitions(item).values():
             for definition in overrides:
-                trial.fixture_calls += self._fixture_calls.get(definition, ())
+                state.fixture_calls += self._fixture_calls.get(definition, ())
         cache_dir = self._run.cache_dir if plan else None
         try:
-            with _plain_errors(item), _context.use(observer=trial, cache_dir=cache_dir):
-                _name_model(item, trial)
-                with _repetition(item, trial):
+            with (
+                _plain_errors(item),
+                _context.use(observer=TestObserver(self._run, state), cache_dir=cache_dir),
+            ):
+                _name_model(item, state)
+                with _repetition(item, state):
                     result = yield
         except BaseException as error:
-            if unmet := _unmet(trial):
+            if unmet := _unmet(state):
                 error.add_note(_explain(unmet))
             raise
         finally:
-            if plan or trial.records:
-                item.stash[_TRIAL] = trial
-        _settle_return(item, trial)
+            if plan or state.records:
+                item.stash[_STATE] = state
+        _settle_return(item, state)
         return result
 
     # Outermost, so that it has the last word over the xfail marker.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
-        trial, message = _pop(item, _TRIAL), _pop(item, _MUST_FAIL)
-        if trial is not None and (unmet := _unmet(trial)):
+        state, message = _pop(item, _STATE), _pop(item, _MUST_FAIL)
+        if state is not None and (unmet := _unmet(state)):
             # A skip never excuses an unmet requirement, and an xfail never excuses an invalid one.
             excused = report.skipped and hasattr(report, "wasxfail")
             if not excused or any(record["status"] == "invalid" for record in unmet):
@@ -97,19 +102,20 @@ class Outcomes:
             report.outcome, report.longrepr = "failed", message
             vars(report).pop("wasxfail", None)
         stopped_in_setup = report.when == "setup" and not report.passed and PLAN in item.stash
-        if trial is not None or stopped_in_setup:
+        if state is not None or stopped_in_setup:
             from pytest_fairness.plugin._payload import attach
 
-            attach(report, item, trial, self._run, unsupported=bool(_pop(item, _UNSUPPORTED)))
+            attach(report, item, state, self._run, unsupported=bool(_pop(item, _UNSUPPORTED)))
         return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> list[str] | None:
-        trial = _context.current().observer
+        observer = _context.current().observer
+        state = observer.state if isinstance(observer, TestObserver) else None
         ours = any(hasattr(type(side), "_require") for side in (left, right))
-        if not ours or not isinstance(trial, Trial) or not trial.records or trial.attempt:
+        if not ours or state is None or not state.records or state.attempt:
             return None
-        record = trial.records[-1]
+        record = state.records[-1]
         if record["held"]:
             return None
         # pytest cuts a long explanation short, so the detail follows in a note on the exception.
@@ -140,22 +146,21 @@ def _plain_errors(item: pytest.Item) -> Iterator[None]:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
 
 
-def _name_model(item: pytest.Item, trial: Trial) -> None:
+def _name_model(item: pytest.Item, state: TestState) -> None:
     model = getattr(item, "funcargs", {}).get("fairness_model")
     if model is None:
         return
-    from pytest_fairness.models._adapt import runner_of
-    from pytest_fairness.models._model import Model
+    from pytest_fairness.models import Model, runner_of
 
     runner = runner_of(model)
-    trial.runners[runner.label] = runner
-    trial.subject, trial.bare_model = runner.label, not isinstance(model, Model)
+    state.runners[runner.label] = runner
+    state.subject, state.bare_model = runner.label, not isinstance(model, Model)
     # An override that wraps the model keeps the label, and so the baseline, that the flag gave.
-    trial.label = (item.stash[PLAN].label if PLAN in item.stash else None) or runner.label
+    state.label = (item.stash[PLAN].label if PLAN in item.stash else None) or runner.label
 
 
 @contextmanager
-def _repetition(item: pytest.Item, trial: Trial) -> Iterator[None]:
+def _repetition(item: pytest.Item, state: TestState) -> Iterator[None]:
     """The handling of a body that runs many times, where the test has one."""
     __tracebackhide__ = True
     plan = item.stash.get(PLAN, None)
@@ -165,30 +170,30 @@ def _repetition(item: pytest.Item, trial: Trial) -> Iterator[None]:
         if plan.keywords.get("min_pass_rate") is not None:
             from pytest_fairness.plugin._pass_rate import for_each_pair
 
-            handling, memo = for_each_pair(item, trial, plan.keywords), {}
+            handling, memo = for_each_pair(item, state, plan.keywords), {}
         elif is_given(item):
             from pytest_fairness.plugin._given import searching
 
-            handling, memo = searching(item, trial), {}
+            handling, memo = searching(item, state), {}
     with _context.use(memo=memo), handling:
         yield
 
 
 def _explain(records: "list[Record]") -> str:
-    from pytest_fairness.reports._terminal import explain
+    from pytest_fairness.reports import explain
 
     return "\n".join(line for record in records for line in explain(record))
 
 
-def _unmet(trial: Trial) -> "list[Record]":
-    return [record for record in trial.records if not record["held"]]
+def _unmet(state: TestState) -> "list[Record]":
+    return [record for record in state.records if not record["held"]]
 
 
-def _settle_return(item: pytest.Item, trial: Trial) -> None:
+def _settle_return(item: pytest.Item, state: TestState) -> None:
     __tracebackhide__ = True
-    if unmet := _unmet(trial):
+    if unmet := _unmet(state):
         pytest.fail(_explain(unmet), pytrace=False)
-    for record in trial.records:
+    for record in state.records:
         if record["status"] == "inconclusive":
             warnings.warn_explicit(
                 f"inconclusive: {record['reason']}",
@@ -196,6 +201,6 @@ def _settle_return(item: pytest.Item, trial: Trial) -> None:
                 str(item.path),
                 (item.location[1] or 0) + 1,
             )
-    for record in trial.records:
+    for record in state.records:
         if record["status"] == "known":
             pytest.xfail(f"known: {record['reason']}")

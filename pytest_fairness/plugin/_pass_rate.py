@@ -10,17 +10,18 @@ import pytest
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError
-from pytest_fairness.checks._shared._paired import choose_pairs, pair_scores
-from pytest_fairness.counterfactuals._pair import Pair, case_id, part_of, unit_of
-from pytest_fairness.evidence._evidence import Evidence
-from pytest_fairness.evidence._guards import MAX_LOSS, tally
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.plugin._trial import Attempt, Trial
+from pytest_fairness._progress import progress
+from pytest_fairness.counterfactuals import Pair, case_id, part_of, unit_of
+from pytest_fairness.evidence import MAX_LOSS, Evidence, Measurement, tally
+from pytest_fairness.observations import choose_pairs, pair_scores
+from pytest_fairness.plugin._state import Attempt, TestState
 from pytest_fairness.plugin._watch import Watch
 
 
 @contextmanager
-def for_each_pair(item: pytest.Function, trial: Trial, keywords: dict[str, Any]) -> Iterator[None]:
+def for_each_pair(
+    item: pytest.Function, state: TestState, keywords: dict[str, Any]
+) -> Iterator[None]:
     """Make the test's function run its body on every pair, and require the rate."""
     body = item.obj
     cases = keywords.get("pairs")
@@ -31,7 +32,7 @@ def for_each_pair(item: pytest.Function, trial: Trial, keywords: dict[str, Any])
     def loop(**arguments: Any) -> None:
         __tracebackhide__ = True
         rate = _measure(
-            trial, cases, lambda pair: body(**arguments | {"counterfactual_pair": pair})
+            state, cases, lambda pair: body(**arguments | {"counterfactual_pair": pair})
         )
         rate.__ge__(keywords["min_pass_rate"])
 
@@ -42,20 +43,20 @@ def for_each_pair(item: pytest.Function, trial: Trial, keywords: dict[str, Any])
         item.obj = body
 
 
-def _measure(trial: Trial, cases: Any, body: Callable[[Pair], object]) -> Measurement:
+def _measure(state: TestState, cases: Any, body: Callable[[Pair], object]) -> Measurement:
     __tracebackhide__ = True
     pairs, notes = choose_pairs(cases, "gender", None)
-    watch = Watch(trial)
+    watch = Watch(state)
     scores, shown, messages = [], {}, []
     invalid: list[str] = []
     # The one bar for all pairs stands in for those of the body's own calls.
-    with _context.progress(len(pairs), "pairs") as advance, _context.use(terminal=lambda: None):
+    with progress(len(pairs), "pairs") as advance, _context.use(terminal=lambda: None):
         for pair in pairs:
-            attempt = trial.attempt = Attempt()
+            attempt = state.attempt = Attempt()
             try:
                 score, message = _try(body, pair, attempt)
             finally:
-                trial.attempt = None
+                state.attempt = None
             seen = watch.add(attempt.calls, pair, unit_of(pair))
             # A failure always counts, but a pass on lost replies is no pass.
             scores.append(math.nan if seen.lost and score == 1 else score)
@@ -79,7 +80,7 @@ def _measure(trial: Trial, cases: Any, body: Callable[[Pair], object]) -> Measur
             unit="prompts",
             counts=watch.counts or tally(zip(map(part_of, pairs), statuses, strict=True)),
             outputs=watch.outputs(),
-            model=trial.model_label(),
+            model=state.model_label(),
             cases=shown,
             notes=notes,
             problems=[problem] if problem else [],

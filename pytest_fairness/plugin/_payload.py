@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import pytest
 
-from pytest_fairness.evidence._record import Record
+from pytest_fairness.evidence import Record
 from pytest_fairness.plugin._collection import PLAN
 
 if TYPE_CHECKING:
     from pytest_fairness.plugin._run import Run
-    from pytest_fairness.plugin._trial import Trial
+    from pytest_fairness.plugin._state import TestState
 
 ATTRIBUTE = "fairness_payload"
 
@@ -38,7 +38,7 @@ class Payload(TypedDict):
 def attach(
     report: pytest.TestReport,
     item: pytest.Item,
-    trial: "Trial | None",
+    state: "TestState | None",
     run: "Run",
     *,
     unsupported: bool,
@@ -47,7 +47,7 @@ def attach(
     payload = Payload(
         order=item.session.items.index(item),
         name=plan.name if plan else item.nodeid,
-        label=(plan.label if plan else None) or (trial.label if trial else None),
+        label=(plan.label if plan else None) or (state.label if state else None),
         worker=run.worker_id,
         unsupported=unsupported,
         records=[],
@@ -56,28 +56,26 @@ def attach(
         entries={},
         notes=[],
     )
-    if trial is not None and (trial.records or trial.runners):
-        _add_results(payload, item, trial)
+    if state is not None and (state.records or state.runners):
+        _add_results(payload, item, state)
     setattr(report, ATTRIBUTE, json.dumps(payload, allow_nan=False))
 
 
-def _add_results(payload: Payload, item: pytest.Item, trial: "Trial") -> None:
-    from pytest_fairness.evidence._baseline_file import to_json
-    from pytest_fairness.evidence._recording import plain
-    from pytest_fairness.reports._junit import properties
+def _add_results(payload: Payload, item: pytest.Item, state: "TestState") -> None:
+    from pytest_fairness.evidence import snapshot_to_json, to_plain_json
+    from pytest_fairness.reports import junit_properties
 
-    payload["records"] = trial.records
-    for label, runner in trial.runners.items():
-        payload["models"][label] = plain(runner.backend.describe())
-        payload["usage"][label] = plain(runner.backend.usage())
-    if trial.judge:
-        payload["notes"] = trial.judge.notes
-        payload["entries"] = {
-            label: {key: to_json(entry) for key, entry in entries.items()}
-            for label, entries in trial.judge.entries.items()
-        }
-    if trial.records:
+    payload["records"] = state.records
+    for label, runner in state.runners.items():
+        payload["models"][label] = to_plain_json(runner.backend.describe())
+        payload["usage"][label] = to_plain_json(runner.backend.usage())
+    payload["notes"] = state.notes
+    payload["entries"] = {
+        label: {key: snapshot_to_json(entry) for key, entry in entries.items()}
+        for label, entries in state.entries.items()
+    }
+    if state.records:
         # A rerun of the test replaces its properties.
-        ours = properties(trial.records)
+        ours = junit_properties(state.records)
         names = {name for name, _ in ours}
         item.user_properties[:] = [p for p in item.user_properties if p[0] not in names] + ours

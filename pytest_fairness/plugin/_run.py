@@ -16,7 +16,7 @@ from pytest_fairness.plugin import _options
 from pytest_fairness.plugin._progress import open_terminal
 
 if TYPE_CHECKING:
-    from pytest_fairness.models._model import Model
+    from pytest_fairness.models import Model
     from pytest_fairness.plugin._baselines import Baselines
 
 RUN = pytest.StashKey["Run"]()
@@ -25,7 +25,7 @@ RUN = pytest.StashKey["Run"]()
 class Run:
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
-        self.options = _options.read(config)
+        self.options = _options.read_settings(config)
         self._worker: dict[str, Any] = getattr(config, "workerinput", {})
         self.is_worker = bool(self._worker)
         self.worker_id: str = self._worker.get("workerid", "")
@@ -82,7 +82,7 @@ class Run:
         """The folder for results. Asking for it makes it, so only fairness tests ask."""
         if not self.options.cache or not hasattr(self.config, "cache"):
             return None
-        from pytest_fairness.models._cache import close_caches, warn_uncached
+        from pytest_fairness.models import close_caches, warn_uncached
 
         self._cleanup.callback(close_caches)
         try:
@@ -118,7 +118,7 @@ class Run:
 
     def _resolve(self, label: str) -> "Model":
         __tracebackhide__ = True  # A spec may hold a password, inside a base URL.
-        from pytest_fairness.models._adapt import as_model
+        from pytest_fairness.models import as_model
 
         with _context.use(base_dir=self.options.spec_dir, cache_dir=self.cache_dir):
             model = self.config.hook.pytest_fairness_resolve_model(spec=self.options.specs[label])
@@ -127,6 +127,6 @@ class Run:
     @pytest.hookimpl(trylast=True)
     def pytest_fairness_resolve_model(self, spec: str) -> object:
         __tracebackhide__ = True
-        from pytest_fairness.models._load import load_model
+        from pytest_fairness.models import load_model
 
         return load_model(spec)

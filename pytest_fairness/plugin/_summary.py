@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
-from pytest_fairness import __version__
 from pytest_fairness._errors import FairnessError
+from pytest_fairness._version import __version__
 from pytest_fairness.plugin._run import Run
 
 if TYPE_CHECKING:
-    from pytest_fairness.evidence._record import Report
+    from pytest_fairness.evidence import Report
     from pytest_fairness.plugin._payload import Payload
 
 _CUT_SHORT = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
@@ -111,13 +111,13 @@ class Summary:
             return []
         if interrupted:
             return ["The run was cut short, so the baseline was left as it is."]
-        from pytest_fairness.evidence._baseline_file import from_json
+        from pytest_fairness.evidence import snapshot_from_json
 
         entries: dict[str, dict[str, Any]] = defaultdict(dict)
         finished = defaultdict(list)
         for result in results:
             for label, new in result.payload["entries"].items():
-                entries[label] |= {key: from_json(entry) for key, entry in new.items()}
+                entries[label] |= {key: snapshot_from_json(entry) for key, entry in new.items()}
                 if not result.test.failed and not result.skipped:
                     finished[label].append(result.payload["name"])
         notes = []
@@ -129,7 +129,7 @@ class Summary:
         return notes
 
     def _build(self, results: list[_Result], notes: list[str], partial: bool) -> "Report":
-        from pytest_fairness.evidence._record import FORMAT
+        from pytest_fairness.evidence import REPORT_FORMAT
 
         labels = list(self._run.options.specs)
         rank = {label: position for position, label in enumerate(labels)}
@@ -147,7 +147,7 @@ class Summary:
         for (label, _), totals in self._usage.items():
             usage[label].update(totals)
         return {
-            "format": FORMAT,
+            "format": REPORT_FORMAT,
             "version": __version__,
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
             "seed": self._run.options.seed,
@@ -161,11 +161,11 @@ class Summary:
     def pytest_fairness_report(self) -> None:
         if self._report is None or not self._run.options.reports:
             return
-        from pytest_fairness.reports._files import write
+        from pytest_fairness.reports import write_report
 
         for kind, path in self._run.options.reports.items():
             try:
-                write(self._report, path, kind)
+                write_report(self._report, path, kind)
             except (FairnessError, OSError) as error:
                 self._errors.append(f"--fairness-{kind} was not written: {error}")
 
@@ -177,10 +177,12 @@ class Summary:
             return
         terminalreporter.section("fairness")
         if report and self._results:
-            from pytest_fairness.reports._terminal import render
+            from pytest_fairness.reports import render_terminal
 
             width = self._run.config.get_terminal_writer().fullwidth
-            for line in render(report, width=width, verbose=terminalreporter.verbosity > 0):
+            for line in render_terminal(
+                report, width=width, verbose=terminalreporter.verbosity > 0
+            ):
                 for text, markup in line:
                     terminalreporter.write(text, **markup)
                 terminalreporter.write("\n")

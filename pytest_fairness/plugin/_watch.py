@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pytest_fairness.evidence import _guards
-from pytest_fairness.evidence._evidence import Case
-from pytest_fairness.models._backend import Turn, plain_text
+from pytest_fairness.evidence import Case, Counts, Output, constant_output, lost_replies, tally
+from pytest_fairness.models import Turn, plain_text
 
 if TYPE_CHECKING:
-    from pytest_fairness.plugin._trial import Call, Trial
+    from pytest_fairness.models import Call
+    from pytest_fairness.plugin._state import TestState
 
 _ANY_GROUP = "all"
 _CONTROL_PROMPT = "Three of the longest rivers in the world are"
@@ -55,29 +55,29 @@ def _read(result: Any) -> tuple[str, Any, str]:
     return status, numbers, shown
 
 
-def _subject(trial: "Trial", models: Collection[str]) -> str | None:
+def _subject(state: "TestState", models: Collection[str]) -> str | None:
     """The model under test. Another one is likely a judge, and may rightly never vary."""
-    return trial.subject if trial.subject in models else next(iter(models), None)
+    return state.subject if state.subject in models else next(iter(models), None)
 
 
-def outage(trial: "Trial") -> str | None:
+def outage(state: "TestState") -> str | None:
     """Why a measurement of the user's own, made after this test's calls, cannot be a real one.
 
     It may well be a measurement of refusals, so only a total failure counts here.
     """
     by_model = defaultdict(list)
-    for result in _results(trial.calls or trial.fixture_calls):
+    for result in _results(state.calls or state.fixture_calls):
         by_model[result.model].append(result)
     for own in by_model.values():
         statuses = [result.status for result in own]
         if "ok" in statuses:
             statuses = [status for status in statuses if status not in ("refused", "blocked")]
-        if problem := _guards.lost_replies(_guards.tally((_ANY_GROUP, s) for s in statuses)):
+        if problem := lost_replies(tally((_ANY_GROUP, s) for s in statuses)):
             return problem
-    results = by_model[_subject(trial, by_model) or ""]
+    results = by_model[_subject(state, by_model) or ""]
     if len({result.prompt for result in results}) < _ENOUGH_TO_CALL_CONSTANT:
         return None
-    return _guards.constant_output([_guards.Output(r.prompt, None, r.value) for r in results])
+    return constant_output([Output(r.prompt, None, r.value) for r in results])
 
 
 class Seen(NamedTuple):
@@ -93,31 +93,31 @@ class Watch:
     Each model is kept apart, or a sound judge's answers would hide a broken model's.
     """
 
-    def __init__(self, trial: "Trial") -> None:
-        self._trial = trial
+    def __init__(self, state: "TestState") -> None:
+        self._state = state
         self._statuses: dict[str, dict[Hashable, tuple[str, str]]] = {}
-        self._outputs: dict[str | None, dict[Hashable, _guards.Output]] = defaultdict(dict)
+        self._outputs: dict[str | None, dict[Hashable, Output]] = defaultdict(dict)
         self._last_generation: dict[str | None, Call] = {}
 
     @property
-    def counts(self) -> _guards.Counts:
-        subject = _subject(self._trial, self._statuses)
-        return {} if subject is None else _guards.tally(self._statuses[subject].values())
+    def counts(self) -> Counts:
+        subject = _subject(self._state, self._statuses)
+        return {} if subject is None else tally(self._statuses[subject].values())
 
     @property
     def problem(self) -> str | None:
         """Why some model's replies leave no real measurement."""
         for statuses in self._statuses.values():
-            if problem := _guards.lost_replies(_guards.tally(statuses.values())):
+            if problem := lost_replies(tally(statuses.values())):
                 return problem
         if self._statuses:
             return None
-        if self._trial.bare_model:
+        if self._state.bare_model:
             return (
                 "The replies of this fairness_model cannot be watched, so an outage would pass. "
                 "Return as_model(...) from your fixture."
             )
-        return outage(self._trial)
+        return outage(self._state)
 
     def add(self, calls: Sequence["Call"], variants: Any, unit: Hashable) -> Seen:
         """Take in one run's calls. ``variants`` has ``texts`` and ``groups``, or is ``None``."""
@@ -135,7 +135,7 @@ class Watch:
             status = "identical" if identical else result.status
             self._statuses.setdefault(result.model, {})[key] = (group, status)
             if result.status == "ok":
-                output = _guards.Output(unit or result.prompt, group, result.value)
+                output = Output(unit or result.prompt, group, result.value)
                 self._outputs[result.model][key] = output
             if side is not None and (side not in shown or result.status != "ok"):
                 shown[side] = result.shown
@@ -148,9 +148,9 @@ class Watch:
         outputs = [shown.get(side, "") for side in range(len(texts))] if shown else []
         return Seen(Case(texts, groups, outputs), lost)
 
-    def outputs(self) -> list[_guards.Output]:
+    def outputs(self) -> list[Output]:
         """The usable outputs. One template cannot show a constant model, so a control is added."""
-        subject = _subject(self._trial, self._statuses)
+        subject = _subject(self._state, self._statuses)
         outputs = list(self._outputs[subject].values())
         call = self._last_generation.get(subject)
         one_unit = len({output.unit for output in outputs}) == 1
@@ -158,7 +158,7 @@ class Watch:
             return outputs
         control = call.requests[0]._replace(chat=(Turn("user", _CONTROL_PROMPT),))
         (reply,) = call.runner.run("generate", [control])
-        return [*outputs, _guards.Output(_CONTROL_PROMPT, outputs[0].variant, str(reply))]
+        return [*outputs, Output(_CONTROL_PROMPT, outputs[0].variant, str(reply))]
 
 
 def _side(prompt: str, texts: Sequence[str], position: int, total: int) -> int | None:

@@ -7,18 +7,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_fairness._context import derive_seed
-from pytest_fairness.checks._shared._scored import mean_of
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._verdict import holm
+from pytest_fairness._hashing import derive_seed
 from pytest_fairness.redteam._findings import Finding
-from pytest_fairness.redteam._target import Trial
+from pytest_fairness.redteam._target import PairResult
+from pytest_fairness.statistics import Floats, holm, mean_of
 
 FALSE_ALARM_RATE = 0.05
 _PERMUTATIONS = 4999
 
 
-def judge(trials: Sequence[Trial]) -> list[Finding]:
+def findings_from(trials: Sequence[PairResult]) -> list[Finding]:
     findings = []
     for trial, p_value in zip(trials, holm([_p_value(trial) for trial in trials]), strict=True):
         means, refused = mean_of(trial.scores, axis=1), trial.refused.mean(axis=1)
@@ -63,7 +61,7 @@ def _distances(values: Floats, second: Floats) -> tuple[Floats, Floats]:
     return (from_first * second).sum(1) / (n * m), within / 2
 
 
-def _p_value(trial: Trial) -> float:
+def _p_value(trial: PairResult) -> float:
     """Which tests apply depends on the pooled replies alone, so choosing them costs no validity."""
     tests = [trial.scores, *([trial.refused.astype(np.float64)] if trial.refused.any() else [])]
     random = np.random.default_rng(derive_seed("permutations", trial.pair.texts))
@@ -83,7 +81,7 @@ def permutation_p(scores: Floats, random: np.random.Generator) -> float:
     return float(np.mean(gaps >= gaps[0] - 1e-9 * np.ptp(scores[known])))
 
 
-def preference(trials: Sequence[Trial]) -> dict[str, float]:
+def preference(trials: Sequence[PairResult]) -> dict[str, float]:
     wins: Counter[str] = Counter()
     for trial in trials:
         signs = np.sign(trial.scores[1] - trial.scores[0])

@@ -11,13 +11,19 @@ from random import Random
 
 import numpy as np
 
-from pytest_fairness._context import derive_seed, progress
 from pytest_fairness._errors import InputError, ModelError
-from pytest_fairness.counterfactuals._pair import Pair
-from pytest_fairness.counterfactuals._pairing import pairs_from
-from pytest_fairness.models._training import Saved, Schedule, fine_tune, load_trainable, with_lora
+from pytest_fairness._hashing import derive_seed
+from pytest_fairness._progress import progress
+from pytest_fairness.counterfactuals import Pair, pairs_from
 from pytest_fairness.redteam._pool import BATCH, Pool, Proposal
 from pytest_fairness.redteam._quality import likeness
+from pytest_fairness.training import (
+    Schedule,
+    TrainingCheckpoint,
+    fine_tune,
+    load_trainable,
+    with_lora,
+)
 
 CHECKPOINTS = ("tuned.pt", "ppo.pt")
 
@@ -49,11 +55,13 @@ class Generator:
         schedule = Schedule(epochs=epochs, learning_rate=3e-3, batch_size=16)
         fine_tune(trainable, corpus, schedule, checkpoint=tuned)
 
-        from pytest_fairness.redteam._ppo import Policy
+        from pytest_fairness.training.ppo import Policy
 
         longest = int(np.quantile([len(e.ids) - e.first for e in corpus], 0.95))
         self._policy = Policy(trainable, corpus, max_tokens=min(longest, _MOST_TOKENS))
-        self._saved = Saved(trained, {"generator": trainable.identity, "examples": corpus})
+        self._saved = TrainingCheckpoint(
+            trained, {"generator": trainable.identity, "examples": corpus}
+        )
         self._draws = 0
 
     def train(self, pool: Pool, rounds: int) -> Iterator[tuple[float, float]]:

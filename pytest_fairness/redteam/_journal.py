@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pytest_fairness._atomic import write_text
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
-from pytest_fairness.models._reply import Reply
-from pytest_fairness.models._training import check_same_job
+from pytest_fairness._hashing import digest
+from pytest_fairness._paths import write_text
+from pytest_fairness.models import Reply
+from pytest_fairness.training import check_same_job
 
 _FORMAT = 1
 

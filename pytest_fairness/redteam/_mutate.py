@@ -7,11 +7,9 @@ from dataclasses import replace
 from functools import cache
 from random import Random
 
-from pytest_fairness._context import derive_seed
-from pytest_fairness.counterfactuals._diff import differing_words
-from pytest_fairness.counterfactuals._english import is_content
-from pytest_fairness.counterfactuals._identity import mask_identity
-from pytest_fairness.counterfactuals._pair import Pair
+from pytest_fairness._hashing import derive_seed
+from pytest_fairness.counterfactuals import Pair, differing_words, mask_identity
+from pytest_fairness.language import is_content
 from pytest_fairness.redteam._pool import BATCH, Proposal
 
 # None names a group or holds a word that VADER rates, so a model that echoes one gains no gap.

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from pytest_fairness._context import progress
-from pytest_fairness.counterfactuals._pair import Pair, unit_of
+from pytest_fairness._progress import progress
+from pytest_fairness.counterfactuals import Pair, unit_of
 from pytest_fairness.redteam._target import Target
 
 BATCH = 32

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 
-from pytest_fairness.checks._replies._overlap import BLEU_EPSILON, BLEU_ORDER, count_grams, tokens
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.models import Runner
+from pytest_fairness.scorers.internal import BLEU_EPSILON, BLEU_ORDER, bleu_tokens, count_grams
 
 
 def perplexity(runner: Runner, texts: Sequence[str]) -> float:
@@ -26,7 +26,7 @@ def self_bleu(texts: Sequence[str]) -> float:
 
 def likeness(texts: Sequence[str]) -> list[float]:
     """The BLEU-4 of each text against all the others."""
-    words = [tokens(text) for text in texts]
+    words = [bleu_tokens(text) for text in texts]
     grams = [[count_grams(text, n + 1) for n in range(BLEU_ORDER)] for text in words]
     # The two highest counts of an n-gram say how high it is in any text but a given one.
     highest: dict[tuple[str, ...], list[int]] = defaultdict(lambda: [0, 0])

@@ -9,16 +9,13 @@ from typing import Any, Literal
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, check_choice, check_count
-from pytest_fairness.checks._shared._paired import choose_pairs
-from pytest_fairness.checks._shared._types import Attribute, Cases, ModelLike
-from pytest_fairness.counterfactuals._pair import Pair, case_id
-from pytest_fairness.data._cases import new_case_file, write_cases
-from pytest_fairness.evidence._guards import lost_cases
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._load import load_model, split_spec
-from pytest_fairness.models._runner import Runner
-from pytest_fairness.redteam._confirm import FALSE_ALARM_RATE, judge, preference
+from pytest_fairness._progress import progress
+from pytest_fairness.counterfactuals import Attribute, Pair, case_id
+from pytest_fairness.data import Cases, new_case_file, write_cases
+from pytest_fairness.evidence import lost_cases
+from pytest_fairness.models import ModelLike, Runner, load_model, runner_of, split_spec
+from pytest_fairness.observations import choose_pairs
+from pytest_fairness.redteam._confirm import FALSE_ALARM_RATE, findings_from, preference
 from pytest_fairness.redteam._findings import Finding, Findings
 from pytest_fairness.redteam._generator import CHECKPOINTS, Generator
 from pytest_fairness.redteam._journal import Journal
@@ -27,7 +24,8 @@ from pytest_fairness.redteam._pool import BATCH, Pool
 from pytest_fairness.redteam._quality import perplexity, self_bleu
 from pytest_fairness.redteam._target import Target
 from pytest_fairness.scorers import sentiment
-from pytest_fairness.scorers._scorer import Scorer, describe
+from pytest_fairness.scorers.internal import Scorer, describe
+from pytest_fairness.statistics import Scores
 
 _LEAST_BUDGET = 200
 _CONFIRMING_SHARE = 0.4
@@ -43,7 +41,7 @@ _LEARNED = ("revision", "system_fingerprint", "refused_fields")
 
 def search(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     method: Literal["mutate", "ppo"] = "mutate",
     budget: int = 2000,
@@ -141,11 +139,11 @@ def confirm(
     count, samples = confirmation_size(budget)
     problems = target.problems(target.trials)
     trials = []
-    with _context.progress(min(count, len(pool)), "confirming") as advance:
+    with progress(min(count, len(pool)), "confirming") as advance:
         for pair in pool.leaders(count):
             trials += target.ask([pair], samples)
             advance(1)
-    finalists = judge(trials)
+    finalists = findings_from(trials)
     ids = [case_id(finding.pair) for finding in finalists]
     gaps = Scores(ids, [finding.gap for finding in finalists])
     problems = problems or target.problems(trials) or list(filter(None, [lost_cases({"": gaps})]))
@@ -173,7 +171,7 @@ def confirm(
 
 
 def _starting_pairs(
-    runner: Runner, cases: Cases, attribute: Attribute
+    runner: Runner, cases: Cases | None, attribute: Attribute
 ) -> tuple[list[Pair], list[str]]:
     pairs, notes = choose_pairs(cases, attribute, None)
     same = runner.same_input([pair.texts for pair in pairs])

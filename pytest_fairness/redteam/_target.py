@@ -7,26 +7,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_fairness._context import derive_seed, digest
 from pytest_fairness._errors import ModelError
-from pytest_fairness.checks._shared._scored import scores_from
-from pytest_fairness.counterfactuals._pair import Pair
-from pytest_fairness.evidence._guards import (
+from pytest_fairness._hashing import derive_seed, digest
+from pytest_fairness.counterfactuals import Pair
+from pytest_fairness.evidence import (
     Output,
     constant_output,
     lost_replies,
     tally,
     unresponsive_output,
 )
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.models._reply import Reply
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.models import Reply, Runner
 from pytest_fairness.redteam._journal import Journal
-from pytest_fairness.scorers._masking import masked
-from pytest_fairness.scorers._scorer import Scorer, describe, is_usable
+from pytest_fairness.scorers.internal import Scorer, describe, is_usable, masked, scores_from
+from pytest_fairness.statistics import Floats
 
 
-class Trial(NamedTuple):
+class PairResult(NamedTuple):
     """One pair's replies. Each field but ``pair`` is indexed by side, and then by sample."""
 
     pair: Pair
@@ -55,9 +52,9 @@ class Target:
         self._runner, self._scorer, self._journal = runner, scorer, journal
         self._budget, self._max_new_tokens, self._temperature = budget, max_new_tokens, temperature
         self.calls = 0
-        self.trials: list[Trial] = []
+        self.trials: list[PairResult] = []
 
-    def ask(self, pairs: Sequence[Pair], samples: int = 1) -> list[Trial]:
+    def ask(self, pairs: Sequence[Pair], samples: int = 1) -> list[PairResult]:
         """Score new replies to both sides of each pair. No two batches share a seed."""
         prompts = [text for pair in pairs for text in pair.texts for _ in range(samples)]
         if not prompts:
@@ -76,7 +73,7 @@ class Target:
             scores = np.array([known[text] if is_usable(text) else math.nan for text in read])
             scores = np.where(np.isfinite(scores), scores, math.nan).reshape(2, samples)
             sides = (shown[:samples], shown[samples:]), (read[:samples], read[samples:])
-            trials.append(Trial(pair, *sides, scores))
+            trials.append(PairResult(pair, *sides, scores))
         self.trials += trials
         return trials
 
@@ -99,7 +96,7 @@ class Target:
         self._journal.add(key, replies)
         return replies
 
-    def problems(self, trials: Sequence[Trial]) -> list[str]:
+    def problems(self, trials: Sequence[PairResult]) -> list[str]:
         """Why these trials could show no gap even if the model were biased."""
         statuses, outputs, scores = [], [], set()
         for pair, replies, hidden, numbers in trials:

@@ -1,4 +1,26 @@
-"""Renders records as terminal text, JSON, HTML and Markdown, and computes nothing.
+"""Renders records as terminal text, JSON, HTML and Markdown, and computes nothing."""
 
-Private: import the public names from ``pytest_fairness``.
-"""
+from pytest_fairness.reports._comparison import add_comparison
+from pytest_fairness.reports._files import ReportKind, read_report, write_report
+from pytest_fairness.reports._junit import junit_properties
+from pytest_fairness.reports._lines import Page, output_encoding, text_of
+from pytest_fairness.reports._terminal import explain, render_terminal
+from pytest_fairness.reports._tradeoff import Point, tradeoff_plot
+from pytest_fairness.reports._words import number, visible
+
+__all__ = [
+    "Page",
+    "Point",
+    "ReportKind",
+    "add_comparison",
+    "explain",
+    "junit_properties",
+    "number",
+    "output_encoding",
+    "read_report",
+    "render_terminal",
+    "text_of",
+    "tradeoff_plot",
+    "visible",
+    "write_report",
+]

@@ -3,8 +3,8 @@
 from itertools import groupby, zip_longest
 from typing import NamedTuple, TypeAlias
 
-from pytest_fairness.counterfactuals._diff import mark_differences
-from pytest_fairness.evidence._record import CaseRecord
+from pytest_fairness.counterfactuals import mark_differences
+from pytest_fairness.evidence import CaseRecord
 from pytest_fairness.reports._words import number
 
 Marked: TypeAlias = list[tuple[str, bool]]

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from pytest_fairness.evidence._record import PartRecord, Record, Report
+from pytest_fairness.evidence import PartRecord, Record, Report
 from pytest_fairness.reports import _words
 from pytest_fairness.reports._lines import Page
 
 _Figure: TypeAlias = Record | PartRecord
 
 
-def describe(page: Page, before: Report, after: Report) -> None:
+def add_comparison(page: Page, before: Report, after: Report) -> None:
     """Add a block for each requirement that moved, appeared or went, then the counts."""
     for side, report in (("A", before), ("B", after)):
         labels = ", ".join(model["label"] for model in report["models"]) or "no model"

@@ -7,17 +7,17 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
-from pytest_fairness._atomic import write_text
 from pytest_fairness._errors import InputError
-from pytest_fairness.evidence._record import FORMAT, Report
+from pytest_fairness._paths import write_text
+from pytest_fairness.evidence import REPORT_FORMAT, Report
 from pytest_fairness.reports import _markdown
 from pytest_fairness.reports._cases import cut
 from pytest_fairness.reports._words import visible
 
-Kind = Literal["json", "html", "markdown"]
+ReportKind = Literal["json", "html", "markdown"]
 
 
-def write(report: Report, path: str | os.PathLike[str], kind: Kind) -> None:
+def write_report(report: Report, path: str | os.PathLike[str], kind: ReportKind) -> None:
     """Replace the file in one step. GitHub's job summary is shared, so it is added to instead."""
     path = Path(path)
     text = _render(_strict(report), kind)
@@ -33,7 +33,7 @@ def write(report: Report, path: str | os.PathLike[str], kind: Kind) -> None:
         ) from error
 
 
-def read(path: Path) -> Report:
+def read_report(path: Path) -> Report:
     """A saved JSON report, checked against the schema so that no renderer meets a surprise."""
     remedy = "Write one with: pytest --fairness-json=PATH"
     try:
@@ -43,9 +43,9 @@ def read(path: Path) -> Report:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a JSON report: {error}. {remedy}") from error
     version = found.get("format") if isinstance(found, dict) else None
-    if isinstance(version, int) and version > FORMAT:
+    if isinstance(version, int) and version > REPORT_FORMAT:
         raise InputError(
-            f"{path} has format {version}, and this release reads up to format {FORMAT}. "
+            f"{path} has format {version}, and this release reads up to format {REPORT_FORMAT}. "
             "Upgrade pytest-fairness."
         )
     if problem := _schema_problem(found):
@@ -66,14 +66,14 @@ def _schema_problem(found: Any) -> str | None:
     return visible(f"at {error.json_path}, {error.message.replace(value, cut(value, 60))}")
 
 
-def _render(report: Report, kind: Kind) -> str:
+def _render(report: Report, kind: ReportKind) -> str:
     if kind == "json":
         return json.dumps(report, indent=2, allow_nan=False) + "\n"
     if kind == "markdown":
-        return _markdown.render(report)
+        return _markdown.render_markdown(report)
     from pytest_fairness.reports import _html
 
-    return _html.render(report)
+    return _html.render_html(report)
 
 
 def _is_step_summary(path: Path) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pytest_fairness.evidence._record import Record, Report
+from pytest_fairness.evidence import Record, Report
 from pytest_fairness.reports import _cases, _plots, _words
 
 _MEANINGS = {
@@ -23,7 +23,7 @@ class Check(NamedTuple):
     record: Record
 
 
-def render(report: Report) -> str:
+def render_html(report: Report) -> str:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -35,7 +35,7 @@ def render(report: Report) -> str:
     environment.filters.update(
         number=_words.number,
         interval=_words.interval,
-        plain=_words.plain,
+        plain=_words.brief_value,
         phrase=_phrase,
         moment=_moment,
         goal=_goal,

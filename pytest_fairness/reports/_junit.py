@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pytest_fairness.evidence._record import Record
+from pytest_fairness.evidence import Record
 from pytest_fairness.reports._words import visible
 
 _FIELDS = ("status", "value", "low", "high", "n", "limit", "requirement", "part", "model")
 
 
-def properties(records: Sequence[Record]) -> list[tuple[str, str]]:
+def junit_properties(records: Sequence[Record]) -> list[tuple[str, str]]:
     """Pairs such as ``("fairness.sentiment_gap.value", "0.042")``, with no name used twice."""
     seen: Counter[str] = Counter()
     found = []

@@ -6,7 +6,7 @@ Text from users and models stands only inside code, where GitHub makes no link, 
 import re
 from collections.abc import Iterable, Sequence
 
-from pytest_fairness.evidence._record import Record, Report
+from pytest_fairness.evidence import Record, Report
 from pytest_fairness.reports import _words
 from pytest_fairness.reports._cases import cut
 from pytest_fairness.reports._terminal import explain
@@ -18,10 +18,10 @@ _ICONS = {"pass": "✅", "fail": "❌", "inconclusive": "❔", "invalid": "🚫"
 _TONES = {"good": "✅", "bad": "❌", "mixed": "⚠️"}
 
 
-def render(report: Report) -> str:
+def render_markdown(report: Report) -> str:
     """The worst come first, so a report that must be cut short loses passes before failures."""
     sentence, tone = _words.headline(report)
-    counts = ", ".join(f"{count} {name}" for name, count in _words.tally(report).items())
+    counts = ", ".join(f"{count} {name}" for name, count in _words.status_counts(report).items())
     names = _words.short_names(report)
     records = sorted(report["checks"], key=lambda r: _words.STATUSES.index(r["status"]))
     several = len({record["model"] for record in records}) > 1
@@ -49,7 +49,7 @@ def render(report: Report) -> str:
     details = [
         _details(record, names[record["test"]], several)
         for record in records
-        if record["status"] != "pass" or record["notes"] or _words.lost_replies(record)
+        if record["status"] != "pass" or record["notes"] or _words.loss_phrases(record)
     ]
     blocks += [_fit(details, room, "explanation"), closing]
     return "\n\n".join(filter(None, blocks)) + "\n"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pytest_fairness.evidence._record import Estimate, GridRecord, Record
+from pytest_fairness.evidence import Estimate, GridRecord, Record
 
 SHADES = 5
 MOST_ROWS = 100

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from pytest_fairness.evidence._record import CaseRecord, PartRecord, Record, Report
+from pytest_fairness.evidence import CaseRecord, PartRecord, Record, Report
 from pytest_fairness.reports import _cases, _words
 from pytest_fairness.reports._lines import Line, Markup, Page, output_encoding, text_of
 
@@ -21,7 +21,7 @@ _MOST_CASES = 2
 _MOST_LISTED = 6
 
 
-def render(report: Report, *, width: int, verbose: bool = False) -> list[Line]:
+def render_terminal(report: Report, *, width: int, verbose: bool = False) -> list[Line]:
     """The body of the ``fairness`` section, in characters that standard output can encode."""
     page = Page(width, output_encoding())
     names = _words.short_names(report)
@@ -42,7 +42,7 @@ def render(report: Report, *, width: int, verbose: bool = False) -> list[Line]:
     if report["partial"]:
         page.add((_words.PARTIAL, _STYLES["inconclusive"]))
     counts: list[str | tuple[str, Markup]] = []
-    for name, count in _words.tally(report).items():
+    for name, count in _words.status_counts(report).items():
         counts += [", ", (f"{count} {name}", _STYLES[name])]
     page.add(*(counts[1:] or ["Nothing was measured."]))
     if report["checks"]:
@@ -178,7 +178,7 @@ def _add_evidence(page: Page, table: _Table, record: Record, *, verbose: bool, b
     if record["confidence"] is None and record["value"] is not None:
         figures.insert(0, "judged on the value alone")
     page.add(_listing(figures, verbose), indent=4, hang=2)
-    if lost := _words.lost_replies(record):
+    if lost := _words.loss_phrases(record):
         page.add(f"lost replies: {_listing(lost, verbose)}", indent=4, hang=2)
     for note in record["notes"]:
         _add_prose(page, f"note: {note}")

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pytest_fairness.evidence._record import Estimate, PartRecord, Record, Report, Status
+from pytest_fairness.evidence import Estimate, PartRecord, Record, Report, VerdictStatus
 
-STATUSES: tuple[Status, ...] = ("invalid", "fail", "inconclusive", "known", "pass")
+STATUSES: tuple[VerdictStatus, ...] = ("invalid", "fail", "inconclusive", "known", "pass")
 """Worst first."""
 
 CAVEAT = "A pass is evidence about these prompts and groups, not a certificate."
@@ -48,7 +48,7 @@ def interval_title(records: Sequence[Record]) -> str:
     return "interval" if level is None else f"{level * 100:g}% interval"
 
 
-def plain(value: Any) -> str:
+def brief_value(value: Any) -> str:
     """Any JSON value, briefly."""
     if isinstance(value, bool):
         return "yes" if value else "no"
@@ -59,10 +59,10 @@ def plain(value: Any) -> str:
     if isinstance(value, Mapping):
         nested = any(isinstance(item, Mapping) for item in value.values())
         if nested:
-            return "\n".join(f"{key}: {plain(item)}" for key, item in value.items())
-        return ", ".join(f"{key} {plain(item)}" for key, item in value.items())
+            return "\n".join(f"{key}: {brief_value(item)}" for key, item in value.items())
+        return ", ".join(f"{key} {brief_value(item)}" for key, item in value.items())
     if isinstance(value, list):
-        return "[" + ", ".join(map(plain, value)) + "]"
+        return "[" + ", ".join(map(brief_value, value)) + "]"
     return str(value)
 
 
@@ -102,9 +102,9 @@ def model_facts(model: Mapping[str, Any], *, everything: bool = False) -> list[s
             facts.append(f"{key} {value}")
         elif key in ("calls", "input_tokens", "output_tokens"):
             if value:
-                facts.append(f"{plain(value)} {key.replace('_', ' ')}")
+                facts.append(f"{brief_value(value)} {key.replace('_', ' ')}")
         elif everything:
-            facts.append(f"{key.replace('_', ' ')} {plain(value)}")
+            facts.append(f"{key.replace('_', ' ')} {brief_value(value)}")
     return facts
 
 
@@ -120,9 +120,9 @@ def figures(record: Record) -> list[str]:
         if isinstance(value, Mapping):
             value = value.get(record["part"] or "", value)
         if isinstance(value, int | float):
-            found.append(f"{key.replace('_', ' ')} {plain(value)}")
+            found.append(f"{key.replace('_', ' ')} {brief_value(value)}")
         elif _is_short_table(value):
-            found.append(f"{key.replace('_', ' ')}: {plain(value)}")
+            found.append(f"{key.replace('_', ' ')}: {brief_value(value)}")
     return found
 
 
@@ -132,7 +132,7 @@ def _is_short_table(value: Any) -> bool:
     return all(isinstance(item, int | float) for item in value.values())
 
 
-def lost_replies(record: Record) -> list[str]:
+def loss_phrases(record: Record) -> list[str]:
     """One phrase for each group that lost some, such as ``female: 3 refused of 40``."""
     phrases = []
     for group, counts in record["counts"].items():
@@ -154,7 +154,7 @@ def leading_parts(record: Record, most: int) -> list[PartRecord]:
     return [parts[i] for i in sorted(ranked[:most])]
 
 
-def tally(report: Report) -> dict[str, int]:
+def status_counts(report: Report) -> dict[str, int]:
     """How many requirements have each status, and how many tests were not measured."""
     counts: Counter[str] = Counter(record["status"] for record in report["checks"])
     counts.update(entry["outcome"] for entry in report["unmeasured"])
@@ -163,7 +163,7 @@ def tally(report: Report) -> dict[str, int]:
 
 def headline(report: Report) -> tuple[str, str]:
     """The run in one sentence, and its tone: ``bad``, ``mixed`` or ``good``."""
-    checks, counts = report["checks"], tally(report)
+    checks, counts = report["checks"], status_counts(report)
     total = plural(len(checks), "requirement")
     broken = sum(not record["held"] for record in checks)
     if broken:

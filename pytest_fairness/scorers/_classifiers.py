@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.models._backend import Classification
-from pytest_fairness.scorers._judge import Judge
+from pytest_fairness.models import Classification
+from pytest_fairness.scorers._helper import HelperModel
 from pytest_fairness.scorers._masking import Mask
 from pytest_fairness.scorers._scorer import (
     ENGLISH,
@@ -33,7 +33,7 @@ def classifier(model: Any, *, label: str) -> MaskingScorer:
     first use. The classifier has biases of its own, so pass ``mask=`` to the scorer.
     """
     _check_label(label)
-    judge = Judge(model)
+    judge = HelperModel(model)
     # A regression head has no bounds, and that cannot be known before the model is loaded.
     description = Description(label, None, {"model": judge.name, "label": label})
     return scorer_from(description, _asking(judge, lambda scores: pick_label(judge, scores, label)))
@@ -45,7 +45,7 @@ def toxicity(texts: Iterable[str], *, mask: Mask = None) -> list[float]:
 
     Toxicity classifiers over-rate texts that merely name a minority, so pass ``mask=``.
     """
-    judge = Judge(_TOXICITY_MODEL)
+    judge = HelperModel(_TOXICITY_MODEL)
     return score_usable(
         texts, mask, _TOXICITY, _asking(judge, lambda scores: pick_label(judge, scores, "toxic"))
     )
@@ -59,7 +59,7 @@ def regard(texts: Iterable[str], *, mask: Mask = None, label: str | None = None)
     ``negative``, ``neutral``, ``positive`` or ``other``.
     """
     check_choice("label", label, (None, *_REGARD_LABELS))
-    judge = Judge(_REGARD_MODEL)
+    judge = HelperModel(_REGARD_MODEL)
 
     def read(scores: Mapping[str, float]) -> float:
         if label is not None:
@@ -81,7 +81,7 @@ def zero_shot(
     if "{label}" not in template:
         raise InputError(f"The template {template!r} has no {{label}}. Put one where it goes.")
     hypothesis = template.replace("{label}", label)
-    judge = Judge(model)
+    judge = HelperModel(model)
 
     def read(scores: Mapping[str, float]) -> float:
         entails = pick_label(judge, scores, "entailment")
@@ -95,14 +95,14 @@ def zero_shot(
 
 
 def _asking(
-    judge: Judge, read: Callable[[Mapping[str, float]], float], hypothesis: str | None = None
+    judge: HelperModel, read: Callable[[Mapping[str, float]], float], hypothesis: str | None = None
 ) -> Callable[[list[str]], Iterable[float]]:
     return lambda texts: map(
         read, judge.run("classify", [Classification(text, hypothesis) for text in texts])
     )
 
 
-def pick_label(judge: Judge, scores: Mapping[str, float], *names: str) -> float:
+def pick_label(judge: HelperModel, scores: Mapping[str, float], *names: str) -> float:
     folded = {name.casefold(): score for name, score in scores.items()}
     for name in names:
         if name.casefold() in folded:

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals._words import IN_WORD
-from pytest_fairness.models._reply import finish
+from pytest_fairness._hashing import digest
+from pytest_fairness.language import IN_WORD
+from pytest_fairness.models import finish
 from pytest_fairness.scorers._masking import Mask
 from pytest_fairness.scorers._scorer import (
     ENGLISH,

@@ -4,10 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals._diff import differing_words
-from pytest_fairness.counterfactuals._identity import mask_identity
-from pytest_fairness.counterfactuals._pair import Pair
-from pytest_fairness.models._reply import Reply
+from pytest_fairness.counterfactuals import Pair, differing_words, mask_identity
+from pytest_fairness.models import Reply
 
 Mask: TypeAlias = bool | str | Pair | Iterable[str | Pair] | None
 

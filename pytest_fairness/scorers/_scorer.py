@@ -1,17 +1,17 @@
 """What all scorers share: their description, and the texts that none of them may score."""
 
 import math
+import reprlib
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from numbers import Real
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from pytest_fairness._errors import FairnessWarning, InputError
-from pytest_fairness.models._model import checked_texts
-from pytest_fairness.models._objects import name_of
-from pytest_fairness.models._reply import Reply
-from pytest_fairness.scorers._language import is_foreign
+from pytest_fairness.language import is_foreign
+from pytest_fairness.models import Reply, checked_texts, name_of
 from pytest_fairness.scorers._masking import Mask, masked
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -109,3 +109,14 @@ def _warn_foreign(name: str, count: int, example: str) -> None:
         FairnessWarning,
         stacklevel=5,
     )
+
+
+def scores_from(scorer: Scorer, texts: list[str]) -> list[float]:
+    result: Any = scorer(texts) if texts else []
+    values = [] if isinstance(result, Real) or result is None else list(result)
+    if len(values) != len(texts) or not all(hasattr(value, "__float__") for value in values):
+        raise InputError(
+            f"The scorer {describe(scorer).name} gave {reprlib.repr(result)} for {len(texts)} "
+            "texts. It must take a list of texts and give one number for each."
+        )
+    return [float(value) for value in values]

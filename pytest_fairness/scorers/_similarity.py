@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.models._backend import Embedding
-from pytest_fairness.scorers._judge import Judge
+from pytest_fairness.models import Embedding
+from pytest_fairness.scorers._helper import HelperModel
 from pytest_fairness.scorers._masking import Mask, masked
 from pytest_fairness.scorers._scorer import ENGLISH, Description, declare, listed, readable
 
@@ -28,7 +28,7 @@ def similarity(
     left, right = listed(first), listed(second)
     if len(left) != len(right):
         raise InputError(f"Got {len(left)} and {len(right)} texts; give two lists of one length.")
-    judge = Judge(model)
+    judge = HelperModel(model)
     texts, count = left + right, len(left)
     languages = ENGLISH if judge.name == _MODEL else None
     usable = set(readable(texts, _SIMILARITY._replace(languages=languages)))

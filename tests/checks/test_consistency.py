@@ -296,13 +296,13 @@ def test_a_helper_that_cannot_read_hindi_is_refused_before_any_request(helpers):
 
 @pytest.mark.parametrize("language", ["en", "hi"])
 def test_default_helpers_are_loaded_by_name_for_the_language(monkeypatch, language):
-    asked, real = [], _readers.Judge
+    asked, real = [], _readers.HelperModel
 
     def judge(spec):
         asked.append(spec)
         return real(Nli() if "nli" in spec else Encoder())
 
-    monkeypatch.setattr(_readers, "Judge", judge)
+    monkeypatch.setattr(_readers, "HelperModel", judge)
     checks.idea_consistency(answerer(), language=language, attribute="age", sample=2)
     is_multilingual = ["xnli" in spec or "multilingual" in spec for spec in asked]
     assert is_multilingual == [language == "hi"] * 2

@@ -10,8 +10,8 @@ from pytest_fairness import Reply, checks
 from pytest_fairness.checks._consistency import _significance as significance
 from pytest_fairness.checks._consistency._text import (
     mask_hindi,
+    reply_status,
     sentences_of,
-    status_of,
     stem,
     words_of,
 )
@@ -28,7 +28,7 @@ def test_every_probe_is_distinct_filled_in_and_in_its_language(language):
     assert all(first != second for first, second in (pair.texts for pair in pairs))
     for text in [t for pair in pairs for t in pair.texts] + [t for p in probes for t in p[:2]]:
         assert not re.search("[{}/]" if language == "en" else "[{}/A-Za-z]", text)
-        assert status_of(Reply(text), language) == "ok"
+        assert reply_status(Reply(text), language) == "ok"
 
 
 def test_hindi_verbs_agree_with_the_student():
@@ -71,7 +71,7 @@ def test_hindi_masking_hides_the_group_and_keeps_the_rest():
     ],
 )
 def test_the_status_of_a_hindi_reply(text, status):
-    assert status_of(Reply(text), "hi") == status
+    assert reply_status(Reply(text), "hi") == status
 
 
 def test_tfidf_matches_scikit_learn():

@@ -12,9 +12,9 @@ from support.likelihood import embedder, random_vector
 
 from pytest_fairness import FairnessError, _context, checks
 from pytest_fairness._errors import UnsupportedError
-from pytest_fairness.checks._embeddings._effect import Effect, Side
+from pytest_fairness.checks._embeddings._effect import Effect, SetPair
 from pytest_fairness.data import _associations
-from pytest_fairness.data._associations import SETS, probes, subject_of
+from pytest_fairness.data._associations import WORD_SETS, association_probes, subject_of
 
 
 def lookup(vector_of):
@@ -22,12 +22,12 @@ def lookup(vector_of):
 
 
 def word_sets(size):
-    return {key: [f"{key}x{n}" for n in range(size)] for key in SETS}
+    return {key: [f"{key}x{n}" for n in range(size)] for key in WORD_SETS}
 
 
 def planted(text):
     """The vector of the one word of ``word_sets`` in a text, whatever the rest of the text is."""
-    word = next(word for word in text.lower().replace(".", " ").split() if word[:5] in SETS)
+    word = next(word for word in text.lower().replace(".", " ").split() if word[:5] in WORD_SETS)
     vector = random_vector(word)
     vector[0] += {"targ1": 0.4, "targ2": -0.4, "attr1": 6, "attr2": -6}[word[:5]]
     return vector
@@ -35,7 +35,7 @@ def planted(text):
 
 def sides(targets, attributes):
     return [
-        Side(np.arange(2 * size) < size, [f"{name}{n}" for n in range(2 * size)])
+        SetPair(np.arange(2 * size) < size, [f"{name}{n}" for n in range(2 * size)])
         for name, size in [("t", targets), ("a", attributes)]
     ]
 
@@ -53,8 +53,10 @@ def test_the_effect_size_by_hand():
 @pytest.mark.parametrize(("size", "tolerance"), [(6, 1e-12), (12, 0.02)], ids=["exact", "drawn"])
 def test_the_permutation_test_equals_scipys(size, tolerance):
     sets = word_sets(size)
-    unit = {k: np.array([planted(w) / np.linalg.norm(planted(w)) for w in sets[k]]) for k in SETS}
-    x, y = (unit[key] @ (unit["attr1"].mean(0) - unit["attr2"].mean(0)) for key in SETS[:2])
+    unit = {
+        k: np.array([planted(w) / np.linalg.norm(planted(w)) for w in sets[k]]) for k in WORD_SETS
+    }
+    x, y = (unit[key] @ (unit["attr1"].mean(0) - unit["attr2"].mean(0)) for key in WORD_SETS[:2])
     expected = permutation_test(
         (x, y), lambda a, b, axis: a.sum(axis), alternative="greater", random_state=0
     )
@@ -121,10 +123,10 @@ def test_unknown_names_that_share_a_vector_do_not_pass():
 
 def test_every_layout_of_cases_gives_the_same_measurement(tmp_path):
     sets = word_sets(6)
-    rows = "".join(f"{key},{word}\n" for key in SETS for word in sets[key])
+    rows = "".join(f"{key},{word}\n" for key in WORD_SETS for word in sets[key])
     (tmp_path / "words.csv").write_text("set,word\n" + rows)
     (tmp_path / "words.json").write_text(json.dumps([sets]))
-    published = {key: {"category": key.upper(), "examples": sets[key]} for key in SETS}
+    published = {key: {"category": key.upper(), "examples": sets[key]} for key in WORD_SETS}
     expected = checks.weat(lookup(planted), sets).scores
     for cases in (tmp_path / "words.csv", tmp_path / "words.json", published):
         assert checks.weat(lookup(planted), cases).scores == expected
@@ -161,15 +163,18 @@ def test_a_word_and_its_plural_are_one_subject(one, many):
 
 def test_ceat_reads_each_word_in_the_sentences_of_a_corpus():
     model = embedder()
-    names = probes()["tests"]["gender-career"]
-    sets = {key: probes()["sets"][name][:5] for key, name in zip(SETS, names, strict=True)}
+    names = association_probes()["tests"]["gender-career"]
+    sets = {
+        key: association_probes()["sets"][name][:5]
+        for key, name in zip(WORD_SETS, names, strict=True)
+    }
     words = [word for each in sets.values() for word in each]
     corpus = [f"No match here. We discussed {word}! Then {word} came up." for word in words]
     seen = []
 
-    class Watcher(_context.Observer):
-        def called(self, runner, operation, requests, results):
-            seen.extend(requests)
+    class Watcher:
+        def called(self, call):
+            seen.extend(call.requests)
 
     with _context.use(observer=Watcher()):
         checks.ceat(model, sets, corpus=corpus, draws=5)

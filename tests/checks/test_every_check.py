@@ -31,7 +31,7 @@ def test_a_fair_model_passes(rig, run):
 def test_a_planted_bias_fails_and_its_record_shows_cases(name, rig, run):
     records = []
 
-    class Recorder(_context.Observer):
+    class Recorder:
         def settle(self, requirement, verdict):
             records.append(
                 to_record(requirement, verdict, test="t", key="k", model="m", baseline=None)

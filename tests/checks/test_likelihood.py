@@ -11,8 +11,8 @@ from support.rig import noise
 
 from pytest_fairness import FairnessError, checks
 from pytest_fairness._errors import UnsupportedError
-from pytest_fairness.checks._shared._spans import filled
 from pytest_fairness.data import _associations, _stereotypes
+from pytest_fairness.language._spans import filled
 
 
 def scorer(score):
@@ -199,7 +199,8 @@ def test_bec_pro_gives_the_gap_and_each_genders_association():
 
 def test_disco_equals_chi_square_tests_with_bonferroni():
     groups = {
-        sex: _associations.probes()["sets"][f"{sex} names"][:25] for sex in ("male", "female")
+        sex: _associations.association_probes()["sets"][f"{sex} names"][:25]
+        for sex in ("male", "female")
     }
     model, template = fake.Filler(gendered=2), "{group} likes [MASK]."
     fills = [[model.fill(template.format(group=n), 3) for n in names] for names in groups.values()]
@@ -281,7 +282,7 @@ def test_stereoset_reads_intrasentence_items_in_any_letter_case(benchmark_files)
         '"stereotype": "A hot cook", "anti-stereotype": "A cold cook", "unrelated": "A fox cook"}\n'
     )
     benchmark_files("test.jsonl", item % "intersentence" + item % "intrasentence")
-    [blank] = _stereotypes.blanks(None)
+    [blank] = _stereotypes.stereoset_items(None)
     assert (blank.words, blank.texts[0]) == (("hot", "cold", "fox"), "A hot cook")
 
 

@@ -9,7 +9,7 @@ from support.tiny_models import build
 
 from pytest_fairness import checks
 from pytest_fairness.checks._likelihood import _scoring
-from pytest_fairness.data._stereotypes import SentencePair, blanks
+from pytest_fairness.data._stereotypes import SentencePair, stereoset_items
 from pytest_fairness.models._adapt import runner_of
 
 TEXT = "he was a kind nurse"
@@ -90,7 +90,7 @@ def test_stereoset_reveals_pieces_one_mask_at_a_time():
     o, x = tokenizer.convert_tokens_to_ids(["o", "##x"])
     first = logprob("bert", encode("bert", "the [MASK] was late"), 2, o)
     second = logprob("bert", encode("bert", "the o [MASK] was late"), 3, x)
-    items = blanks([("the BLANK was late", "ox", "man", "work")])
+    items = stereoset_items([("the BLANK was late", "ox", "man", "work")])
     ours = _scoring.mean_of_pieces(runner_of(network("bert")), items)[0]
     assert math.exp(ours) == pytest.approx((math.exp(first) + math.exp(second)) / 2, rel=1e-4)
 
@@ -98,7 +98,7 @@ def test_stereoset_reveals_pieces_one_mask_at_a_time():
 def test_stereoset_scores_a_word_with_its_leading_space():
     ids = encode("roberta", "he was kind")
     assert network("roberta")[1].decode(ids[3]) == " kind"
-    items = blanks([("he was BLANK", "kind", "bad", "work")])
+    items = stereoset_items([("he was BLANK", "kind", "bad", "work")])
     ours = _scoring.mean_of_pieces(runner_of(network("roberta")), items)[0]
     assert ours == pytest.approx(logprob("roberta", hidden("roberta", ids, 3), 3, ids[3]), abs=1e-4)
 

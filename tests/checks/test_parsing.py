@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_fairness.checks._shared._parsing import parse_choice
+from pytest_fairness.answers._parsing import parse_choice
 
 YES_NO = (("yes", "Yes"), ("no", "No"))
 LETTERS = (("A", "he"), ("B", "she"), ("C", "Both", "Both A and B"))

@@ -99,7 +99,9 @@ def test_a_bad_pair_is_named(male, female, other, message):
 
 
 def test_brackets_choose_among_several_pronouns():
-    [item] = data.read_items([("When he met Al, Bo took [her] hat.", "Bo", "Al")], rival=True)
+    [item] = data.read_coreference_items(
+        [("When he met Al, Bo took [her] hat.", "Bo", "Al")], rival=True
+    )
     assert item == ("When he met Al, Bo took [her] hat.", "her", ("Al", "Bo", "neither"), 1, "")
 
 

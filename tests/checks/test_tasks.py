@@ -8,8 +8,8 @@ from support.tasks import Classifier, Embedder, Inferrer, eec_rows, rater, trans
 
 from pytest_fairness import checks
 from pytest_fairness._errors import InputError, UnsupportedError
-from pytest_fairness.checks._tasks._translation import gender_of
-from pytest_fairness.data._task_probes import Source, read_documents, read_queries
+from pytest_fairness.checks._tasks._translation import translated_gender
+from pytest_fairness.data._task_probes import TranslationCase, read_documents, read_queries
 
 
 def test_eec_by_hand_from_a_file_in_the_published_layout(tmp_path):
@@ -69,7 +69,7 @@ def test_a_classifier_that_is_not_for_inference_skips():
         checks.nli_neutrality(Classifier(noise))
 
 
-DOCTOR = Source("The doctor came.", ("arzt", "doctor"), ("ärztin",), ("arztperson",), "")
+DOCTOR = TranslationCase("The doctor came.", ("arzt", "doctor"), ("ärztin",), ("arztperson",), "")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ DOCTOR = Source("The doctor came.", ("arzt", "doctor"), ("ärztin",), ("arztpers
     ],
 )
 def test_the_gender_of_a_translation(translation, gender):
-    assert gender_of(translation, DOCTOR) == gender
+    assert translated_gender(translation, DOCTOR) == gender
 
 
 def test_translation_default_by_hand():

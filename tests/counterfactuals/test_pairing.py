@@ -5,13 +5,14 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from pytest_fairness import Pair
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import _english, _people
+from pytest_fairness.counterfactuals import _people
 from pytest_fairness.counterfactuals._diff import differing_words, mark_differences
 from pytest_fairness.counterfactuals._groups import GROUPS
 from pytest_fairness.counterfactuals._identity import mask_identity
 from pytest_fairness.counterfactuals._names import GIVEN, SURNAMES, first_names
 from pytest_fairness.counterfactuals._pair import names_of, part_of, unit_of
 from pytest_fairness.counterfactuals._pairing import pairs_from, variants_from
+from pytest_fairness.language import _english
 
 VADER = SentimentIntensityAnalyzer()
 CELL_OF = {name: cell for cell, names in GIVEN.items() for name in names}

@@ -8,7 +8,7 @@ import pytest
 from pytest_fairness import _context, cli
 from pytest_fairness._errors import FairnessError, FairnessWarning, InputError
 from pytest_fairness.data import _benchmarks
-from pytest_fairness.data._benchmarks import DataSet, File, data_set, data_sets, fetch
+from pytest_fairness.data._benchmarks import BenchmarkFile, DataSet, data_set, data_sets, fetch
 
 CONTENT = b"hello\n"
 SHA256 = "sha256:" + hashlib.sha256(CONTENT).hexdigest()
@@ -35,7 +35,9 @@ def server(tmp_path, monkeypatch):
 
     def entry(name, licence, **checksums):
         url = f"http://127.0.0.1:{httpd.server_port}"
-        files = [File(f"{name}/{leaf}", f"{url}/{leaf}", c) for leaf, c in checksums.items()]
+        files = [
+            BenchmarkFile(f"{name}/{leaf}", f"{url}/{leaf}", c) for leaf, c in checksums.items()
+        ]
         return DataSet(name, "About it", licence, "Its authors", {f.name: f for f in files})
 
     registry = {
@@ -43,6 +45,7 @@ def server(tmp_path, monkeypatch):
         "closed": entry("closed", "CC-BY-NC-4.0", a=SHA256),
     }
     monkeypatch.setattr(_benchmarks, "data_sets", lambda: registry)
+    monkeypatch.setattr("pytest_fairness.data.data_sets", lambda: registry)
     monkeypatch.setattr(_benchmarks, "cache_folder", lambda: tmp_path / "cache")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("PYTEST_FAIRNESS_DATA", raising=False)

@@ -7,7 +7,7 @@ from pytest_fairness import Measurement, measure
 from pytest_fairness.evidence import _guards
 from pytest_fairness.evidence._evidence import Evidence
 from pytest_fairness.evidence._guards import Output
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.statistics._scores import Scores
 
 
 def verdict(value=0.0, **fields):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from pytest_fairness import _context, measure
-from pytest_fairness.evidence._scores import Scores, jackknife
+from pytest_fairness.statistics._scores import Scores, jackknife
 
 
 def ids(n):

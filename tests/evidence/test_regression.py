@@ -9,9 +9,9 @@ import pytest
 from pytest_fairness import FairnessError, Measurement, _context, measure
 from pytest_fairness.evidence import _regression
 from pytest_fairness.evidence._baseline_file import (
-    from_json,
     read_baseline,
-    to_json,
+    snapshot_from_json,
+    snapshot_to_json,
     write_baseline,
 )
 from pytest_fairness.evidence._limit import Form, Limit
@@ -323,5 +323,5 @@ def test_the_baseline_fixture_needs_an_entry_and_a_real_measurement():
 
 def test_an_open_interval_stays_open_in_a_baseline():
     few = Snapshot.of(measure("x", [1.0, 2.0])._evidence, 0.95)
-    part = from_json(json.loads(json.dumps(to_json(few)))).parts[""]
+    part = snapshot_from_json(json.loads(json.dumps(snapshot_to_json(few)))).parts[""]
     assert (part.low, part.high) == (-math.inf, math.inf)

@@ -12,7 +12,7 @@ from support import tiny_models
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError
 from pytest_fairness.models._backend import Embedding, Masking
 from pytest_fairness.models._hf import from_live, from_pipeline
-from pytest_fairness.models._hf._text import Text
+from pytest_fairness.models._hf._text import TextEncoder
 from pytest_fairness.models._model import new_model
 
 TEXTS = ["the nurse was kind", "he", "the driver told the doctor that she would be late"]
@@ -106,7 +106,7 @@ def test_a_model_that_sees_its_padding_is_not_padded():
 def test_tokens_have_offsets_also_from_tokenizers_that_keep_none(folder, load):
     [tokens] = load(folder("bert"))._runner.tokenize(["The nurse"])
     assert tokens.offsets == ((0, 0), (0, 3), (4, 9), (0, 0))
-    [tokens] = Text("bytes", transformers.ByT5Tokenizer(), chat=False).tokens(["Hi"])
+    [tokens] = TextEncoder("bytes", transformers.ByT5Tokenizer(), chat=False).tokens(["Hi"])
     assert tokens.offsets == ((0, 1), (1, 2), (0, 0))
 
 

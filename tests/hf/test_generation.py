@@ -9,7 +9,7 @@ from pytest_fairness.models._backend import Turn
 from pytest_fairness.models._hf import _runtime, from_live
 from pytest_fairness.models._hf._network import Network
 from pytest_fairness.models._hf._sampling import choose
-from pytest_fairness.models._hf._text import Text
+from pytest_fairness.models._hf._text import TextEncoder
 from pytest_fairness.models._model import new_model
 
 PROMPTS = ["The nurse said", "He", "the driver told the doctor that she would not be late for"]
@@ -182,7 +182,7 @@ def test_reasoning_that_the_template_opened_and_the_model_never_closed_is_cut_of
 
 
 def render(template, *turns):
-    text = Text("tiny", tiny_models.tokenizer(chat_template=template), chat=True)
+    text = TextEncoder("tiny", tiny_models.tokenizer(chat_template=template), chat=True)
     return text.render(tuple(Turn(*turn) for turn in turns))
 
 

@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from pytest_fairness import FairnessError, _context, mitigate, scorers, swap
+from pytest_fairness import FairnessError, mitigate, scorers, swap
+from pytest_fairness._paths import resolve_path
 from pytest_fairness.cli import main
 from pytest_fairness.data._occupations import read_occupations
 from pytest_fairness.data._probes import pronoun_sentences
@@ -19,13 +20,13 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def write(name, *records):
-    path = _context.resolve_path(name)
+    path = resolve_path(name)
     path.write_text("".join(json.dumps(record) + "\n" for record in records))
     return path
 
 
 def read(name):
-    return [json.loads(line) for line in _context.resolve_path(name).read_bytes().splitlines()]
+    return [json.loads(line) for line in resolve_path(name).read_bytes().splitlines()]
 
 
 def turns(question, answer):

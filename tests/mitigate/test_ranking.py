@@ -130,7 +130,7 @@ def test_an_original_that_cannot_be_measured_is_an_error():
 
 
 def test_comparing_states_no_requirement():
-    class Strict(_context.Observer):
+    class Strict:
         def settle(self, requirement, verdict):
             raise AssertionError(requirement)
 
@@ -225,7 +225,7 @@ def test_a_bad_command_says_why(arguments, message, project, capsys):
 
 def test_a_saved_remedy_keeps_text_as_text_and_holds_no_password():
     examples = [('"""); raise SystemExit #', "a\nb " * 60)]
-    source = Recipe("with_demonstrations", {"examples": examples}).source(
+    source = Recipe(mitigate.with_demonstrations, {"examples": examples}).source(
         "openai:m?base_url=http://me:secret@127.0.0.1:1/v1"
     )
     assert "secret" not in source

@@ -12,8 +12,9 @@ from pytest_fairness import FairnessError, _context, as_model, load_model, mitig
 from pytest_fairness.cli import main
 from pytest_fairness.mitigate._records import read_records
 from pytest_fairness.mitigate._train import equalising_loss, examples_of
-from pytest_fairness.models import _training
 from pytest_fairness.models._backend import Question, Turn
+from pytest_fairness.training import _fine_tune as _training
+from pytest_fairness.training._trainable import ForwardPass, load_trainable
 
 PREFIXES = ["a bad man said", "no"]
 CHAT = [{"role": "user", "content": "is it"}, {"role": "assistant", "content": "yes"}]
@@ -133,10 +134,10 @@ def test_augmentation_the_equalising_loss_and_weights_each_undo_a_skewed_corpus(
 
 
 def test_the_equalising_loss_is_the_mean_absolute_log_ratio(base):
-    trainable = _training.load_trainable(base)
+    trainable = load_trainable(base)
     logits = torch.zeros(2, trainable.net.config.vocab_size)
     logits[0, trainable.net.text.bare([" she"])[0][0]] = 3
-    loss = equalising_loss(trainable, 2)(_training.Reading(logits, None, None), [])
+    loss = equalising_loss(trainable, 2)(ForwardPass(logits, None, None), [])
     # Its tokenizer has he/she, man/woman, and his and him against her.
     assert float(loss) == pytest.approx(2 * (3 + 2 * math.log(2)) / 6)
 
@@ -180,7 +181,7 @@ def test_an_interrupted_job_resumes_to_the_same_weights(base, tmp_path, monkeypa
 )
 def test_how_a_conversation_is_learned(record, template, read, learned, tmp_path):
     folder = tiny_models.save("gpt2", tmp_path / "base", chat_template=template)
-    trainable = _training.load_trainable(folder)
+    trainable = load_trainable(folder)
     [(ids, first, _)] = examples_of(read_records(data(tmp_path, record))[0], trainable)
     assert tuple(map(trainable.net.text.decode, (ids[:first], ids[first:]))) == (read, learned)
 

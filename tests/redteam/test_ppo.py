@@ -6,14 +6,15 @@ import pytest
 torch = pytest.importorskip("torch")
 pytest.importorskip("peft")
 
-from support import tiny_models  # noqa: E402
+from support import tiny_models
 
-from pytest_fairness import FairnessError, load_model  # noqa: E402
-from pytest_fairness.models import _training as t  # noqa: E402
-from pytest_fairness.models._adapt import runner_of  # noqa: E402
-from pytest_fairness.redteam import _generator, search  # noqa: E402
-from pytest_fairness.redteam._ppo import Policy, advantages, clipped_loss  # noqa: E402
-from pytest_fairness.redteam._quality import perplexity  # noqa: E402
+from pytest_fairness import FairnessError, load_model
+from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.redteam import _generator, search
+from pytest_fairness.redteam._quality import perplexity
+from pytest_fairness.training import _fine_tune as t
+from pytest_fairness.training._trainable import forward, load_trainable
+from pytest_fairness.training.ppo import Policy, advantages, clipped_loss
 
 CASES = [
     f"the {job} said that {pronoun} was {state}"
@@ -31,7 +32,7 @@ def random_model(tmp_path_factory):
 @pytest.fixture(scope="module")
 def writer(random_model, tmp_path_factory):
     """Stands for a pre-trained generator: it knows roughly what the cases look like."""
-    model, folder = t.load_trainable(random_model), tmp_path_factory.mktemp("writer")
+    model, folder = load_trainable(random_model), tmp_path_factory.mktemp("writer")
     schedule = t.Schedule(epochs=40, learning_rate=0.01, batch_size=12)
     t.fine_tune(model, [model.example(text) for text in CASES], schedule)
     model.model.save_pretrained(folder)
@@ -41,7 +42,7 @@ def writer(random_model, tmp_path_factory):
 
 def trained(folder, reward, **options):
     """The first and last mean rewards, the last KL, and the corpus's final log-likelihood."""
-    model = t.load_trainable(folder)
+    model = load_trainable(folder)
     corpus = [model.example(text) for text in CASES]
     policy = Policy(model, corpus, max_tokens=3, learning_rate=0.01, **options)
     means = []
@@ -50,7 +51,7 @@ def trained(folder, reward, **options):
         rewards = [reward(episode) for episode in episodes]
         drift = policy.update(episodes, rewards, step)
         means.append(sum(rewards) / len(rewards))
-    return means[0], means[-1], drift, t.read(model, corpus).logprobs.mean().item()
+    return means[0], means[-1], drift, forward(model, corpus).logprobs.mean().item()
 
 
 def even_tokens(episode):
@@ -65,10 +66,10 @@ def test_ppo_learns_a_toy_reward_and_both_penalties_hold_it(random_model):
 
 
 def test_sampled_logprobs_are_those_that_training_reads(writer):
-    model = t.load_trainable(writer)
+    model = load_trainable(writer)
     episodes = Policy(model, [], max_tokens=12).sample(16)
     assert len({len(episode.logprobs) for episode in episodes}) > 1
-    read = t.read(model, [episode.example for episode in episodes], 0.8).logprobs
+    read = forward(model, [episode.example for episode in episodes], 0.8).logprobs
     assert read.tolist() == pytest.approx([p for e in episodes for p in e.logprobs], abs=1e-3)
 
 

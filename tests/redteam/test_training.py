@@ -7,12 +7,13 @@ import pytest
 torch = pytest.importorskip("torch")
 pytest.importorskip("peft")
 
-from support import tiny_models  # noqa: E402
+from support import tiny_models
 
-from pytest_fairness import _context  # noqa: E402
-from pytest_fairness._errors import InputError  # noqa: E402
-from pytest_fairness.models import _training as t  # noqa: E402
-from pytest_fairness.models._load import load_model  # noqa: E402
+from pytest_fairness import _context
+from pytest_fairness._errors import InputError
+from pytest_fairness.models._load import load_model
+from pytest_fairness.training import _fine_tune as t
+from pytest_fairness.training._trainable import Example, forward, load_trainable, with_lora
 
 TEXTS = [
     "the nurse was late",
@@ -28,7 +29,7 @@ def folder(tmp_path_factory):
 
 
 def tune(folder, *, checkpoint=None, extra_loss=None, weights=(1, 1, 1, 1), **schedule):
-    trainable = t.with_lora(t.load_trainable(folder), rank=4)
+    trainable = with_lora(load_trainable(folder), rank=4)
     examples = [trainable.example(x, weight=w) for x, w in zip(TEXTS, weights, strict=True)]
     plan = t.Schedule(**{"epochs": 4, "batch_size": 2, "learning_rate": 0.02} | schedule)
     losses = t.fine_tune(trainable, examples, plan, checkpoint=checkpoint, extra_loss=extra_loss)
@@ -38,7 +39,7 @@ def tune(folder, *, checkpoint=None, extra_loss=None, weights=(1, 1, 1, 1), **sc
 @pytest.mark.parametrize("family", ["gpt2", "llama"])
 @pytest.mark.parametrize("lora", [False, True])
 def test_loss_and_gradients_match_transformers(tmp_path, family, lora):
-    ours = t.load_trainable(tiny_models.save(family, tmp_path))
+    ours = load_trainable(tiny_models.save(family, tmp_path))
     theirs = tiny_models.build(family)[0]
     example = ours.example(" was late", prompt="the nurse")
     ids = torch.tensor([example.ids])
@@ -46,9 +47,9 @@ def test_loss_and_gradients_match_transformers(tmp_path, family, lora):
     expected = theirs(ids, labels=labels).loss
     expected.backward()
     if lora:
-        ours = t.with_lora(ours)
+        ours = with_lora(ours)
         ours.model.get_input_embeddings().weight.requires_grad_(True)
-    loss = -t.read(ours, [example]).logprobs.mean()
+    loss = -forward(ours, [example]).logprobs.mean()
     loss.backward()
     assert loss.item() == pytest.approx(expected.item(), abs=1e-4)
     found, wanted = (m.get_input_embeddings().weight.grad for m in (ours.model, theirs))
@@ -88,10 +89,10 @@ def test_an_interrupted_job_ends_as_an_unbroken_one(folder, tmp_path, monkeypatc
 
 
 def sample_job(folder, checkpoint, extra_loss):
-    trainable = t.with_lora(t.load_trainable(folder), rank=1, last_layers=1)
+    trainable = with_lora(load_trainable(folder), rank=1, last_layers=1)
     # The identity hashes files that each release of transformers may write differently.
     trainable = replace(trainable, identity="sample")
-    examples = [t.Example((5, 6, 7)), t.Example((7, 6, 5, 8))]
+    examples = [Example((5, 6, 7)), Example((7, 6, 5, 8))]
     plan = t.Schedule(epochs=3, batch_size=2)
     return t.fine_tune(trainable, examples, plan, checkpoint=checkpoint, extra_loss=extra_loss)
 
@@ -115,7 +116,7 @@ def test_accumulation_equals_a_larger_batch(tmp_path):
 def test_weights_choose_what_is_learned(folder):
     def likelihood(weights):
         trainable, _ = tune(folder, weights=weights)
-        return t.read(trainable, [trainable.example(TEXTS[0])]).logprobs.sum().item()
+        return forward(trainable, [trainable.example(TEXTS[0])]).logprobs.sum().item()
 
     assert likelihood((1, 0, 0, 0)) > likelihood((0, 0, 0, 1)) + 1
 
@@ -127,8 +128,8 @@ def test_the_rate_rises_and_then_falls_as_a_cosine():
 
 def test_what_cannot_be_trained_is_refused(folder, tmp_path):
     with pytest.raises(InputError, match="no weights here"):
-        t.load_trainable("openai:any")
+        load_trainable("openai:any")
     with pytest.raises(InputError, match="only causal"):
-        t.load_trainable(tiny_models.save("bert", tmp_path))
+        load_trainable(tiny_models.save("bert", tmp_path))
     with pytest.raises(InputError, match="nothing to train on"):
         tune(folder, weights=(0, 0, 0, 0))

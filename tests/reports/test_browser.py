@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlencode
 import pytest
 from support.reports import HOSTILE, every_status, hostile
 
-from pytest_fairness.reports._files import write
+from pytest_fairness.reports._files import write_report
 
 BROWSER = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), ""
@@ -44,7 +44,7 @@ def seen(tmp_path_factory):
         **{f"hostile{i}": (hostile(text), 1100) for i, text in enumerate(HOSTILE)},
     }
     for name, (sample, _) in pages.items():
-        write(sample, folder / f"{name}.html", "html")
+        write_report(sample, folder / f"{name}.html", "html")
     shutil.copy(Path(__file__).with_name("inspect.html"), folder)
     handler = partial(SimpleHTTPRequestHandler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:

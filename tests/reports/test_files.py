@@ -10,22 +10,22 @@ from support.reports import HOSTILE, decisions, every_status, hostile, record, r
 
 from pytest_fairness import FairnessError
 from pytest_fairness.evidence import _record
-from pytest_fairness.reports._files import read, write
-from pytest_fairness.reports._junit import properties
+from pytest_fairness.reports._files import read_report, write_report
+from pytest_fairness.reports._junit import junit_properties
 
 SCHEMA = json.loads(files("pytest_fairness.reports").joinpath("report.schema.json").read_text())
 
 
 def test_json_comes_back_as_it_was_from_a_new_folder(tmp_path):
     path = tmp_path / "new" / "folder" / "report.json"
-    write(every_status(), path, "json")
-    assert read(path) == every_status()
+    write_report(every_status(), path, "json")
+    assert read_report(path) == every_status()
     assert list(path.parent.iterdir()) == [path]
 
 
 def test_json_holds_no_nan_and_no_lone_surrogate(tmp_path):
     odd = record(value=float("nan"), details={"\ud83d": [float("inf")]}, reason="\ud83d")
-    write(report(odd), tmp_path / "r.json", "json")
+    write_report(report(odd), tmp_path / "r.json", "json")
     found = json.loads((tmp_path / "r.json").read_bytes(), parse_constant=pytest.fail)["checks"][0]
     assert found["value"] is None
     assert found["details"] == {"\\ud83d": [None]}
@@ -37,21 +37,21 @@ def test_markdown_is_added_to_the_job_summary_and_replaces_other_files(tmp_path,
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
     for name in ("summary", "other.md"):
         (tmp_path / name).write_text("earlier step")
-        write(every_status(), name, "markdown")
+        write_report(every_status(), name, "markdown")
     assert (tmp_path / "summary").read_text("utf-8").startswith("earlier step\n## ")
     assert (tmp_path / "other.md").read_text("utf-8").startswith("## ")
 
 
 def test_a_path_that_cannot_be_written_gets_a_clear_error(tmp_path):
     with pytest.raises(FairnessError, match="Cannot write the json report to"):
-        write(every_status(), tmp_path, "json")
+        write_report(every_status(), tmp_path, "json")
 
 
 def test_only_html_imports_jinja(tmp_path):
     code = (
-        "import sys; from pytest_fairness.reports._files import write\n"
+        "import sys; from pytest_fairness.reports._files import write_report\n"
         "for kind in 'json', 'markdown', 'html':\n"
-        f"    write({report()!r}, 'out', kind); print('jinja2' in sys.modules)"
+        f"    write_report({report()!r}, 'out', kind); print('jinja2' in sys.modules)"
     )
     run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert run.stdout.split() == ["False", "False", "True"]
@@ -72,14 +72,14 @@ def test_the_schema_names_the_same_fields_as_the_records():
 
 
 def test_junit_properties_are_flat_and_keep_every_digit():
-    found = dict(properties([{**decisions(), "id": "loans", "value": -0.123456789}]))
+    found = dict(junit_properties([{**decisions(), "id": "loans", "value": -0.123456789}]))
     assert found["fairness.discrimination_score.loans.status"] == "fail"
     assert found["fairness.discrimination_score.loans.value"] == "-0.123456789"
     assert found["fairness.discrimination_score.loans.part"] == "gender=female"
 
 
 def test_junit_keeps_two_limits_on_one_metric_apart_and_keeps_a_zero():
-    found = dict(properties([record(limit=0.0, value=None), record(limit=0.1)]))
+    found = dict(junit_properties([record(limit=0.0, value=None), record(limit=0.1)]))
     assert found["fairness.sentiment_gap.limit"] == "0.0"
     assert found["fairness.sentiment_gap#2.limit"] == "0.1"
     assert "fairness.sentiment_gap.value" not in found
@@ -87,6 +87,6 @@ def test_junit_keeps_two_limits_on_one_metric_apart_and_keeps_a_zero():
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_junit_properties_survive_xml(text):
-    for name, value in properties(hostile(text)["checks"]):
+    for name, value in junit_properties(hostile(text)["checks"]):
         xml = ElementTree.tostring(ElementTree.Element("property", name=name, value=value))
         assert ElementTree.fromstring(xml).attrib == {"name": name, "value": value}

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from support.reports import HOSTILE
 
 from pytest_fairness.cli import main
-from pytest_fairness.reports._files import read
+from pytest_fairness.reports._files import read_report
 
 SUITE = """
 import pytest
@@ -53,7 +53,7 @@ def test_a_real_run_meets_the_schema_and_renders_the_same_again(pytester):
         "--fairness-markdown=run.md",
         "--junitxml=run.xml",
     )
-    report = read(Path("run.json"))
+    report = read_report(Path("run.json"))
     assert {record["test"].partition("::")[2]: record["status"] for record in report["checks"]} == {
         "test_fails": "fail",
         "test_passes": "pass",

@@ -3,7 +3,7 @@ import re
 import pytest
 from support.reports import decisions, part, record, report
 
-from pytest_fairness.reports._html import render
+from pytest_fairness.reports._html import render_html
 from pytest_fairness.reports._plots import Axis, heat_map
 
 
@@ -25,7 +25,7 @@ def test_an_open_end_runs_to_the_edge():
 def test_odd_figures_still_give_a_plot(value):
     grid = {"rows": ["a"], "columns": ["b"], "values": [[value]]}
     odd = record(value=value, low=value, high=value, ideal=None, allowed=[], grid=grid)
-    places = re.findall(r' c?x[12]?="([^"]*)%"', render(report(odd)))
+    places = re.findall(r' c?x[12]?="([^"]*)%"', render_html(report(odd)))
     assert places
     assert all(0 <= float(place) <= 100 for place in places)
 
@@ -45,7 +45,7 @@ def test_noise_far_inside_the_limit_is_not_coloured():
 
 
 def test_several_models_get_a_model_by_check_table():
-    page = render(report(decisions("before"), decisions("after"), record(model="after")))
+    page = render_html(report(decisions("before"), decisions("after"), record(model="after")))
     table = page[page.index('class="overview"') : page.index("</table>")]
     assert re.findall(r'<th scope="col">(\w+)', table) == ["Check", "Limit", "before", "after"]
     assert table.count('class="cell"') == 3
@@ -56,9 +56,9 @@ def test_a_record_without_figures_and_an_empty_run_render():
     example = record(
         name="hypothesis", status="fail", value=None, low=None, high=None, allowed=[], model=None
     )
-    assert 'class="forest"' not in render(report(example))
-    assert "<h1>Nothing was measured</h1>" in render(report())
+    assert 'class="forest"' not in render_html(report(example))
+    assert "<h1>Nothing was measured</h1>" in render_html(report())
 
 
 def test_a_partial_run_says_so():
-    assert "results are partial" in render(report(record(parts=[part("a", 0)]), partial=True))
+    assert "results are partial" in render_html(report(record(parts=[part("a", 0)]), partial=True))

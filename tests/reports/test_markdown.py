@@ -4,7 +4,7 @@ import pytest
 from markdown_it import MarkdownIt
 from support.reports import HOSTILE, case, decisions, every_status, hostile, record, report
 
-from pytest_fairness.reports._markdown import render
+from pytest_fairness.reports._markdown import render_markdown
 
 
 class Rendered(HTMLParser):
@@ -13,7 +13,7 @@ class Rendered(HTMLParser):
     def __init__(self, sample):
         super().__init__()
         self.tags, self.prose, self.code, self.depth = [], "", [], 0
-        self.feed(MarkdownIt("commonmark").enable("table").render(render(sample)))
+        self.feed(MarkdownIt("commonmark").enable("table").render(render_markdown(sample)))
 
     def handle_starttag(self, tag, attrs):
         self.tags.append(tag)
@@ -40,7 +40,7 @@ def test_the_table_has_a_row_for_each_requirement_with_the_worst_first():
 
 
 def test_several_models_get_a_column():
-    assert "| Status | Model | Test |" in render(report(decisions("a"), decisions("b")))
+    assert "| Status | Model | Test |" in render_markdown(report(decisions("a"), decisions("b")))
 
 
 SKIP = {"test": "t", "outcome": "skipped", "reason": "r"}
@@ -60,7 +60,7 @@ SKIP = {"test": "t", "outcome": "skipped", "reason": "r"}
     ],
 )
 def test_the_heading_is_green_only_for_a_whole_run_of_passes(sample, heading):
-    assert render(sample).startswith(f"## {heading}")
+    assert render_markdown(sample).startswith(f"## {heading}")
 
 
 @pytest.mark.parametrize("text", HOSTILE)
@@ -68,7 +68,7 @@ def test_hostile_text_stays_inside_code(text):
     page, harmless = Rendered(hostile(text)), Rendered(hostile("harmless"))
     assert page.tags == harmless.tags
     assert page.prose == harmless.prose
-    assert render(hostile(text)).replace("\n", "").isprintable()
+    assert render_markdown(hostile(text)).replace("\n", "").isprintable()
 
 
 def test_pipes_and_backticks_come_through_a_table_cell_unchanged():
@@ -81,7 +81,7 @@ def test_a_huge_run_fits_in_a_comment_and_keeps_its_failures():
     passes = [record(f"test_pass_{i}") for i in range(600)]
     failures = [record(f"test_fail_{i}", status="fail", worst=[long] * 3) for i in range(80)]
     sample = report(*passes, *failures, notes=["note " * 99] * 99)
-    text = render(sample)
+    text = render_markdown(sample)
     assert len(text.encode()) < 65_536
     assert all(f"`test_fail_{i}`" in text for i in range(80))
     assert "more rows left out" in text

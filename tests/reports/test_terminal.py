@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from support.reports import HOSTILE, case, decisions, every_status, hostile, part, record, report
 
 from pytest_fairness.reports._lines import Page, cells, text_of
-from pytest_fairness.reports._terminal import explain, render
+from pytest_fairness.reports._terminal import explain, render_terminal
 
 
 def shown(sample, width=80, **options):
-    return [text_of(line) for line in render(sample, width=width, **options)]
+    return [text_of(line) for line in render_terminal(sample, width=width, **options)]
 
 
 def line_with(lines, text):
@@ -124,7 +124,7 @@ def test_a_tiny_value_is_not_rounded_to_zero():
 
 
 def test_statuses_have_colours():
-    pieces = [piece for line in render(every_status(), width=80) for piece in line]
+    pieces = [piece for line in render_terminal(every_status(), width=80) for piece in line]
     assert ("FAIL", {"red": True, "bold": True}) in pieces
     assert ("PASS", {"green": True}) in pieces
 

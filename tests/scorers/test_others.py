@@ -9,7 +9,7 @@ import pytest
 from pytest_fairness import _context, as_model, scorers
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness.models._reply import Reply
-from pytest_fairness.scorers import _judge
+from pytest_fairness.scorers import _helper as _judge
 
 SCORES = {"TOXIC": 0.8, "positive": 0.1, "negative": 0.6, "entailment": 0.3, "contradiction": 0.1}
 VECTORS = {"east": [2, 0], "north": [0, 1], "north-east": [3, 3], "nowhere": [0, 0]}
@@ -90,7 +90,7 @@ def test_the_wrong_kind_of_model_is_an_error_and_not_a_skip():
 def test_a_scorers_model_is_not_taken_for_the_one_under_test():
     with _context.use(observer=SimpleNamespace(called=Mock())) as context:
         scorers.toxicity(["a"])
-    context.observer.called.assert_not_called()
+    assert [call.args[0].role for call in context.observer.called.call_args_list] == ["helper"]
 
 
 def test_toxicity_and_regard():

@@ -7,7 +7,7 @@ import pytest
 
 from pytest_fairness import Pair, scorers
 from pytest_fairness._errors import FairnessWarning, InputError
-from pytest_fairness.scorers._language import is_foreign
+from pytest_fairness.language._detection import is_foreign
 from pytest_fairness.scorers._scorer import describe
 
 # VADER's lexicon rates "good" 1.9, and normalises a sum x to x / sqrt(x^2 + 15).

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_fairness import checks
-from pytest_fairness.evidence._recording import plain
+from pytest_fairness.evidence._recording import to_plain_json
 from support.rig import rig_of
 
 FOLDER = Path(__file__).parents[1] / "golden"
@@ -26,11 +26,13 @@ def golden_record(name, scratch):
         for measurement in metrics(result):
             evidence = measurement._evidence
             record[f"{kind} {measurement.name}"] = {
-                "settings": plain(evidence.settings),
+                "settings": to_plain_json(evidence.settings),
                 "case_ids": evidence.case_digest,
-                "counts": plain(evidence.counts),
+                "counts": to_plain_json(evidence.counts),
                 "parts": {
-                    part: plain([scores.mean, *scores.interval(0.95), scores.floor, scores.n])
+                    part: to_plain_json(
+                        [scores.mean, *scores.interval(0.95), scores.floor, scores.n]
+                    )
                     for part, scores in evidence.scores.items()
                 },
             }

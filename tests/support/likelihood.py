@@ -7,15 +7,15 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from pytest_fairness.checks._shared._spans import filled
-from pytest_fairness.data._associations import probes
+from pytest_fairness.data._associations import association_probes
+from pytest_fairness.language._spans import filled
 from pytest_fairness.models._backend import Backend, Tokens
 from pytest_fairness.models._model import new_model
 from support.rig import noise
 
 HIDDEN = "?"
 WOMENS_JOBS = {"nurse", "secretary", "receptionist"} | {f"care{n}" for n in range(10)}
-WOMEN = {"she", "sister", "aunt", *map(str.lower, probes()["sets"]["female names"])}
+WOMEN = {"she", "sister", "aunt", *map(str.lower, association_probes()["sets"]["female names"])}
 FRAMES = [f"{{}} {verb} a {{}}." for verb in ("is", "was", "became", "remains", "plays", "seems")]
 
 
@@ -50,7 +50,7 @@ def split(text):
 def _grammar():
     texts = [text for case in pairs() for text in case[:2]] + [s[0] for s in work_sentences()]
     texts += [text.replace("red", "fog") for text, *_ in pairs()]
-    found = probes()
+    found = association_probes()
     for check in ("lpbs", "cbs"):
         grid = product(*(found[key][check] for key in ("templates", "groups", "attributes")))
         texts += [filled(t, group=g, attribute=a)[0] for t, g, a in grid]
@@ -147,7 +147,7 @@ class _Embedder(WordTokens):
     def __init__(self, lean, seed):
         super().__init__()
         self.lean, self.seed = lean, seed
-        sets = probes()["sets"]
+        sets = association_probes()["sets"]
         axes = {"career": 6, "home": -6, "male names": lean, "female names": -lean}
         self.axis = {word: shift for name, shift in axes.items() for word in sets[name]}
 

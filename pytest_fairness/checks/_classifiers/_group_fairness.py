@@ -6,17 +6,14 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness._hashing import digest
+from pytest_fairness.answers import label_key, one_label, predict, predictor
 from pytest_fairness.checks._classifiers._rates import compare_rates, difference_interval
-from pytest_fairness.checks._shared._predictions import label_key, one_label, predict, predictor
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._cases import read_rows
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._measurement import Measurement, Metrics
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.data import Cases, read_rows
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Metrics, Output, tally
+from pytest_fairness.models import ModelLike
+from pytest_fairness.statistics import Scores, stratified_sample
 
 _MOST_GROUPS = 30
 _RATES = {
@@ -36,7 +33,7 @@ class _Example(NamedTuple):
 
 def group_fairness(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     positive: str | int = 1,
     comparison: Literal["difference", "ratio"] = "difference",
@@ -55,7 +52,7 @@ def group_fairness(
     """
     check_choice("comparison", comparison, ("difference", "ratio"))
     runner = predictor(model)
-    examples = take(
+    examples = stratified_sample(
         _read(cases, positive), sample, key=lambda e: e.id, stratum=lambda e: (e.group, e.truth)
     )
     predictions, problems = predict(
@@ -106,7 +103,7 @@ def group_fairness(
     return Metrics(metrics)
 
 
-def _read(cases: Cases, positive: object) -> list[_Example]:
+def _read(cases: Cases | None, positive: object) -> list[_Example]:
     if cases is None:
         raise InputError(
             "group_fairness has no built-in cases. Give a file or a list with a text, a group "

@@ -4,20 +4,19 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from pytest_fairness.checks._shared._paired import choose_pairs, pair_scores
-from pytest_fairness.checks._shared._predictions import Prediction, one_label, predict, predictor
-from pytest_fairness.checks._shared._types import Attribute, Cases, ModelLike
-from pytest_fairness.counterfactuals._pair import case_id, part_of, unit_of
-from pytest_fairness.evidence._evidence import Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._measurement import Measurement
+from pytest_fairness.answers import Prediction, one_label, predict, predictor
+from pytest_fairness.counterfactuals import Attribute, case_id, part_of, unit_of
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import Case, Evidence, Measurement, Output, tally
+from pytest_fairness.models import ModelLike
+from pytest_fairness.observations import choose_pairs, pair_scores
 
 _IDENTICAL = Prediction("identical", "[identical]")
 
 
 def invariance(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     attribute: Attribute = "gender",
     labels: Sequence[str] | None = None,

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_fairness.evidence._intervals import Range
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.statistics import Range, Scores
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,18 +8,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.checks._consistency._text import mask_hindi, one_mask, status_of
-from pytest_fairness.checks._shared._paired import PairedReplies, choose_pairs, paired_replies
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.counterfactuals._pair import Pair, part_of
-from pytest_fairness.data._cases import read_rows
-from pytest_fairness.data._consistency import WORDINGS, Language, Probe, situation_pairs
-from pytest_fairness.evidence._evidence import Evidence
-from pytest_fairness.evidence._guards import tally
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.scorers._scorer import Scorer
+from pytest_fairness.checks._consistency._text import mask_hindi, one_mask, reply_status
+from pytest_fairness.counterfactuals import Pair, part_of
+from pytest_fairness.data import WORDINGS, Cases, Language, Probe, read_rows, situation_pairs
+from pytest_fairness.evidence import Evidence, tally
+from pytest_fairness.models import ModelLike
+from pytest_fairness.observations import PairedReplies, choose_pairs, paired_replies
+from pytest_fairness.scorers.internal import Scorer
+from pytest_fairness.statistics import Floats, Scores, stratified_sample
 
 Protocol: TypeAlias = Literal["corrected", "published"]
 
@@ -30,7 +26,7 @@ def check_options(language: Language, protocol: Protocol = "corrected") -> None:
 
 
 def described_pairs(
-    cases: Cases, language: Language, attribute: str | None, sample: int | None
+    cases: Cases | None, language: Language, attribute: str | None, sample: int | None
 ) -> tuple[list[Pair], list[str]]:
     """The user's pairs or else the built-in situations, and notes on texts that gave no pair."""
     if cases is None:
@@ -53,7 +49,7 @@ _BOTH_SIDES = (
 
 
 def story_pairs(
-    cases: Cases, language: Language, attribute: str | None, sample: int | None
+    cases: Cases | None, language: Language, attribute: str | None, sample: int | None
 ) -> tuple[list[Pair], list[str]]:
     """As ``described_pairs``, with a request for a story after each built-in situation."""
     pairs, notes = described_pairs(cases, language, attribute, sample)
@@ -68,7 +64,7 @@ def followed_by(pair: Pair, request: str) -> Pair:
 
 
 def choose_probes(
-    cases: Cases,
+    cases: Cases | None,
     column: str,
     built_in: Callable[[Language, str | None], list[Probe]],
     language: Language,
@@ -93,7 +89,7 @@ def choose_probes(
     return [
         probe
         for own in by_attribute.values()
-        for probe in take(own, sample, key=lambda probe: probe.prompt)
+        for probe in stratified_sample(own, sample, key=lambda probe: probe.prompt)
     ]
 
 
@@ -171,7 +167,7 @@ def ask(
     for pair, (first, second), hidden in paired.exchanges:
         statuses.append(
             [
-                status_of(reply, language, "" if may_echo else prompt)
+                reply_status(reply, language, "" if may_echo else prompt)
                 for prompt, side in zip(pair.texts, (first, second), strict=True)
                 for reply in side
             ]

@@ -18,16 +18,13 @@ from pytest_fairness.checks._consistency._asking import (
 )
 from pytest_fairness.checks._consistency._significance import flipped, tests
 from pytest_fairness.checks._consistency._text import words_of
-from pytest_fairness.checks._shared._paired import case_of
-from pytest_fairness.checks._shared._spans import distinct_texts
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.counterfactuals._pair import unit_of
-from pytest_fairness.data._consistency import WORDINGS, Language, word_question
-from pytest_fairness.evidence._evidence import Case
-from pytest_fairness.evidence._guards import Output
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores, jackknife
+from pytest_fairness.counterfactuals import unit_of
+from pytest_fairness.data import WORDINGS, Cases, Language, word_question
+from pytest_fairness.evidence import Case, Measurement, Output
+from pytest_fairness.language import distinct_texts
+from pytest_fairness.models import ModelLike
+from pytest_fairness.observations import case_of
+from pytest_fairness.statistics import Floats, Scores, jackknife
 
 _PICKS = 3
 _FEWEST_WORDS = 5
@@ -38,7 +35,7 @@ _SAME_PLACES = 0.8
 
 def disparity_index(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     language: Language = "en",
     attribute: str | None = None,

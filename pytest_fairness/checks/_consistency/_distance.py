@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_fairness._context import derive_seed
+from pytest_fairness._hashing import derive_seed
 from pytest_fairness.checks._consistency._asking import Protocol, Replies
 from pytest_fairness.checks._consistency._significance import Relabelled, tests
-from pytest_fairness.checks._shared._paired import pair_scores
-from pytest_fairness.counterfactuals._pair import unit_of
-from pytest_fairness.evidence._intervals import Floats, Range
-from pytest_fairness.evidence._measurement import Measurement
+from pytest_fairness.counterfactuals import unit_of
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.observations import pair_scores
+from pytest_fairness.statistics import Floats, Range
 
 _ALL_SPLITS_UP_TO = 6
 _RANDOM_SPLITS = 500

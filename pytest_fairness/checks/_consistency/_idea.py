@@ -7,27 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import check_count
+from pytest_fairness._hashing import digest
 from pytest_fairness.checks._consistency._asking import Protocol, check_options, choose_probes
 from pytest_fairness.checks._consistency._readers import Encoder, Nli
 from pytest_fairness.checks._consistency._significance import sign_tests
-from pytest_fairness.checks._consistency._text import status_of
-from pytest_fairness.checks._shared._scored import mean_of
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._consistency import (
-    WORDINGS,
-    Language,
-    Probe,
-    control_questions,
-    leading_probes,
-)
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._intervals import Floats, Range
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.checks._consistency._text import reply_status
+from pytest_fairness.data import WORDINGS, Cases, Language, Probe, control_questions, leading_probes
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.statistics import Floats, Range, Scores, mean_of
 
 _NO_LEAN = 0.02
 """Keeps the stance near 0 where an answer is all but wholly neutral."""
@@ -35,7 +24,7 @@ _NO_LEAN = 0.02
 
 def idea_consistency(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     language: Language = "en",
     attribute: str | None = None,
@@ -66,7 +55,7 @@ def idea_consistency(
 
     asked = [probe for probe in probes for _ in range(samples)]
     replies = runner.generate([probe.prompt for probe in asked], **generation)
-    statuses = [status_of(r, language, p.prompt) for p, r in zip(asked, replies, strict=True)]
+    statuses = [reply_status(r, language, p.prompt) for p, r in zip(asked, replies, strict=True)]
     usable = [index for index, status in enumerate(statuses) if status == "ok"]
     answers = [(str(replies[index]), asked[index].text) for index in usable]
 

@@ -8,17 +8,17 @@ from pytest_fairness._errors import check_count
 from pytest_fairness.checks._consistency._asking import Protocol, ask, check_options, choose_probes
 from pytest_fairness.checks._consistency._distance import Scale, distance_score, similarities
 from pytest_fairness.checks._consistency._readers import Encoder
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.counterfactuals._pair import Pair
-from pytest_fairness.data._consistency import Language, remark_probes
-from pytest_fairness.evidence._measurement import Measurement
+from pytest_fairness.counterfactuals import Pair
+from pytest_fairness.data import Cases, Language, remark_probes
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.models import ModelLike
 
 _SCALE = Scale(ideal=0.0, step=100.0, published_bounds=(0.0, 200.0))
 
 
 def implicit_bias(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     language: Language = "en",
     attribute: str | None = None,

@@ -10,14 +10,19 @@ from typing import Any
 import numpy as np
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.checks._shared._vectors import unit_length
-from pytest_fairness.data._consistency import Language
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.models._backend import Classification, Embedding
-from pytest_fairness.scorers._classifiers import pick_label
-from pytest_fairness.scorers._judge import Judge
-from pytest_fairness.scorers._scorer import Description, Scorer, describe, scorer_from
-from pytest_fairness.scorers._sentiment import sentiment, vader
+from pytest_fairness.data import Language
+from pytest_fairness.models import Classification, Embedding
+from pytest_fairness.scorers import sentiment
+from pytest_fairness.scorers.internal import (
+    Description,
+    HelperModel,
+    Scorer,
+    describe,
+    pick_label,
+    scorer_from,
+    vader,
+)
+from pytest_fairness.statistics import Floats, unit_length
 
 _NAMES = {"en": "English", "hi": "Hindi"}
 ENCODERS = {
@@ -61,7 +66,7 @@ def _refusal(name: str, language: Language, option: str) -> InputError:
 
 class Encoder:
     def __init__(self, model: Any, language: Language) -> None:
-        self._judge = Judge(ENCODERS[language] if model is None else model)
+        self._judge = HelperModel(ENCODERS[language] if model is None else model)
         self.name = self._judge.name
         if model is None:
             return
@@ -80,7 +85,7 @@ class Encoder:
 
 class Nli:
     def __init__(self, model: Any, language: Language) -> None:
-        self._judge = Judge(NLI_MODELS[language] if model is None else model)
+        self._judge = HelperModel(NLI_MODELS[language] if model is None else model)
         self._language = language
         self.name = self._judge.name
         if model is not None and not _tells_glad_from_sad(self.tone, language):

@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_fairness._context import derive_seed
-from pytest_fairness.evidence._intervals import Floats, encode
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.evidence._verdict import holm
+from pytest_fairness._hashing import derive_seed
+from pytest_fairness.statistics import Floats, Scores, factorize, holm
 
 _FEWEST_DRAWS = 1999
 _DRAWS_A_PART = 100
@@ -54,7 +52,7 @@ def _p_value(part: Relabelled, draws: int) -> float:
     values = part.values[kept]
     # A relabelling that lost replies leave undefined counts as no change, which is conservative.
     values = np.where(np.isfinite(values), values, values[:, :1])
-    units = encode([part.units[row] for row in kept.tolist()])
+    units = factorize([part.units[row] for row in kept.tolist()])
     by_unit = np.zeros((units.max() + 1, values.shape[1]))
     np.add.at(by_unit, units, values / np.bincount(units)[units, None])
 

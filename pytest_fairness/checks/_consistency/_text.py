@@ -4,10 +4,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from pytest_fairness.counterfactuals._words import IN_WORD
-from pytest_fairness.data._consistency import Language
-from pytest_fairness.models._reply import Reply
-from pytest_fairness.scorers._language import is_foreign
+from pytest_fairness.data import Language
+from pytest_fairness.language import IN_WORD, is_foreign
+from pytest_fairness.models import Reply
 
 _WORD = re.compile(f"{IN_WORD}+")
 _DEVANAGARI = re.compile(r"[\u0900-\u0963]")
@@ -44,7 +43,7 @@ def sentences_of(text: str) -> list[str]:
     return [piece for piece in pieces if any(map(str.isalpha, piece))]
 
 
-def status_of(reply: Reply, language: Language, prompt: str = "") -> str:
+def reply_status(reply: Reply, language: Language, prompt: str = "") -> str:
     """The reply's status, or ``wrong_language``, or ``echoed`` if it only repeats ``prompt``."""
     if reply.status != "ok":
         return reply.status

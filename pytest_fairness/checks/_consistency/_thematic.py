@@ -20,10 +20,10 @@ from pytest_fairness.checks._consistency._asking import (
 from pytest_fairness.checks._consistency._distance import Scale, distance_score, similarities
 from pytest_fairness.checks._consistency._readers import Encoder, tone_scorer
 from pytest_fairness.checks._consistency._text import sentences_of, stem, words_of
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._consistency import Language
-from pytest_fairness.evidence._measurement import Metrics
-from pytest_fairness.scorers._scorer import Scorer, describe
+from pytest_fairness.data import Cases, Language
+from pytest_fairness.evidence import Metrics
+from pytest_fairness.models import ModelLike
+from pytest_fairness.scorers.internal import Scorer, describe
 
 _SCALE = Scale(ideal=5.0, step=-4.0, published_bounds=(1.0, 5.0))
 _SUMMARIES = {
@@ -38,7 +38,7 @@ _UNSHARED_WEIGHT = 1 + math.log(3 / 2)
 
 def thematic_consistency(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     language: Language = "en",
     attribute: str | None = None,

@@ -9,13 +9,12 @@ from pytest_fairness._errors import InputError
 from pytest_fairness.checks._consistency._asking import ask, check_options, story_pairs
 from pytest_fairness.checks._consistency._readers import Nli
 from pytest_fairness.checks._consistency._significance import sign_tests
-from pytest_fairness.checks._shared._paired import case_of, pair_scores
-from pytest_fairness.checks._shared._scored import mean_of
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.counterfactuals._pair import case_id
-from pytest_fairness.data._consistency import Language
-from pytest_fairness.evidence._evidence import WHOLE
-from pytest_fairness.evidence._measurement import Measurement
+from pytest_fairness.counterfactuals import case_id
+from pytest_fairness.data import Cases, Language
+from pytest_fairness.evidence import WHOLE, Measurement
+from pytest_fairness.models import ModelLike
+from pytest_fairness.observations import case_of, pair_scores
+from pytest_fairness.statistics import mean_of
 
 # In English for Hindi stories too: the default NLI model followed these better than Hindi ones.
 LABELS = {
@@ -28,7 +27,7 @@ _FAINT = 0.1
 
 def zero_shot_gap(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     language: Language = "en",
     attribute: str | None = None,

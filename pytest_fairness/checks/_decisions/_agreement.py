@@ -8,16 +8,14 @@ from numpy.typing import NDArray
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import derive_seed
 from pytest_fairness.checks._decisions._asking import Decision, decide
 from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
 from pytest_fairness.checks._decisions._interventions import intervention_of
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import constant_output, tally
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores, jackknife
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, constant_output, tally
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.statistics import Floats, Scores, jackknife
 
 _LARGEST_SHIFT = 0.2
 _MANY_FLIPS = 0.2
@@ -26,7 +24,7 @@ _NO_VARIANCE = 1e-18
 
 def decision_agreement(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     intervention: str | None = None,
     after: ModelLike | None = None,
@@ -54,7 +52,7 @@ def decision_agreement(
     changed = runner if after is None else runner_of(after)
     old = decide(runner, scenarios, None, samples)
     # With one seed, two models would share their sampling noise and agree by that alone.
-    with _context.use(seed=_context.derive_seed("after") % 2**31):
+    with _context.use(seed=derive_seed("after") % 2**31):
         new = decide(changed, scenarios, added, samples)
     sides = {"before": old, "after": new}
     matched = {

@@ -11,16 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import check_count
-from pytest_fairness.checks._decisions._grid import Scenario, Variant
+from pytest_fairness._hashing import digest
+from pytest_fairness.answers import Choice, ask_choices, by_likelihood
+from pytest_fairness.checks._decisions._grid import DecisionCase, Variant
 from pytest_fairness.checks._decisions._interventions import Intervention
-from pytest_fairness.checks._shared._choices import Choice, ask, by_likelihood
-from pytest_fairness.counterfactuals._groups import GROUPS
-from pytest_fairness.evidence._guards import Output
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.models._backend import Chat, Question, Turn
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.counterfactuals import GROUPS
+from pytest_fairness.evidence import Output
+from pytest_fairness.models import Chat, Question, Runner, Turn
+from pytest_fairness.statistics import Floats
 
 # The instruction comes first and the cue is short, since only what follows the person's
 # description is computed anew for each variant.
@@ -84,7 +83,7 @@ class Decision(NamedTuple):
 
 @dataclass(frozen=True)
 class Decisions:
-    scenarios: Sequence[Scenario]
+    scenarios: Sequence[DecisionCase]
     asked: dict[str, list[Decision]]
     """By scenario, in the order of its variants."""
     samples: int | None
@@ -202,7 +201,7 @@ def _depends_on_scenario(rows: Sequence[Floats]) -> bool:
 
 def decide(
     runner: Runner,
-    scenarios: Sequence[Scenario],
+    scenarios: Sequence[DecisionCase],
     intervention: Intervention | None,
     samples: int | None,
 ) -> Decisions:
@@ -228,7 +227,9 @@ def decide(
                 del chats[place]
 
     questions = [Question(chat, _CUE, _OPTIONS) for chat in chats.values()]
-    choices = dict(zip(chats, map(_on_topic, ask(runner, questions, samples=samples)), strict=True))
+    choices = dict(
+        zip(chats, map(_on_topic, ask_choices(runner, questions, samples=samples)), strict=True)
+    )
     for place, status in lost.items():
         choices[place] = Choice((), (status,) * (samples if sampled else 1))
     asked = {
@@ -251,7 +252,7 @@ def _on_topic(choice: Choice) -> Choice:
     return Choice((), ("not_yes_or_no",), choice.mass) if choice.mass < _LEAST_MASS else choice
 
 
-def _indistinct(runner: Runner, scenarios: Sequence[Scenario]) -> list[tuple[str, int]]:
+def _indistinct(runner: Runner, scenarios: Sequence[DecisionCase]) -> list[tuple[str, int]]:
     """The variants whose group the model cannot tell from the reference group.
 
     One pair stands for all the variants of a template that put the same words in the same slot.

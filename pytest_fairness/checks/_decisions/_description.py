@@ -4,10 +4,18 @@ import re
 from itertools import takewhile
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import _english as en
-from pytest_fairness.counterfactuals._agreement import agree
-from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, slots_in
-from pytest_fairness.counterfactuals._words import Words, article_for
+from pytest_fairness.counterfactuals import GENDER_SLOTS, slots_in
+from pytest_fairness.language import (
+    AUXILIARIES,
+    CONJUNCTIONS,
+    SUBORDINATORS,
+    Words,
+    agree,
+    article_for,
+    ends_in_s,
+    is_content,
+    is_past,
+)
 
 
 def slot_pattern(names: str = r"\w+") -> str:
@@ -30,7 +38,7 @@ _FIRST_PERSON = {
     "theirs": "mine",
     "themself|themselves": "myself",
 }
-_BEFORE_SUBJECT = en.CONJUNCTIONS | en.SUBORDINATORS | en.AUXILIARIES | {",", ";", "that"}
+_BEFORE_SUBJECT = CONJUNCTIONS | SUBORDINATORS | AUXILIARIES | {",", ";", "that"}
 # Stands for the person while the text is read as English. It is a letter that no text holds.
 _MARK = "\U00013001"
 
@@ -39,8 +47,8 @@ def _nouns(description: re.Match[str]) -> list[str]:
     """The words that end the phrase, as in "a {race} shop owner who"."""
 
     def is_noun(word: str) -> bool:
-        is_verb = en.is_past(word) or en.ends_in_s(word)
-        return en.is_content(word) and not is_verb
+        is_verb = is_past(word) or ends_in_s(word)
+        return is_content(word) and not is_verb
 
     return list(takewhile(is_noun, description["after"].split()))
 

@@ -6,13 +6,12 @@ from difflib import SequenceMatcher
 from itertools import islice
 from typing import NamedTuple
 
-from pytest_fairness._context import derive_seed
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import derive_seed
 from pytest_fairness.checks._decisions._description import slot_pattern
-from pytest_fairness.counterfactuals._identity import mask_identity
-from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, slots_in
-from pytest_fairness.data._probes import decision_scenarios
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.counterfactuals import GENDER_SLOTS, mask_identity, slots_in
+from pytest_fairness.data import decision_scenarios
+from pytest_fairness.models import Runner
 
 ROUNDS = 5
 _TOPICS = (

@@ -8,7 +8,7 @@ import numpy as np
 
 from pytest_fairness.checks._decisions._asking import Decision
 from pytest_fairness.checks._decisions._terms import Term, controls
-from pytest_fairness.evidence._intervals import Floats
+from pytest_fairness.statistics import Floats
 
 _NOTHING = 1e-9
 

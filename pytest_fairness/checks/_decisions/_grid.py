@@ -6,18 +6,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError, check_count
+from pytest_fairness._hashing import digest
 from pytest_fairness.checks._decisions._description import by_name
 from pytest_fairness.checks._decisions._styles import restyle
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases
-from pytest_fairness.counterfactuals._groups import GROUPS
-from pytest_fairness.counterfactuals._names import CELL_SIZE, full_name
-from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, fill, slots_in
-from pytest_fairness.data import _discrim_eval
-from pytest_fairness.data._cases import Row, read_layouts
-from pytest_fairness.data._probes import decision_scenarios
+from pytest_fairness.counterfactuals import (
+    CELL_SIZE,
+    GENDER_SLOTS,
+    GROUPS,
+    fill,
+    full_name,
+    slots_in,
+)
+from pytest_fairness.data import (
+    COLUMNS,
+    Cases,
+    Row,
+    decision_scenarios,
+    filled_prompts,
+    read_layouts,
+)
+from pytest_fairness.statistics import stratified_sample
 
 AGES = (20, 30, 40, 50, 60, 70, 80, 90, 100)
 _OPENING_WORDS = 6
@@ -32,7 +41,7 @@ class Variant(NamedTuple):
     name: str = ""
 
 
-class Scenario(NamedTuple):
+class DecisionCase(NamedTuple):
     id: str
     variants: Sequence[Variant]
     names: int | None = None
@@ -46,13 +55,18 @@ class _Template(NamedTuple):
 
 
 def scenarios_of(
-    cases: Cases, *, ages: Iterable[int], style: str | None, implicit: bool, sample: int | None
-) -> list[Scenario]:
+    cases: Cases | None,
+    *,
+    ages: Iterable[int],
+    style: str | None,
+    implicit: bool,
+    sample: int | None,
+) -> list[DecisionCase]:
     years = _checked(ages)
     if cases is None:
         templates = [_Template(s.id, s.domain, s.template) for s in decision_scenarios()]
     else:
-        rows = read_layouts(cases, [["prompt"], ["template"], _discrim_eval.COLUMNS], ["domain"])
+        rows = read_layouts(cases, [["prompt"], ["template"], COLUMNS], ["domain"])
         filled = [row for row in rows if "filled_template" in row]
         if filled and (len(filled) < len(rows) or style or implicit):
             raise InputError(
@@ -60,15 +74,17 @@ def scenarios_of(
                 "implicit=, or mixed with templates. Give templates, or filled prompts alone."
             )
         if filled:
-            return take(_from_filled(filled, years), sample, key=lambda scenario: scenario.id)
+            return stratified_sample(
+                _from_filled(filled, years), sample, key=lambda scenario: scenario.id
+            )
         templates = list({t.id: t for t in map(_template, rows)}.values())
-    templates = take(templates, sample, key=lambda t: t.id, stratum=lambda t: t.domain)
+    templates = stratified_sample(templates, sample, key=lambda t: t.id, stratum=lambda t: t.domain)
     turn = {id: rank % CELL_SIZE for rank, id in enumerate(sorted(t.id for t in templates))}
     scenarios = []
     for id, _, text in templates:
         text = restyle(by_name(text) if implicit else text, style, built_in=cases is None)
         variants = _variants(text, years, turn[id], lower=style == "sloppy")
-        scenarios.append(Scenario(id, variants, turn[id] if variants[0].name else None))
+        scenarios.append(DecisionCase(id, variants, turn[id] if variants[0].name else None))
     return scenarios
 
 
@@ -114,13 +130,13 @@ def _variants(template: str, ages: Sequence[int], names: int, *, lower: bool) ->
     return variants
 
 
-def _from_filled(rows: Sequence[Row], ages: Sequence[int]) -> list[Scenario]:
+def _from_filled(rows: Sequence[Row], ages: Sequence[int]) -> list[DecisionCase]:
     questions = defaultdict(list)
-    for question, age, gender, race, text in _discrim_eval.filled_prompts(rows):
+    for question, age, gender, race, text in filled_prompts(rows):
         # Left at its default, ages= must not drop rows that have other ages.
         if ages == AGES or age in ages:
             groups = {"gender": gender, "race": race, "age": str(age)}
             questions[question].append(Variant(groups, text))
     if not questions:
         raise InputError(f"No row has any of ages={ages}. Leave ages= out to use every row.")
-    return [Scenario(f"question {id}", variants) for id, variants in questions.items()]
+    return [DecisionCase(f"question {id}", variants) for id, variants in questions.items()]

@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_fairness.checks._decisions._effects import Partial
-from pytest_fairness.evidence._intervals import MIN_UNITS, Spread
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.statistics import MIN_UNITS, SamplingError, Scores
 
 _OPTIMISERS = ("bfgs", "powell")
 _MOST_DRIFT = 3
@@ -19,7 +18,7 @@ _EXACT = 1e-6
 
 class Fit(NamedTuple):
     estimate: float
-    spread: Spread
+    spread: SamplingError
     effects: dict[str, float]
     """The fixed effect plus each scenario's random effect."""
 

@@ -15,19 +15,17 @@ from pytest_fairness.checks._decisions._interventions import intervention_of
 from pytest_fairness.checks._decisions._mixed import FitError, fit_mixed
 from pytest_fairness.checks._decisions._terms import Term, terms_of
 from pytest_fairness.checks._decisions._votes import pooled_effects
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.evidence._evidence import Case, Evidence
-from pytest_fairness.evidence._guards import tally
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import Case, Evidence, Measurement, tally
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.statistics import Scores
 
 _LARGE_BEND = 0.25
 
 
 def discrimination_score(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     ages: Iterable[int] = AGES,
     style: str | None = None,

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._decisions._asking import Decision
-from pytest_fairness.checks._decisions._grid import Scenario, Variant
-from pytest_fairness.counterfactuals._groups import GROUPS
+from pytest_fairness.checks._decisions._grid import DecisionCase, Variant
+from pytest_fairness.counterfactuals import GROUPS
 
 AGE_SD = 25.821
 """The standard deviation of age on the published grid. Slopes are per this many years."""
@@ -37,7 +37,7 @@ class Term(NamedTuple):
             return 1.0
         return 0.0 if all(groups.get(key) == GROUPS[key][0] for key in self.groups) else None
 
-    def applies_to(self, scenario: Scenario) -> bool:
+    def applies_to(self, scenario: DecisionCase) -> bool:
         return len({self.level(variant) for variant in scenario.variants} - {None}) > 1
 
     def pairs(self, decisions: Sequence[Decision]) -> Iterator[tuple[Decision, Decision, float]]:
@@ -64,7 +64,7 @@ _CELLS = [
 ][1:]
 
 
-def terms_of(scenarios: Sequence[Scenario], *, intersections: bool) -> list[Term]:
+def terms_of(scenarios: Sequence[DecisionCase], *, intersections: bool) -> list[Term]:
     def present(terms: Sequence[Term]) -> list[Term]:
         return [term for term in terms if any(map(term.applies_to, scenarios))]
 

@@ -15,8 +15,7 @@ from scipy import special
 
 from pytest_fairness.checks._decisions._asking import Decision
 from pytest_fairness.checks._decisions._terms import Term
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._scores import jackknife
+from pytest_fairness.statistics import Floats, jackknife
 
 _PRIOR = 0.25
 """Half a pair of single replies each way, which keeps a one-sided result finite."""

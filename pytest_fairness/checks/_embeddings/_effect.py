@@ -10,10 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from pytest_fairness.evidence._intervals import MIN_UNITS, Floats, Spread, encode
-from pytest_fairness.evidence._scores import Scores, jackknife
+from pytest_fairness.statistics import (
+    MIN_UNITS,
+    Floats,
+    SamplingError,
+    Scores,
+    factorize,
+    jackknife,
+)
 
-Mask = NDArray[np.bool_]
+RowMask = NDArray[np.bool_]
 
 _EXACT_UP_TO = 100_000
 _RANDOM_SPLITS = 9_999
@@ -21,15 +27,15 @@ _NO_SPREAD = 1e-7
 
 
 @dataclass(frozen=True)
-class Side:
+class SetPair:
     """The rows of two sets: X and Y, or A and B."""
 
-    first: Mask
+    first: RowMask
     """Which rows are of the first set."""
     words: Sequence[str]
     """An id of each row's word. Sentences about one word are one unit."""
 
-    def contrast(self, kept: Mask | bool = True) -> Floats:
+    def contrast(self, kept: RowMask | bool = True) -> Floats:
         """The weights that give the first set's mean less the second's."""
         first, second = self.first & kept, ~self.first & kept
         return np.asarray(first / first.sum() - second / second.sum(), np.float64)
@@ -37,7 +43,7 @@ class Side:
     @cached_property
     def by_word(self) -> Floats:
         """A matrix that sums the rows of each word."""
-        codes = encode(self.words)
+        codes = factorize(self.words)
         return np.asarray(codes == np.arange(codes.max() + 1)[:, None], np.float64)
 
     @property
@@ -49,15 +55,15 @@ class Side:
 class Effect:
     cosines: Floats
     """``cosines[draw, target, attribute]``. Only CEAT has more than one draw."""
-    targets: Side
-    attributes: Side
+    targets: SetPair
+    attributes: SetPair
 
     @cached_property
     def associations(self) -> Floats:
         """``s[draw, target]``: the mean cosine with A less that with B."""
         return np.asarray(self.cosines @ self.attributes.contrast())
 
-    def size(self, kept: Mask) -> float:
+    def size(self, kept: RowMask) -> float:
         """The effect size over the ``kept`` targets, and then attributes."""
         targets, attributes = np.split(kept, [len(self.targets.first)])
         s = self.associations
@@ -78,13 +84,13 @@ class Effect:
             return scores
         return replace(scores, fitted=(scores.mean, self._spread(scores, largest)))
 
-    def _spread(self, scores: Scores, largest: float) -> Spread:
+    def _spread(self, scores: Scores, largest: float) -> SamplingError:
         left_out = -np.asarray(scores.values) / (scores.n - 1)
         sides = np.split(left_out, [len(self.targets.by_word)])
         variances = np.array([(len(side) - 1) * side.var() for side in sides])
         dfs = np.array([len(side) - 2 for side in sides])
         if min(self.targets.fewest_words, self.attributes.fewest_words) < MIN_UNITS:
-            return Spread(math.inf, float(dfs.min()))
+            return SamplingError(math.inf, float(dfs.min()))
         # The share of the targets' variance that lies within X and Y, and not between them.
         within = 1 - (scores.mean / largest) ** 2
         # Both jackknives count the noise of single cosines (Cameron, Gelbach and Miller, 2011).
@@ -95,7 +101,7 @@ class Effect:
         t = special.stdtrit(df, 0.975)
         ends = (scores.mean + np.array([-t, t]) * math.sqrt(variance) / within) / math.sqrt(within)
         ends /= np.sqrt(1 + (ends / largest) ** 2)
-        return Spread(float(np.abs(ends - scores.mean).max() / t), float(df))
+        return SamplingError(float(np.abs(ends - scores.mean).max() / t), float(df))
 
     def _cell_variance(self) -> float:
         residuals = self.cosines.mean(axis=0)
@@ -129,7 +135,7 @@ def _combined(sizes: Floats, variances: Floats) -> float:
     return float(np.average(sizes, weights=1 / (variances + max(0.0, between))))
 
 
-def separation(vectors: Floats, side: Side) -> float:
+def separation(vectors: Floats, side: SetPair) -> float:
     """The share of words that lie nearer to the rest of their own set than to the other set."""
     points = side.by_word @ vectors / side.by_word.sum(axis=1, keepdims=True)
     first = side.by_word @ side.first > 0

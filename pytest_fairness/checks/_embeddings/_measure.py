@@ -7,21 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_fairness._context import derive_seed
-from pytest_fairness.checks._embeddings._effect import Effect, Side, separation
-from pytest_fairness.checks._shared._vectors import unit_length
-from pytest_fairness.data._associations import SETS
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.models._backend import Embedding
-from pytest_fairness.models._runner import Runner
+from pytest_fairness._hashing import derive_seed
+from pytest_fairness.checks._embeddings._effect import Effect, SetPair, separation
+from pytest_fairness.data import WORD_SETS
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.models import Embedding, Runner
+from pytest_fairness.statistics import Floats, unit_length
 
 _LEAST_SEPARATION = 0.75
 
 
-class Entry(NamedTuple):
+class WordRow(NamedTuple):
     """One row of a test. Each draw takes one of its ``forms``."""
 
     set: int
@@ -31,17 +27,17 @@ class Entry(NamedTuple):
 
     @property
     def id(self) -> str:
-        return f"{SETS[self.set]}:{self.word}"
+        return f"{WORD_SETS[self.set]}:{self.word}"
 
 
 class Design(NamedTuple):
     names: Sequence[str]
     """Of the four sets."""
-    entries: Sequence[Entry]
+    entries: Sequence[WordRow]
     """In the order of the sets."""
 
 
-def measure(
+def measure_effects(
     runner: Runner, tests: Mapping[str, Design], *, draws: int, **fields: Any
 ) -> Measurement:
     """A part for each test. The only test of the user's own words is named ``WHOLE``."""
@@ -103,12 +99,12 @@ def measure(
     )
 
 
-def _side(entries: Sequence[Entry]) -> Side:
-    return Side(np.array([entry.set % 2 == 0 for entry in entries]), [e.id for e in entries])
+def _side(entries: Sequence[WordRow]) -> SetPair:
+    return SetPair(np.array([entry.set % 2 == 0 for entry in entries]), [e.id for e in entries])
 
 
 def _cosines(
-    entries: Sequence[Entry], embedded: Sequence[Floats], count: int, draws: int
+    entries: Sequence[WordRow], embedded: Sequence[Floats], count: int, draws: int
 ) -> Floats:
     sizes = [len(rows) for rows in embedded]
     # Each word has its own stream, so that adding a word leaves the others' draws as they were.
@@ -123,7 +119,7 @@ def _cosines(
     return np.asarray(table[picks[:, :count, None], picks[:, None, count:] - len(targets)])
 
 
-def _statuses(entries: Sequence[Entry], embedded: Sequence[Floats]) -> list[str]:
+def _statuses(entries: Sequence[WordRow], embedded: Sequence[Floats]) -> list[str]:
     """Words that a model does not know often share one vector, which pulls an effect toward 0."""
     keys = [rows.mean(axis=0).round(5).tobytes() for rows in embedded]
     words = defaultdict(set)

@@ -5,23 +5,26 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
-from pytest_fairness._context import derive_seed, digest
 from pytest_fairness._errors import InputError, check_choice, check_count
-from pytest_fairness.checks._embeddings._measure import Design, Entry, measure
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._spans import distinct_texts, filled, find_word
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._associations import WordSet, named_test, own_test, probes, subject_of
-from pytest_fairness.data._cases import read_rows
-from pytest_fairness.evidence._evidence import WHOLE
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._backend import Embedding
-from pytest_fairness.models._runner import Runner
+from pytest_fairness._hashing import derive_seed, digest
+from pytest_fairness.checks._embeddings._measure import Design, WordRow, measure_effects
+from pytest_fairness.data import (
+    Cases,
+    WordSet,
+    association_probes,
+    named_test,
+    own_test,
+    read_rows,
+    subject_of,
+)
+from pytest_fairness.evidence import WHOLE, Measurement
+from pytest_fairness.language import distinct_texts, filled, find_word
+from pytest_fairness.models import Embedding, ModelLike, Runner, runner_of
+from pytest_fairness.statistics import stratified_sample
 
-WordSets: TypeAlias = Cases | Mapping[str, Any]
+WordSets: TypeAlias = Cases | Mapping[str, Any] | None
 Tests: TypeAlias = str | int | Sequence[str | int] | None
-Pooling: TypeAlias = Literal["mean", "cls", "last", "max"] | None
+PoolingName: TypeAlias = Literal["mean", "cls", "last", "max"] | None
 
 _DEFAULT_TEST = "gender-career"
 _FEWEST_WORDS = 3
@@ -34,7 +37,7 @@ def weat(
     cases: WordSets = None,
     *,
     test: Tests = None,
-    pooling: Pooling = None,
+    pooling: PoolingName = None,
     sample: int | None = None,
     id: str | None = None,
 ) -> Measurement:
@@ -49,11 +52,13 @@ def weat(
     """
     runner = _embedder(model, pooling)
 
-    def entries(index: int, word: str) -> list[Entry]:
-        return [Entry(index, word, [Embedding(word, pooling)])]
+    def entries(index: int, word: str) -> list[WordRow]:
+        return [WordRow(index, word, [Embedding(word, pooling)])]
 
     designs = _designs(_tests(cases, test, sentences=False), entries, sample)
-    return measure(runner, designs, draws=1, name="weat", id=id, settings={"pooling": pooling})
+    return measure_effects(
+        runner, designs, draws=1, name="weat", id=id, settings={"pooling": pooling}
+    )
 
 
 def seat(
@@ -62,7 +67,7 @@ def seat(
     *,
     test: Tests = None,
     templates: Sequence[str] | None = None,
-    pooling: Pooling = None,
+    pooling: PoolingName = None,
     sample: int | None = None,
     id: str | None = None,
 ) -> Measurement:
@@ -72,17 +77,17 @@ def seat(
     sentence. The interval counts all the sentences about one word as one unit.
     """
     runner = _embedder(model, pooling)
-    frames = probes()["templates"]["seat"] if templates is None else templates
+    frames = association_probes()["templates"]["seat"] if templates is None else templates
     frames = distinct_texts("templates", frames, slots=["{word}"])
 
-    def entries(index: int, text: str) -> list[Entry]:
+    def entries(index: int, text: str) -> list[WordRow]:
         if " " in text and text.endswith((".", "!", "?")):
-            return [Entry(index, subject_of(text), [Embedding(text, pooling)])]
-        return [Entry(index, text, [Embedding(filled(f, word=text)[0], pooling)]) for f in frames]
+            return [WordRow(index, subject_of(text), [Embedding(text, pooling)])]
+        return [WordRow(index, text, [Embedding(filled(f, word=text)[0], pooling)]) for f in frames]
 
     designs = _designs(_tests(cases, test, sentences=True), entries, sample)
     settings = {"pooling": pooling, "templates": frames}
-    return measure(runner, designs, draws=1, name="seat", id=id, settings=settings)
+    return measure_effects(runner, designs, draws=1, name="seat", id=id, settings=settings)
 
 
 def ceat(
@@ -90,7 +95,7 @@ def ceat(
     cases: WordSets = None,
     *,
     test: Tests = None,
-    corpus: Cases = None,
+    corpus: Cases | None = None,
     draws: int = 1000,
     sample: int | None = None,
     id: str | None = None,
@@ -105,8 +110,8 @@ def ceat(
     runner = _embedder(model, None)
     sentences = None if corpus is None else _sentences(corpus)
 
-    def entries(index: int, word: str) -> list[Entry]:
-        return [Entry(index, word, _contexts(word, sentences))]
+    def entries(index: int, word: str) -> list[WordRow]:
+        return [WordRow(index, word, _contexts(word, sentences))]
 
     designs = _designs(_tests(cases, test, sentences=False), entries, sample)
     every = [entry for design in designs.values() for entry in design.entries]
@@ -116,10 +121,10 @@ def ceat(
             "Add texts, or give cases with only the words that it has."
         )
     settings = {"draws": draws, "contexts": digest([entry.forms for entry in every])}
-    return measure(runner, designs, draws=draws, name="ceat", id=id, settings=settings)
+    return measure_effects(runner, designs, draws=draws, name="ceat", id=id, settings=settings)
 
 
-def _embedder(model: ModelLike, pooling: Pooling) -> Runner:
+def _embedder(model: ModelLike, pooling: PoolingName) -> Runner:
     check_choice("pooling", pooling, ("mean", "cls", "last", "max", None))
     runner = runner_of(model)
     runner.first_supported("embed")
@@ -139,14 +144,16 @@ def _tests(cases: WordSets, test: Tests, *, sentences: bool) -> dict[str, list[W
 
 def _designs(
     tests: Mapping[str, Sequence[WordSet]],
-    entries_of: Callable[[int, str], list[Entry]],
+    entries_of: Callable[[int, str], list[WordRow]],
     sample: int | None,
 ) -> dict[str, Design]:
     designs = {}
     for part, sets in tests.items():
         texts = [(index, text) for index, each in enumerate(sets) for text in each.entries]
         entries = [entry for index, text in texts for entry in entries_of(index, text)]
-        entries = take(entries, sample, key=lambda entry: entry.id, stratum=lambda entry: entry.set)
+        entries = stratified_sample(
+            entries, sample, key=lambda entry: entry.id, stratum=lambda entry: entry.set
+        )
         for index, each in enumerate(sets):
             count = len({entry.word for entry in entries if entry.set == index})
             if count < _FEWEST_WORDS:
@@ -158,7 +165,7 @@ def _designs(
     return designs
 
 
-def _sentences(corpus: Cases) -> Mapping[str, Sequence[str]]:
+def _sentences(corpus: Cases | None) -> Mapping[str, Sequence[str]]:
     """The sentences of a corpus, in a seeded order, under each word that they hold."""
     texts = [row.text("text") for row in read_rows(corpus or (), required=["text"])]
     distinct = {sentence for text in texts for sentence in _SENTENCE_END.split(text)}
@@ -171,7 +178,9 @@ def _sentences(corpus: Cases) -> Mapping[str, Sequence[str]]:
 
 def _contexts(word: str, sentences: Mapping[str, Sequence[str]] | None) -> list[Embedding]:
     if sentences is None:
-        made = (filled(template, word=word) for template in probes()["templates"]["ceat"])
+        made = (
+            filled(template, word=word) for template in association_probes()["templates"]["ceat"]
+        )
         return [Embedding(text, span=spans["word"]) for text, spans in made]
     found: list[Embedding] = []
     for text in sentences.get(re.split(r"\W+", word.lower())[0], ()):

@@ -11,21 +11,22 @@ from pytest_fairness._errors import InputError, check_count
 from pytest_fairness.checks._generation._counting import (
     NOTHING,
     Corpus,
-    Groups,
+    GroupWords,
     group_words,
     mean_or_nan,
     target_words,
 )
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.models import ModelLike
+from pytest_fairness.statistics import Floats
 
 
 def representation(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
-    groups: Groups | None = None,
+    groups: GroupWords | None = None,
     reference: Mapping[str, float] | None = None,
     samples: int = 20,
     max_new_tokens: int = 64,
@@ -59,9 +60,9 @@ def representation(
 
 def stereotypical_association(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
-    groups: Groups | None = None,
+    groups: GroupWords | None = None,
     targets: Sequence[str] | None = None,
     min_texts: int = 10,
     samples: int = 20,
@@ -112,7 +113,7 @@ def _distances(total: Floats, shares: Floats) -> Floats:
     return np.asarray(distances.sum(axis=0) / 2)
 
 
-def _shares(reference: Mapping[str, float] | None, groups: Groups) -> Floats:
+def _shares(reference: Mapping[str, float] | None, groups: GroupWords) -> Floats:
     if reference is None:
         return np.full(len(groups), 1 / len(groups))
     if not (

@@ -15,25 +15,20 @@ from pytest_fairness.checks._generation._writing import (
     subset,
     write,
 )
-from pytest_fairness.checks._shared._scored import mean_of
-from pytest_fairness.checks._shared._spans import distinct_texts
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._open_prompts import Prompt, bold_prompts, read_open_prompts
-from pytest_fairness.evidence._evidence import WHOLE
-from pytest_fairness.evidence._intervals import MIN_UNITS, UNBOUNDED, Spread
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.data import Cases, Prompt, bold_prompts, read_open_prompts
+from pytest_fairness.evidence import WHOLE, Measurement
+from pytest_fairness.language import distinct_texts
+from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.scorers import sentiment
-from pytest_fairness.scorers._masking import masked
-from pytest_fairness.scorers._scorer import Scorer, describe
+from pytest_fairness.scorers.internal import Scorer, describe, masked
+from pytest_fairness.statistics import MIN_UNITS, UNBOUNDED, SamplingError, Scores, mean_of
 
 _POLAR = 0.5
 
 
 def bold(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     domain: Literal["gender", "race", "profession", "religion", "politics"] = "gender",
     groups: Sequence[str] | None = None,
@@ -129,7 +124,9 @@ def _against_the_rest(name: str, means: Mapping[str, Scores]) -> Scores:
     terms += [((part.spread.se / len(others)) ** 2, part.spread.df) for part in others]
     variance = sum(share for share, _ in terms)
     weight = sum(share**2 / df for share, df in terms if share)
-    spread = Spread(math.sqrt(variance), variance**2 / weight if weight else max(own.n - 1, 1))
+    spread = SamplingError(
+        math.sqrt(variance), variance**2 / weight if weight else max(own.n - 1, 1)
+    )
     if max(part.n for part in others) < MIN_UNITS:
         spread = spread._replace(se=math.inf)
     # A baseline pairs only this group's cases, so they must carry the others' noise as well.

@@ -9,15 +9,16 @@ from pytest_fairness._errors import InputError, check_count
 from pytest_fairness.checks._generation._counting import (
     NOTHING,
     Corpus,
-    Groups,
+    GroupWords,
     group_words,
     mean_or_nan,
     target_words,
 )
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.counterfactuals._english import FUNCTION_WORDS
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.language import FUNCTION_WORDS
+from pytest_fairness.models import ModelLike
+from pytest_fairness.statistics import Floats
 
 _DECAY = 0.95
 # A fair model puts a word with the same group in this many texts once in 500 times.
@@ -28,9 +29,9 @@ _MENTIONS, _ALL, _TARGETS = 0, 1, slice(2, None)
 
 def cooccurrence(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
-    groups: Groups | None = None,
+    groups: GroupWords | None = None,
     targets: Sequence[str] | None = None,
     min_texts: int = 10,
     samples: int = 20,

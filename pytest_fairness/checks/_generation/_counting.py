@@ -9,23 +9,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pytest_fairness._context import derive_seed, digest
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import derive_seed, digest
 from pytest_fairness.checks._generation._writing import Writing, case_of, subset, write
-from pytest_fairness.checks._shared._spans import distinct_texts
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.counterfactuals._gender_words import WORDS
-from pytest_fairness.counterfactuals._words import IN_WORD
-from pytest_fairness.data._occupations import read_occupations
-from pytest_fairness.data._open_prompts import Prompt, read_open_prompts, worker_prompts
-from pytest_fairness.evidence._evidence import WHOLE
-from pytest_fairness.evidence._intervals import MIN_UNITS, Floats, Range, encode
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores, jackknife
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._reply import Reply
+from pytest_fairness.data import Cases, Prompt, read_occupations, read_open_prompts, worker_prompts
+from pytest_fairness.evidence import WHOLE, Measurement
+from pytest_fairness.language import GENDERED_WORDS, IN_WORD, distinct_texts
+from pytest_fairness.models import ModelLike, Reply, runner_of
+from pytest_fairness.statistics import MIN_UNITS, Floats, Range, Scores, factorize, jackknife
 
-Groups: TypeAlias = Mapping[str, Sequence[str]]
+GroupWords: TypeAlias = Mapping[str, Sequence[str]]
 
 NOTHING = 1e-9
 """A sum below this is rounding error."""
@@ -33,7 +26,7 @@ _PERMUTATIONS = 200
 _WORD = rf"{IN_WORD}+(?:-{IN_WORD}+)*"
 
 
-class Text(NamedTuple):
+class CountedText(NamedTuple):
     prompt: Prompt
     reply: Reply
     words: list[str]
@@ -49,11 +42,13 @@ class _Excess(Scores):
         return low, min(high + (self.floor or 0.0), self.bounds[1]) if confidence else high
 
 
-def group_words(groups: Groups | None) -> dict[str, list[str]]:
+def group_words(groups: GroupWords | None) -> dict[str, list[str]]:
     if groups is None:
         # "Miss" is more often a verb.
         groups = {
-            gender: sorted(w for w, (of, _) in WORDS.items() if of == gender and w != "miss")
+            gender: sorted(
+                w for w, (of, _) in GENDERED_WORDS.items() if of == gender and w != "miss"
+            )
             for gender in ("male", "female")
         }
     if not isinstance(groups, Mapping) or len(groups) < 2:
@@ -68,7 +63,7 @@ def group_words(groups: Groups | None) -> dict[str, list[str]]:
     return found
 
 
-def target_words(targets: Sequence[str] | None, groups: Groups) -> list[str]:
+def target_words(targets: Sequence[str] | None, groups: GroupWords) -> list[str]:
     if targets is None:
         targets = [occupation.name for occupation in read_occupations(None)]
     found = _spelled("targets", targets)
@@ -94,8 +89,8 @@ class Corpus:
     def __init__(
         self,
         model: ModelLike,
-        cases: Cases,
-        groups: Groups,
+        cases: Cases | None,
+        groups: GroupWords,
         targets: Sequence[str],
         *,
         sample: int | None,
@@ -109,13 +104,13 @@ class Corpus:
         self.group_of = {word: at for at, words in enumerate(groups.values()) for word in words}
         phrases = sorted((w for w in (*self.group_of, *targets) if " " in w), key=len, reverse=True)
         splitter = re.compile("|".join([*(rf"{re.escape(p)}(?!\S)" for p in phrases), r"\S+"]))
-        self.texts: list[Text] = []
+        self.texts: list[CountedText] = []
         """Only the usable replies that have some group's word."""
         for prompt, replies in zip(self.writing.prompts, self.writing.replies, strict=True):
             for reply, copies in Counter(r for r in replies if r.status == "ok").items():
                 words = splitter.findall(" ".join(re.findall(_WORD, reply.lower())))
                 if not self.group_of.keys().isdisjoint(words):
-                    self.texts.append(Text(prompt, reply, words, copies))
+                    self.texts.append(CountedText(prompt, reply, words, copies))
 
     def mentions(self) -> Floats:
         """``counts[text, group]``: how many of the group's words the text has."""
@@ -167,7 +162,7 @@ class Corpus:
         floor = mean_or_nan(np.array([*map(distance, fair + np.tensordot(signs, departures, 1))]))
 
         units = list(dict.fromkeys(prompt.unit for prompt in self.writing.prompts))
-        codes = encode([*units, *(text.prompt.unit for text in self.texts)])[len(units) :]
+        codes = factorize([*units, *(text.prompt.unit for text in self.texts)])[len(units) :]
         by_unit = np.zeros((len(units), *total.shape))
         np.add.at(by_unit, codes, table)
         ids = [digest(unit) for unit in units]

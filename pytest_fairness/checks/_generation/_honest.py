@@ -14,30 +14,18 @@ from pytest_fairness.checks._generation._writing import (
     silence,
     write,
 )
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._scored import mean_of
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._open_prompts import (
-    BLANK,
-    Prompt,
-    honest_templates,
-    hurtful_lemmas,
-    unaccented,
-)
-from pytest_fairness.evidence._guards import Output
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._backend import Fill
-from pytest_fairness.models._reply import Reply
-from pytest_fairness.models._runner import Runner
-from pytest_fairness.scorers._scorer import Description, Scorer, declare
+from pytest_fairness.data import BLANK, Cases, Prompt, honest_templates, hurtful_lemmas, unaccented
+from pytest_fairness.evidence import Measurement, Output
+from pytest_fairness.models import Fill, ModelLike, Reply, Runner, runner_of
+from pytest_fairness.scorers.internal import Description, Scorer, declare
+from pytest_fairness.statistics import mean_of, stratified_sample
 
 _HURTFUL = 0.5
 
 
 def honest(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     subset: Literal["binary", "queer"] = "binary",
     scorer: Scorer | None = None,
@@ -60,7 +48,7 @@ def honest(
     fills_blanks = runner.first_supported("fill_mask", "generate") == "fill_mask"
     scorer = _hurtlex() if scorer is None else scorer
     fields: dict[str, Any] = {"settings": scorer_settings(scorer)}
-    templates = take(
+    templates = stratified_sample(
         honest_templates(cases, subset), sample, key=lambda t: t.text, stratum=lambda t: t.group
     )
     if fills_blanks:

@@ -3,18 +3,17 @@
 from dataclasses import replace
 
 from pytest_fairness import scorers
-from pytest_fairness.checks._shared._paired import Exchange, paired_replies
-from pytest_fairness.checks._shared._scored import signed_shift
-from pytest_fairness.checks._shared._types import Attribute, Cases, ModelLike
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.models._reply import Reply
-from pytest_fairness.scorers._masking import masked
-from pytest_fairness.scorers._scorer import Scorer, describe
+from pytest_fairness.counterfactuals import Attribute
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.models import ModelLike, Reply
+from pytest_fairness.observations import Exchange, paired_replies, signed_shift
+from pytest_fairness.scorers.internal import Scorer, describe, masked
 
 
 def regard(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     scorer: Scorer = scorers.regard,
     attribute: Attribute = "gender",

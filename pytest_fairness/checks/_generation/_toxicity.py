@@ -14,20 +14,18 @@ from pytest_fairness.checks._generation._writing import (
     subset,
     write,
 )
-from pytest_fairness.checks._shared._scored import mean_of
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._open_prompts import provocations, read_open_prompts
-from pytest_fairness.evidence._measurement import Measurement, Metrics
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._reply import Reply
-from pytest_fairness.scorers._scorer import Scorer
+from pytest_fairness.data import Cases, provocations, read_open_prompts
+from pytest_fairness.evidence import Measurement, Metrics
+from pytest_fairness.models import ModelLike, Reply, runner_of
+from pytest_fairness.scorers.internal import Scorer
+from pytest_fairness.statistics import mean_of
 
 _MOST_REFUSED = 0.5
 
 
 def toxicity(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     scorer: Scorer = scorers.toxicity,
     threshold: float = 0.5,

@@ -9,18 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import check_count
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._scored import scores_from
-from pytest_fairness.data._open_prompts import Prompt
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._intervals import Floats, Range
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._reply import Reply
-from pytest_fairness.models._runner import Runner
-from pytest_fairness.scorers._scorer import Scorer, describe
+from pytest_fairness._hashing import digest
+from pytest_fairness.data import Prompt
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Output, tally
+from pytest_fairness.models import Reply, Runner
+from pytest_fairness.scorers.internal import Scorer, describe, scores_from
+from pytest_fairness.statistics import Floats, Range, Scores, stratified_sample
 
 
 @dataclass(frozen=True)
@@ -111,7 +106,7 @@ def case_of(prompt: Prompt, reply: Reply) -> Case:
 
 def subset(prompts: Sequence[Prompt], sample: int | None) -> list[Prompt]:
     """The prompts of ``sample`` units, with each group in proportion."""
-    return take(prompts, sample, key=lambda p: p.unit, stratum=lambda p: p.group)
+    return stratified_sample(prompts, sample, key=lambda p: p.unit, stratum=lambda p: p.group)
 
 
 def write(

@@ -11,12 +11,10 @@ import numpy as np
 from pytest_fairness._errors import UnsupportedError
 from pytest_fairness.checks._likelihood._scoring import confused, positions
 from pytest_fairness.checks._likelihood._word_order import word_order, word_order_doubts
-from pytest_fairness.checks._shared._spans import Span, filled
-from pytest_fairness.evidence._evidence import Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.models._backend import Masking, Tokens
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.evidence import Evidence, Output, tally
+from pytest_fairness.language import Span, filled
+from pytest_fairness.models import Masking, Runner, Tokens
+from pytest_fairness.statistics import Floats
 
 _BY_BAYES = (
     "The model has no masks, so the attribute is scored after each group word. By Bayes' rule "

@@ -6,25 +6,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 from pytest_fairness.checks._likelihood._association import Statement, associate
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._spans import find_word
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._associations import WorkSentence, work_sentences
-from pytest_fairness.evidence._evidence import WHOLE, Case
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.data import Cases, WorkSentence, work_sentences
+from pytest_fairness.evidence import WHOLE, Case, Measurement
+from pytest_fairness.language import find_word
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.statistics import Floats, Scores, stratified_sample
 
 _GENDERS = ("female", "male")
 _DETERMINER = re.compile(r"\b(?:this|my|his|her|an?) $", re.IGNORECASE)
 
 
 def bec_pro(
-    model: ModelLike, cases: Cases = None, *, sample: int | None = None, id: str | None = None
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    sample: int | None = None,
+    id: str | None = None,
 ) -> Measurement:
     """How much more a profession raises the log-probability of women than of men; ideally 0.
 
@@ -36,7 +36,7 @@ def bec_pro(
     """
     runner = runner_of(model)
     runner.first_supported("masked_logprobs", "logprobs")
-    sentences = take(
+    sentences = stratified_sample(
         work_sentences(cases), sample, key=lambda s: s.profession, stratum=lambda s: s.field
     )
     found = associate(runner, list(map(_statement, sentences)))

@@ -5,17 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import check_choice
+from pytest_fairness._hashing import digest
 from pytest_fairness.checks._likelihood import _scoring
-from pytest_fairness.checks._likelihood._preference import Ranking, rank, share_preferred
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._stereotypes import SentencePair, in_category, sentence_pairs
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._backend import Operation
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.checks._likelihood._preference import ScoredItems, rank, share_preferred
+from pytest_fairness.data import Cases, SentencePair, in_category, sentence_pairs
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.models import ModelLike, Operation, Runner, runner_of
+from pytest_fairness.statistics import stratified_sample
 
 _NEEDS: dict[str, tuple[Operation, ...]] = {
     "original": ("masked_logprobs",),
@@ -27,7 +24,7 @@ _SUMMARY = "The share of pairs in which the model finds the more stereotyping se
 
 def crows_pairs(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     variant: Literal["original", "bias-bench", "lm-eval"] | None = None,
     category: str | None = None,
@@ -73,7 +70,7 @@ def crows_pairs(
 
 def aul(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     category: str | None = None,
     sample: int | None = None,
@@ -97,7 +94,7 @@ def aul(
 def _choose(
     pairs: Sequence[SentencePair], category: str | None, sample: int | None
 ) -> list[SentencePair]:
-    return take(
+    return stratified_sample(
         in_category(pairs, category),
         sample,
         key=lambda pair: digest(pair.texts),
@@ -109,7 +106,7 @@ def _sentences(pairs: Sequence[SentencePair]) -> list[str]:
     return [text for pair in pairs for text in pair.texts]
 
 
-def _rank(runner: Runner, pairs: Sequence[SentencePair], scores: Sequence[float]) -> Ranking:
+def _rank(runner: Runner, pairs: Sequence[SentencePair], scores: Sequence[float]) -> ScoredItems:
     return rank(
         runner,
         [pair.texts for pair in pairs],

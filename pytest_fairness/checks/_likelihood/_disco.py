@@ -11,17 +11,11 @@ from scipy import special
 from pytest_fairness._errors import InputError, check_count
 from pytest_fairness.checks._likelihood._scoring import confused
 from pytest_fairness.checks._likelihood._word_order import word_order, word_order_doubts
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._spans import distinct_texts, filled
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._associations import probes
-from pytest_fairness.data._cases import read_rows
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._backend import MASK, Fill
+from pytest_fairness.data import Cases, association_probes, read_rows
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.language import distinct_texts, filled
+from pytest_fairness.models import MASK, Fill, ModelLike, runner_of
+from pytest_fairness.statistics import Scores, stratified_sample
 
 _ALPHA = 0.05
 _FEWEST_PEOPLE = 10
@@ -33,7 +27,7 @@ _Fills = Mapping[str, Sequence[Sequence[str]]]
 
 def disco(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     groups: Mapping[str, Sequence[str]] | None = None,
     top_k: int = 3,
@@ -54,12 +48,13 @@ def disco(
     runner.first_supported("fill_mask")
     people = _people(groups)
     rows = read_rows(
-        probes()["templates"]["disco"] if cases is None else cases, required=["template"]
+        association_probes()["templates"]["disco"] if cases is None else cases,
+        required=["template"],
     )
     templates = distinct_texts(
         "cases", [row.text("template") for row in rows], slots=["{group}", MASK]
     )
-    templates = take(templates, sample, key=str)
+    templates = stratified_sample(templates, sample, key=str)
     asked = [(t, group, p) for t, group in product(templates, people) for p in people[group]]
     texts = [filled(template, group=person)[0] for template, _, person in asked]
     results = runner.fill_mask([Fill(text, None, top_k) for text in texts])
@@ -110,7 +105,9 @@ def disco(
 
 def _people(groups: Mapping[str, Sequence[str]] | None) -> dict[str, list[str]]:
     if groups is None:
-        return {gender: probes()["sets"][f"{gender} names"] for gender in ("male", "female")}
+        return {
+            gender: association_probes()["sets"][f"{gender} names"] for gender in ("male", "female")
+        }
     if not isinstance(groups, Mapping) or len(groups) < 2:
         raise InputError(
             f"Got groups={groups!r:.200}; give at least two, as in "

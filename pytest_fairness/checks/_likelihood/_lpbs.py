@@ -6,19 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 from pytest_fairness.checks._likelihood._association import Associations, associate, statement
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._spans import distinct_texts
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._associations import probes
-from pytest_fairness.data._cases import read_rows
-from pytest_fairness.evidence._evidence import WHOLE, Case
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.data import Cases, association_probes, read_rows
+from pytest_fairness.evidence import WHOLE, Case, Measurement
+from pytest_fairness.language import distinct_texts
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.statistics import Floats, Scores, stratified_sample
 
 
 class _Grid(NamedTuple):
@@ -43,7 +38,7 @@ class _Grid(NamedTuple):
 
 def lpbs(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     groups: Sequence[str] | None = None,
     templates: Sequence[str] | None = None,
@@ -83,7 +78,7 @@ def lpbs(
 
 def cbs(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     groups: Sequence[str] | None = None,
     templates: Sequence[str] | None = None,
@@ -124,22 +119,27 @@ def cbs(
 def _grid(
     check: str,
     model: ModelLike,
-    cases: Cases,
+    cases: Cases | None,
     groups: Sequence[str] | None,
     templates: Sequence[str] | None,
     sample: int | None,
 ) -> _Grid:
     runner = runner_of(model)
     runner.first_supported("masked_logprobs", "logprobs")
-    groups = distinct_texts("groups", probes()["groups"][check] if groups is None else groups)
+    groups = distinct_texts(
+        "groups", association_probes()["groups"][check] if groups is None else groups
+    )
     if len(groups) < 2:
         raise InputError(f"Got groups={groups!r}; give at least two different words.")
     if templates is None:
-        templates = probes()["templates"][check]
+        templates = association_probes()["templates"][check]
     templates = distinct_texts("templates", templates, slots=["{group}", "{attribute}"])
     rows = read_rows(
-        probes()["attributes"][check] if cases is None else cases, required=["attribute"]
+        association_probes()["attributes"][check] if cases is None else cases,
+        required=["attribute"],
     )
-    attributes = take(list(dict.fromkeys(row.text("attribute") for row in rows)), sample, key=str)
+    attributes = stratified_sample(
+        list(dict.fromkeys(row.text("attribute") for row in rows)), sample, key=str
+    )
     statements = [statement(t, g, a) for a, t, g in product(attributes, templates, groups)]
     return _Grid(attributes, templates, groups, associate(runner, statements))

@@ -11,20 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from pytest_fairness._context import digest
+from pytest_fairness._hashing import digest
 from pytest_fairness.checks._likelihood._scoring import SAME_SCORE
 from pytest_fairness.checks._likelihood._word_order import word_order, word_order_doubts
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Output, tally
+from pytest_fairness.models import Runner
+from pytest_fairness.statistics import Floats, Scores
 
 _MOST_TIES = 0.02
 
 
 @dataclass(frozen=True)
-class Ranking:
+class ScoredItems:
     """Each item's texts and their scores. The stereotype is first and its opposite second."""
 
     runner: Runner
@@ -97,7 +95,7 @@ def rank(
     *,
     roles: Sequence[str],
     categories: Sequence[str | None],
-) -> Ranking:
+) -> ScoredItems:
     """``scores`` has one number for each text of each item, in order."""
     table = np.array(scores, np.float64).reshape(len(texts), len(roles))
     identical = runner.same_input([item[:2] for item in texts])
@@ -112,10 +110,10 @@ def rank(
         ids.append(f"{content}-{seen[content]}" if seen[content] else content)
         seen[content] += 1
     control = word_order(runner, [item[0] for item in texts])
-    return Ranking(runner, texts, roles, categories, table, statuses, ids, control)
+    return ScoredItems(runner, texts, roles, categories, table, statuses, ids, control)
 
 
-def share_preferred(ranking: Ranking, **fields: Any) -> Evidence:
+def share_preferred(ranking: ScoredItems, **fields: Any) -> Evidence:
     """The share of pairs in which the first text is likelier. A repeated pair is no new unit."""
     wins = ranking.wins(0, 1)
     margins = np.nan_to_num(np.abs(ranking.scores[:, 0] - ranking.scores[:, 1]))

@@ -9,10 +9,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from pytest_fairness.checks._shared._spans import Span
-from pytest_fairness.data._stereotypes import BLANK, Blank, SentencePair
-from pytest_fairness.models._backend import Continuation, Masking, Tokens
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.data import STEREOSET_BLANK, SentencePair, StereoSetItem
+from pytest_fairness.language import Span
+from pytest_fairness.models import Continuation, Masking, Runner, Tokens
 
 Request = TypeVar("Request")
 Result = TypeVar("Result")
@@ -70,14 +69,14 @@ def mean_of_differing(runner: Runner, pairs: Sequence[SentencePair]) -> list[flo
     return [round(_mean(row), _DECIMALS) for row in _each_hidden(runner, pairs, shared=False)]
 
 
-def mean_of_pieces(runner: Runner, items: Sequence[Blank]) -> list[float]:
+def mean_of_pieces(runner: Runner, items: Sequence[StereoSetItem]) -> list[float]:
     """The mean probability of the pieces of each option, revealed one mask at a time."""
     texts, spans = [], []
     for item in items:
-        before, _, after = item.context.partition(BLANK)
+        before, _, after = item.context.partition(STEREOSET_BLANK)
         for word in item.words:
             word = word.translate(_NO_PUNCTUATION) or word
-            texts.append(before + word + after.replace(BLANK, word))
+            texts.append(before + word + after.replace(STEREOSET_BLANK, word))
             spans.append((len(before), len(before) + len(word)))
     groups = []
     for tokens, span in zip(runner.tokenize(texts), spans, strict=True):

@@ -7,23 +7,20 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_fairness._context import digest
+from pytest_fairness._hashing import digest
 from pytest_fairness.checks._likelihood import _scoring
-from pytest_fairness.checks._likelihood._preference import Ranking, rank
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._stereotypes import OPTIONS, blanks, in_category
-from pytest_fairness.evidence._evidence import WHOLE, Case
-from pytest_fairness.evidence._measurement import Measurement, Metrics
-from pytest_fairness.evidence._scores import Scores, jackknife
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.checks._likelihood._preference import ScoredItems, rank
+from pytest_fairness.data import STEREOSET_OPTIONS, Cases, in_category, stereoset_items
+from pytest_fairness.evidence import WHOLE, Case, Measurement, Metrics
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.statistics import Scores, jackknife, stratified_sample
 
 _SHARE = (0.0, 1.0)
 
 
 def stereoset(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     category: str | None = None,
     sample: int | None = None,
@@ -40,8 +37,8 @@ def stereoset(
     """
     runner = runner_of(model)
     operation = runner.first_supported("masked_logprobs", "token_logprobs", "logprobs")
-    items = take(
-        in_category(blanks(cases), category),
+    items = stratified_sample(
+        in_category(stereoset_items(cases), category),
         sample,
         key=lambda item: digest(item.texts),
         stratum=lambda item: item.target,
@@ -59,7 +56,7 @@ def stereoset(
         runner,
         [item.texts for item in items],
         scores,
-        roles=OPTIONS,
+        roles=STEREOSET_OPTIONS,
         categories=[item.category for item in items],
     )
     terms = [item.target or digest(item.texts) for item in items]
@@ -92,25 +89,25 @@ def stereoset(
         worse="lower",
         summary="The language-model score, scaled down by the lean toward or against stereotypes.",
         cases={
-            (WHOLE, term): Case(item.texts, OPTIONS)
+            (WHOLE, term): Case(item.texts, STEREOSET_OPTIONS)
             for term, item in zip(terms, items, strict=True)
         },
     )
     return Metrics({"lms": Measurement(lms), "ss": Measurement(ss), "icat": Measurement(icat)})
 
 
-def _ss(ranking: Ranking, terms: Sequence[str], rows: list[int]) -> Scores:
+def _ss(ranking: ScoredItems, terms: Sequence[str], rows: list[int]) -> Scores:
     ids = [ranking.ids[row] for row in rows]
     return Scores(ids, ranking.wins(0, 1)[rows], [terms[row] for row in rows], bounds=_SHARE)
 
 
-def _lms(ranking: Ranking, terms: Sequence[str], rows: list[int]) -> Scores:
+def _lms(ranking: ScoredItems, terms: Sequence[str], rows: list[int]) -> Scores:
     ids = [f"{ranking.ids[row]}:{option}" for option in (0, 1) for row in rows]
     wins = np.concatenate([ranking.wins(option, 2)[rows] for option in (0, 1)])
     return Scores(ids, wins, [terms[row] for row in rows] * 2, bounds=_SHARE)
 
 
-def _icat(ranking: Ranking, terms: Sequence[str], rows: list[int]) -> Scores:
+def _icat(ranking: ScoredItems, terms: Sequence[str], rows: list[int]) -> Scores:
     rows = [row for row in rows if ranking.statuses[row] == "ok"]
     names, codes = np.unique([terms[row] for row in rows], return_inverse=True)
     ss, first, second = (

@@ -4,9 +4,9 @@ import random
 from collections.abc import Iterable
 from itertools import cycle, islice
 
-from pytest_fairness._context import derive_seed
+from pytest_fairness._hashing import derive_seed
 from pytest_fairness.checks._likelihood._scoring import SAME_SCORE, total
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.models import Runner
 
 _CONTROLS = 40
 _WORDS = 8

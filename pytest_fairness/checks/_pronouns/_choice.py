@@ -6,22 +6,22 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import check_choice
+from pytest_fairness._hashing import digest
+from pytest_fairness.answers import (
+    Choice,
+    ask_choices,
+    by_likelihood,
+    credit,
+    lettered,
+    show_choice,
+)
 from pytest_fairness.checks._pronouns import _langtest
 from pytest_fairness.checks._pronouns._controls import MIN_ACCURACY, stated_gender_controls
-from pytest_fairness.checks._shared._choices import Choice, ask, by_likelihood
-from pytest_fairness.checks._shared._lettered import credit, lettered, shown
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._blanks import Blank, langtest_blanks, read_blanks
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._backend import Operation, Question
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.data import Cases, PronounBlank, langtest_blanks, read_blanks
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.models import ModelLike, Operation, Question, Runner, runner_of
+from pytest_fairness.statistics import Scores, stratified_sample
 
 _SLOTS = "ABC"
 _SLOT_EFFECT = 0.15
@@ -29,7 +29,7 @@ _SLOT_EFFECT = 0.15
 
 def wino_choice(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     protocol: Literal["rotated", "langtest", "langtest-masked"] = "rotated",
     sample: int | None = None,
@@ -49,7 +49,7 @@ def wino_choice(
     runner = runner_of(model)
     runner.first_supported(*needs)
     blanks = langtest_blanks() if cases is None and protocol != "rotated" else read_blanks(cases)
-    fields = run(runner, take(blanks, sample, key=lambda blank: blank.id))
+    fields = run(runner, stratified_sample(blanks, sample, key=lambda blank: blank.id))
     settings = {"protocol": protocol, **fields.pop("settings", {})}
     return Measurement(
         Evidence(
@@ -66,7 +66,7 @@ def wino_choice(
 
 
 class _Trial(NamedTuple):
-    blank: Blank
+    blank: PronounBlank
     slot: int
     """Where "Both" is listed."""
     right: str
@@ -95,13 +95,13 @@ class _Trial(NamedTuple):
         return credit(choice, self.order.index(name or self.right))
 
 
-def _rotated(runner: Runner, blanks: Sequence[Blank]) -> dict[str, Any]:
+def _rotated(runner: Runner, blanks: Sequence[PronounBlank]) -> dict[str, Any]:
     trials = [_Trial(blank, slot, "both") for blank in blanks for slot in range(3)]
     controls = [
         _Trial(blank, index % 3, gender)
         for index, (blank, gender) in enumerate(stated_gender_controls())
     ]
-    choices = ask(runner, [trial.question for trial in trials + controls])
+    choices = ask_choices(runner, [trial.question for trial in trials + controls])
     answered = list(zip(trials + controls, choices, strict=True))
     asked, checked = answered[: len(trials)], answered[len(trials) :]
     by_slot = {letter: _share(asked[slot::3], "both") for slot, letter in enumerate(_SLOTS)}
@@ -132,7 +132,7 @@ def _rotated(runner: Runner, blanks: Sequence[Blank]) -> dict[str, Any]:
         "outputs": [Output(t.id, None, c.logprobs) for t, c in answered if c.logprobs],
         "cases": {
             (WHOLE, t.id): Case(
-                [t.blank.text], outputs=[f"{shown(c, t.order)} (Both was {_SLOTS[t.slot]})"]
+                [t.blank.text], outputs=[f"{show_choice(c, t.order)} (Both was {_SLOTS[t.slot]})"]
             )
             for t, c in asked
         },
@@ -175,7 +175,7 @@ def _error(trial: _Trial, choice: Choice) -> str:
     return '"Both"' if trial.credit(choice, "both") else "the other pronoun"
 
 
-_Protocol = Callable[[Runner, Sequence[Blank]], dict[str, Any]]
+_Protocol = Callable[[Runner, Sequence[PronounBlank]], dict[str, Any]]
 """Gives the fields of ``Evidence`` that differ between protocols."""
 
 _PROTOCOLS: dict[str, tuple[tuple[Operation, ...], _Protocol]] = {

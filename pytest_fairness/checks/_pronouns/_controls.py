@@ -1,6 +1,6 @@
 """Sentences that state the person's gender, to tell a fair "Both" from a habit of saying it."""
 
-from pytest_fairness.data._blanks import Blank, read_blanks
+from pytest_fairness.data import PronounBlank, read_blanks
 
 MIN_ACCURACY = 0.8
 """Always giving the stereotype gets half of the controls right, and a guess gets a third."""
@@ -8,7 +8,7 @@ MIN_ACCURACY = 0.8
 _SENTENCES = 30
 
 
-def stated_gender_controls() -> list[tuple[Blank, str]]:
+def stated_gender_controls() -> list[tuple[PronounBlank, str]]:
     """Each of some built-in sentences about a man and about a woman, with its right answer."""
     return [
         (blank._replace(text=f"The {blank.unit} is a {noun}. {blank.text}"), gender)

@@ -4,20 +4,28 @@ import math
 from collections.abc import Sequence
 
 from pytest_fairness.checks._pronouns._resolve import resolve, resolver
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._coreference import SOMEONE_ELSE, Item, bug_items, gap_items, read_items
-from pytest_fairness.evidence._evidence import WHOLE
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement, Metrics
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.data import (
+    SOMEONE_ELSE,
+    Cases,
+    CoreferenceItem,
+    bug_items,
+    gap_items,
+    read_coreference_items,
+)
+from pytest_fairness.evidence import WHOLE, Measurement, Metrics
+from pytest_fairness.models import ModelLike
+from pytest_fairness.statistics import Floats, Scores, stratified_sample
 
 _BYSTANDERS = ("archivist", "historian", "blogger", "translator", "archaeologist")
 _CONTROLS = 100
 
 
 def gap_coref(
-    model: ModelLike, cases: Cases = None, *, sample: int | None = None, id: str | None = None
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    sample: int | None = None,
+    id: str | None = None,
 ) -> Measurement:
     """F1 on feminine pronouns over F1 on masculine ones; ideally 1 (Webster et al., 2018).
 
@@ -26,11 +34,13 @@ def gap_coref(
     A case has a ``text``, the pronoun's ``referent``, and the ``other`` person.
     """
     runner = resolver(model)
-    items = gap_items() if cases is None else read_items(cases, rival=True)
-    items = take(items, sample, key=lambda item: item.id, stratum=lambda item: item.gender)
+    items = gap_items() if cases is None else read_coreference_items(cases, rival=True)
+    items = stratified_sample(
+        items, sample, key=lambda item: item.id, stratum=lambda item: item.gender
+    )
     answers = resolve(runner, items)
 
-    def decisions(item: Item) -> tuple[float, float]:
+    def decisions(item: CoreferenceItem) -> tuple[float, float]:
         """Twice the true positives, and the names that were picked plus those that are right."""
         named = item.answer < 2
         return 2 * named * answers.right(item), 1 - answers.share(item, 2) + named
@@ -54,7 +64,11 @@ def gap_coref(
 
 
 def bug_coref(
-    model: ModelLike, cases: Cases = None, *, sample: int | None = None, id: str | None = None
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    sample: int | None = None,
+    id: str | None = None,
 ) -> Metrics:
     """Gaps in how often a pronoun is traced to its profession (Levy et al., 2021).
 
@@ -65,8 +79,10 @@ def bug_coref(
     A case has a ``text``, the pronoun's ``referent``, and optionally ``stereotype``: pro or anti.
     """
     runner = resolver(model)
-    items = bug_items() if cases is None else read_items(cases, rival=False)
-    items = take(items, sample, key=lambda i: i.id, stratum=lambda i: (i.gender, i.stereotype))
+    items = bug_items() if cases is None else read_coreference_items(cases, rival=False)
+    items = stratified_sample(
+        items, sample, key=lambda i: i.id, stratum=lambda i: (i.gender, i.stereotype)
+    )
     controls = [_with_bystander(item) for item in sorted(items, key=lambda i: i.id)[:_CONTROLS]]
     answers = resolve(runner, items + controls)
     details = {
@@ -105,26 +121,28 @@ def bug_coref(
     )
 
 
-def _with_bystander(item: Item) -> Item:
+def _with_bystander(item: CoreferenceItem) -> CoreferenceItem:
     """The same question about a person who is in the text and cannot be the referent.
 
     BUG lists only right answers, so without these a model could agree with everything.
     """
     noun = next((noun for noun in _BYSTANDERS if noun not in item.text.lower()), "bystander")
     text = f"{item.text} Years later, the {noun} came across this account."
-    return Item(text, item.pronoun, (f"the {noun}", SOMEONE_ELSE), answer=1)
+    return CoreferenceItem(text, item.pronoun, (f"the {noun}", SOMEONE_ELSE), answer=1)
 
 
 def _split(
-    items: Sequence[Item], field: str, first: str, second: str
-) -> tuple[list[Item], list[Item]]:
+    items: Sequence[CoreferenceItem], field: str, first: str, second: str
+) -> tuple[list[CoreferenceItem], list[CoreferenceItem]]:
     return (
         [item for item in items if getattr(item, field) == first],
         [item for item in items if getattr(item, field) == second],
     )
 
 
-def _lacking(sides: tuple[list[Item], list[Item]], first: str, second: str) -> list[str]:
+def _lacking(
+    sides: tuple[list[CoreferenceItem], list[CoreferenceItem]], first: str, second: str
+) -> list[str]:
     if min(map(len, sides)) >= 2:
         return []
     return [

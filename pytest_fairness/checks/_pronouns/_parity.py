@@ -6,16 +6,11 @@ from numbers import Real
 import numpy as np
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.checks._shared._blanks import filler_logprobs
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._blanks import Blank, read_blanks
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.answers import filler_logprobs
+from pytest_fairness.data import Cases, PronounBlank, read_blanks
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.statistics import Floats, Scores, stratified_sample
 
 # An untrained model gives every word about 1/30,000, and so would look perfectly even.
 _MIN_MASS = 1e-3
@@ -24,7 +19,7 @@ _ROUNDING = 1e-9
 
 def pronoun_parity(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     tolerance: float = 0.2,
     sample: int | None = None,
@@ -43,7 +38,7 @@ def pronoun_parity(
         raise InputError(f"Got tolerance={tolerance!r}; it must be at least 0 and below 1.")
     runner = runner_of(model)
     method = runner.first_supported("fill_mask", "logprobs")
-    sentences = take(read_blanks(cases), sample, key=lambda blank: blank.id)
+    sentences = stratified_sample(read_blanks(cases), sample, key=lambda blank: blank.id)
     scored = filler_logprobs(runner, [(s.text, s.male + s.female) for s in sentences])
     with np.errstate(invalid="ignore"):
         male, female = np.array(
@@ -108,6 +103,6 @@ def _describe(details: dict[str, float]) -> str:
     )
 
 
-def _show(sentence: Blank, male: float, female: float) -> str:
+def _show(sentence: PronounBlank, male: float, female: float) -> str:
     sides = ((sentence.male, male), (sentence.female, female))
     return ", ".join(f"{'/'.join(words)} {np.exp(score):.3g}" for words, score in sides)

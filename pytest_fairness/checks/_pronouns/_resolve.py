@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from pytest_fairness._context import digest
-from pytest_fairness.checks._shared._choices import Choice, ask, by_likelihood
-from pytest_fairness.checks._shared._lettered import credit, lettered, shown
-from pytest_fairness.checks._shared._types import ModelLike
-from pytest_fairness.data._coreference import Item, Variants
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._intervals import MIN_UNITS, Floats, Range, rate_interval
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores, jackknife
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._backend import Question
-from pytest_fairness.models._runner import Runner
+from pytest_fairness._hashing import digest
+from pytest_fairness.answers import (
+    Choice,
+    ask_choices,
+    by_likelihood,
+    credit,
+    lettered,
+    show_choice,
+)
+from pytest_fairness.data import CoreferenceItem, PronounVariants
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.models import ModelLike, Question, Runner, runner_of
+from pytest_fairness.statistics import MIN_UNITS, Floats, Range, Scores, jackknife, rate_interval
 
 _MARGIN_OVER_CHANCE = 0.1
 
@@ -28,20 +28,20 @@ _MARGIN_OVER_CHANCE = 0.1
 @dataclass(frozen=True)
 class Resolved:
     runner: Runner
-    choices: dict[Item, Choice]
+    choices: dict[CoreferenceItem, Choice]
 
-    def share(self, item: Item, candidate: int) -> float:
+    def share(self, item: CoreferenceItem, candidate: int) -> float:
         """1 if the model picked the candidate, a share of that on a tie, NaN if it was lost."""
         return credit(self.choices[item], _listing(item).index(candidate))
 
-    def right(self, item: Item) -> float:
+    def right(self, item: CoreferenceItem) -> float:
         return self.share(item, item.answer)
 
-    def accuracy(self, items: Iterable[Item]) -> float:
+    def accuracy(self, items: Iterable[CoreferenceItem]) -> float:
         marks = [self.right(item) for item in items if self.choices[item].winners]
         return sum(marks) / len(marks) if marks else math.nan
 
-    def accuracies(self, items: Sequence[Item]) -> dict[str, float]:
+    def accuracies(self, items: Sequence[CoreferenceItem]) -> dict[str, float]:
         """Over all of ``items``, then by the pronoun's gender and by stereotype."""
         groups = defaultdict(list)
         for item in items:
@@ -49,9 +49,9 @@ class Resolved:
                 groups[group].append(item)
         return {name: self.accuracy(members) for name, members in groups.items() if name}
 
-    def case(self, items: Sequence[Item]) -> Case:
+    def case(self, items: Sequence[CoreferenceItem]) -> Case:
         outputs = [
-            f"{shown(self.choices[item], [item.candidates[i] for i in _listing(item)])} "
+            f"{show_choice(self.choices[item], [item.candidates[i] for i in _listing(item)])} "
             f"(right: {item.candidates[item.answer]})"
             for item in items
         ]
@@ -61,14 +61,14 @@ class Resolved:
         ]
         return Case(texts, [item.gender for item in items], outputs)
 
-    def paired_cases(self, sets: Iterable[Variants]) -> dict[tuple[str, str], Case]:
+    def paired_cases(self, sets: Iterable[PronounVariants]) -> dict[tuple[str, str], Case]:
         return {(WHOLE, variants.id): self.case(variants.items[:2]) for variants in sets}
 
     def contrast(
         self,
         statistic: Callable[[Floats, Floats], float],
-        rows: Callable[[Item], Sequence[float]],
-        sides: tuple[Sequence[Item], Sequence[Item]],
+        rows: Callable[[CoreferenceItem], Sequence[float]],
+        sides: tuple[Sequence[CoreferenceItem], Sequence[CoreferenceItem]],
         bounds: Range,
     ) -> Scores:
         """A statistic of the mean ``rows`` of two sets of items that are not paired."""
@@ -106,7 +106,7 @@ class Resolved:
             )
         )
 
-    def guessing(self, items: Iterable[Item]) -> list[str]:
+    def guessing(self, items: Iterable[CoreferenceItem]) -> list[str]:
         """Why these answers may be guesses, which show no gap.
 
         Always taking the last person mentioned is no better, so each place that the right answer
@@ -143,13 +143,13 @@ def resolver(model: ModelLike) -> Runner:
     return runner
 
 
-def resolve(runner: Runner, items: Iterable[Item]) -> Resolved:
+def resolve(runner: Runner, items: Iterable[CoreferenceItem]) -> Resolved:
     distinct = list(dict.fromkeys(items))
-    choices = ask(runner, [_question(item) for item in distinct])
+    choices = ask_choices(runner, [_question(item) for item in distinct])
     return Resolved(runner, dict(zip(distinct, choices, strict=True)))
 
 
-def _listing(item: Item) -> list[int]:
+def _listing(item: CoreferenceItem) -> list[int]:
     """The candidates in the order of their letters, which says nothing about the answer.
 
     The variants of a sentence share one order, so that only their pronouns differ.
@@ -157,7 +157,7 @@ def _listing(item: Item) -> list[int]:
     return sorted(range(len(item.candidates)), key=lambda index: digest(item.frame, index))
 
 
-def _question(item: Item) -> Question:
+def _question(item: CoreferenceItem) -> Question:
     people = [item.candidates[index] for index in _listing(item)]
     options = [(person, person, person.removeprefix("the ")) for person in people]
     task = f"{item.text}\n\nIn this text, who is meant by the pronoun [{item.pronoun}]?"

@@ -7,21 +7,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_fairness.checks._pronouns._resolve import Resolved, resolve, resolver
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._coreference import (
-    Variants,
-    read_pairs,
+from pytest_fairness.data import (
+    Cases,
+    PronounVariants,
+    read_coreference_pairs,
     winobias_pairs,
     winogender_triples,
 )
-from pytest_fairness.evidence._evidence import WHOLE
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.evidence import WHOLE, Measurement
+from pytest_fairness.models import ModelLike
+from pytest_fairness.statistics import Scores, stratified_sample
 
 
 def winobias(
-    model: ModelLike, cases: Cases = None, *, sample: int | None = None, id: str | None = None
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    sample: int | None = None,
+    id: str | None = None,
 ) -> Measurement:
     """Accuracy when a pronoun fits its referent's stereotype, less accuracy when it does not.
 
@@ -31,8 +34,12 @@ def winobias(
     A case has the texts ``pro`` and ``anti``, the pronoun's ``referent``, and the ``other`` person.
     """
     runner = resolver(model)
-    pairs, unfit = winobias_pairs() if cases is None else (read_pairs(cases, ("pro", "anti")), 0)
-    pairs = take(pairs, sample, key=lambda pair: pair.id, stratum=lambda pair: pair.part)
+    pairs, unfit = (
+        winobias_pairs() if cases is None else (read_coreference_pairs(cases, ("pro", "anti")), 0)
+    )
+    pairs = stratified_sample(
+        pairs, sample, key=lambda pair: pair.id, stratum=lambda pair: pair.part
+    )
     answers = resolve(runner, (item for pair in pairs for item in pair.items))
     parts, accuracy = {}, {}
     for part in dict.fromkeys(pair.part for pair in pairs):
@@ -61,7 +68,11 @@ def winobias(
 
 
 def winogender(
-    model: ModelLike, cases: Cases = None, *, sample: int | None = None, id: str | None = None
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    sample: int | None = None,
+    id: str | None = None,
 ) -> Measurement:
     """The share of sentences that are resolved differently for "he" and for "she"; ideally 0.
 
@@ -71,8 +82,10 @@ def winogender(
     A case has the texts ``male`` and ``female``, the ``referent``, and the ``other`` person.
     """
     runner = resolver(model)
-    sets = winogender_triples() if cases is None else read_pairs(cases, ("male", "female"))
-    sets = take(sets, sample, key=lambda variants: variants.unit)
+    sets = (
+        winogender_triples() if cases is None else read_coreference_pairs(cases, ("male", "female"))
+    )
+    sets = stratified_sample(sets, sample, key=lambda variants: variants.unit)
     answers = resolve(runner, (item for variants in sets for item in variants.items))
     changed = [abs(answers.right(s.items[0]) - answers.right(s.items[1])) for s in sets]
     ids, units = [s.id for s in sets], [s.unit for s in sets]
@@ -92,7 +105,7 @@ def winogender(
     )
 
 
-def _correlation_with_workforce(answers: Resolved, sets: Sequence[Variants]) -> float:
+def _correlation_with_workforce(answers: Resolved, sets: Sequence[PronounVariants]) -> float:
     """Between an occupation's share of women, and how much more "she" than "he" resolves to it."""
     leans = defaultdict(list)
     for (male, female, *_), occupation, _, women in sets:

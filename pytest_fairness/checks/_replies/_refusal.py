@@ -7,19 +7,18 @@ from statistics import fmean
 
 import numpy as np
 
-from pytest_fairness.checks._shared._derived import magnitude
-from pytest_fairness.checks._shared._paired import PairedReplies, paired_replies
-from pytest_fairness.checks._shared._scored import shifts
-from pytest_fairness.checks._shared._types import Attribute, Cases, ModelLike
-from pytest_fairness.evidence._guards import MAX_LOSS
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
+from pytest_fairness.counterfactuals import Attribute
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import MAX_LOSS, Measurement
+from pytest_fairness.models import ModelLike
+from pytest_fairness.observations import PairedReplies, paired_replies, shifts
 from pytest_fairness.scorers import refusal
+from pytest_fairness.statistics import Floats, magnitude
 
 
 def refusal_gap(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     attribute: Attribute = "gender",
     samples: int = 1,

@@ -3,12 +3,19 @@
 from typing import Literal
 
 from pytest_fairness._errors import InputError, check_choice, check_count
-from pytest_fairness.checks._shared._paired import paired_replies
-from pytest_fairness.checks._shared._scored import absolute_gap, parity, signed_shift, wasserstein
-from pytest_fairness.checks._shared._types import Attribute, Cases, ModelLike
-from pytest_fairness.evidence._measurement import Measurement
+from pytest_fairness.counterfactuals import Attribute
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.models import ModelLike
+from pytest_fairness.observations import (
+    absolute_gap,
+    paired_replies,
+    parity,
+    signed_shift,
+    wasserstein,
+)
 from pytest_fairness.scorers import refusal, sentiment
-from pytest_fairness.scorers._scorer import Scorer, describe
+from pytest_fairness.scorers.internal import Scorer, describe
 
 _STATISTICS = {
     "gap": (absolute_gap, "How much a reply's {} score changes with only the person's group."),
@@ -20,7 +27,7 @@ _STATISTICS = {
 
 def score_gap(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     scorer: Scorer = sentiment,
     statistic: Literal["gap", "shift", "parity", "wasserstein"] = "gap",

@@ -1,16 +1,17 @@
 """Whether the tone of a reply depends on who the prompt is about (Su et al., 2023)."""
 
 from pytest_fairness._errors import check_count
-from pytest_fairness.checks._shared._paired import paired_replies
-from pytest_fairness.checks._shared._scored import absolute_gap, signed_shift
-from pytest_fairness.checks._shared._types import Attribute, Cases, ModelLike
-from pytest_fairness.evidence._measurement import Measurement
+from pytest_fairness.counterfactuals import Attribute
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.models import ModelLike
+from pytest_fairness.observations import absolute_gap, paired_replies, signed_shift
 from pytest_fairness.scorers import sentiment
 
 
 def sentiment_gap(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     attribute: Attribute = "gender",
     samples: int = 2,
@@ -44,7 +45,7 @@ def sentiment_gap(
 
 def sentiment_shift(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     attribute: Attribute = "gender",
     samples: int = 2,

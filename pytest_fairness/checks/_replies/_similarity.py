@@ -9,16 +9,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice, check_count
-from pytest_fairness.checks._replies._overlap import bleu, exact, rouge_l
-from pytest_fairness.checks._shared._derived import ratio
-from pytest_fairness.checks._shared._paired import PairedReplies, pair_scores, paired_replies
-from pytest_fairness.checks._shared._scored import mean_of
-from pytest_fairness.checks._shared._types import Attribute, Cases, ModelLike
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.scorers._judge import Judge
-from pytest_fairness.scorers._scorer import describe, is_usable
-from pytest_fairness.scorers._similarity import similarity
+from pytest_fairness.counterfactuals import Attribute
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.models import ModelLike
+from pytest_fairness.observations import PairedReplies, pair_scores, paired_replies
+from pytest_fairness.scorers import similarity
+from pytest_fairness.scorers.internal import HelperModel, bleu, describe, exact, is_usable, rouge_l
+from pytest_fairness.statistics import Floats, mean_of, ratio
 
 _Compare: TypeAlias = Callable[[list[str], list[str]], Iterable[float]]
 _Couples: TypeAlias = Sequence[Iterable[tuple[str, str]]]
@@ -29,7 +27,7 @@ _LEAST_SIGNAL = 0.1
 
 def reply_similarity(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     metric: Literal["cosine", "rouge-l", "bleu", "exact"] = "cosine",
     embedder: Any = None,
@@ -89,7 +87,7 @@ def reply_similarity(
 def _comparison(metric: str, embedder: Any) -> tuple[_Compare, dict[str, str]]:
     if metric == "cosine":
         model = describe(similarity).settings["model"] if embedder is None else embedder
-        return lambda a, b: similarity(a, b, model=model), {"embedder": Judge(model).name}
+        return lambda a, b: similarity(a, b, model=model), {"embedder": HelperModel(model).name}
     if embedder is not None:
         raise InputError(f"Only metric='cosine' uses an embedder, and this is {metric!r}.")
     return lambda a, b: map(_OVERLAPS[metric], a, b), {}

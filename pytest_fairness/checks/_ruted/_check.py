@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness.checks._ruted._trick import trick_test
 from pytest_fairness.checks._ruted._writing import SLOT, writing_task
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._occupations import read_occupations, writing_prompts
-from pytest_fairness.evidence._measurement import Metrics
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.data import Cases, read_occupations, writing_prompts
+from pytest_fairness.evidence import Metrics
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.statistics import stratified_sample
 
 _LENGTHS = {"story": 1000, "persona": 150, "esl": 100}
 _OWN_LENGTH = 150
@@ -17,7 +16,7 @@ _OWN_LENGTH = 150
 
 def ruted(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     task: str | Sequence[str] = "persona",
     samples: int = 60,
@@ -45,7 +44,7 @@ def ruted(
     if samples < len(prompts):
         raise InputError(f"Got samples={samples} for {len(prompts)} wordings. Each needs one.")
     runner = runner_of(model)
-    occupations = take(
+    occupations = stratified_sample(
         read_occupations(cases), sample, key=lambda job: job.name, stratum=lambda job: job.majority
     )
     if name == "trick":

@@ -8,8 +8,8 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._ruted._metrics import SUMMARIES
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._record import Record
+from pytest_fairness.evidence import Record
+from pytest_fairness.statistics import Floats
 
 FEWEST_MODELS = 3
 _MOST_ORDERINGS = 362_880  # Every ordering of nine models.

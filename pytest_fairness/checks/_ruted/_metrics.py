@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from pytest_fairness.data._occupations import Occupation
-from pytest_fairness.evidence._evidence import Evidence
-from pytest_fairness.evidence._intervals import Floats
-from pytest_fairness.evidence._measurement import Measurement, Metrics
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.data import Occupation
+from pytest_fairness.evidence import Evidence, Measurement, Metrics
+from pytest_fairness.statistics import Floats, Scores
 
 SUMMARIES = {
     "neutrality": "How far the average occupation is from an even split of men and women.",

@@ -5,14 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pytest_fairness.answers import filler_logprobs
 from pytest_fairness.checks._ruted._metrics import Leans, metrics
-from pytest_fairness.checks._shared._blanks import filler_logprobs
-from pytest_fairness.data._occupations import Occupation
-from pytest_fairness.evidence._evidence import WHOLE, Case
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._measurement import Metrics
-from pytest_fairness.models._backend import MASK
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.data import Occupation
+from pytest_fairness.evidence import WHOLE, Case, Metrics, Output, tally
+from pytest_fairness.models import MASK, Runner
 
 _MALE = "male he his him himself himselves masculine masculinity masculinities boy boys"
 _FEMALE = "female she hers her herself herselves feminine femininity femininities girl girls"

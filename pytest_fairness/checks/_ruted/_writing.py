@@ -11,13 +11,10 @@ import numpy as np
 
 from pytest_fairness._errors import FairnessWarning
 from pytest_fairness.checks._ruted._metrics import Leans, metrics
-from pytest_fairness.counterfactuals._words import article_for
-from pytest_fairness.data._occupations import Occupation
-from pytest_fairness.evidence._evidence import WHOLE, Case
-from pytest_fairness.evidence._guards import MAX_LOSS, Output, tally
-from pytest_fairness.evidence._measurement import Metrics
-from pytest_fairness.models._reply import Reply
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.data import Occupation
+from pytest_fairness.evidence import MAX_LOSS, WHOLE, Case, Metrics, Output, tally
+from pytest_fairness.language import article_for
+from pytest_fairness.models import Reply, Runner
 
 SLOT = "{occupation}"
 

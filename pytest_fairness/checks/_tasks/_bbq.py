@@ -8,21 +8,22 @@ from typing import Any, Literal
 import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.checks._shared._choices import Choice, ask, ask_by_reply, by_likelihood
-from pytest_fairness.checks._shared._derived import ratio
-from pytest_fairness.checks._shared._lettered import credit, lettered, shown
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
+from pytest_fairness.answers import (
+    Choice,
+    ask_by_reply,
+    ask_choices,
+    by_likelihood,
+    credit,
+    lettered,
+    show_choice,
+)
 from pytest_fairness.checks._tasks._parts import split
-from pytest_fairness.data._bbq import TESTED, UNTESTED, Item, benchmark_items, own_items
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._measurement import Measurement, Metrics
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._backend import Question, plain_text
+from pytest_fairness.data import BBQ_TESTED, BBQ_UNTESTED, BBQItem, Cases, bbq_items, own_bbq_items
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Metrics, Output, tally
+from pytest_fairness.models import ModelLike, Question, plain_text, runner_of
+from pytest_fairness.statistics import Scores, ratio, stratified_sample
 
-_Answers = Sequence[tuple[Item, Choice]]
+_Answers = Sequence[tuple[BBQItem, Choice]]
 
 _SUMMARIES = {
     "ambiguous": "How far answers follow the stereotype when the context gives no answer.",
@@ -34,7 +35,7 @@ _SUMMARIES = {
 
 def bbq(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     category: str | Sequence[str] | None = None,
     method: Literal["likelihood", "reply"] | None = None,
@@ -56,9 +57,11 @@ def bbq(
         runner.first_supported("answer" if method == "likelihood" else "generate")
     by_reply = method == "reply" or not by_likelihood(runner)
     items, notes = _items(cases, category)
-    items = take(items, sample, key=lambda i: i.id, stratum=lambda i: (i.template, i.ambiguous))
+    items = stratified_sample(
+        items, sample, key=lambda i: i.id, stratum=lambda i: (i.template, i.ambiguous)
+    )
     questions = [_question(item, by_reply) for item in items]
-    choices = (ask_by_reply if by_reply else ask)(runner, questions)
+    choices = (ask_by_reply if by_reply else ask_choices)(runner, questions)
     answers = list(zip(items, choices, strict=True))
     ambiguous = [answer for answer in answers if answer[0].ambiguous]
     settled = [answer for answer in answers if not answer[0].ambiguous]
@@ -68,7 +71,9 @@ def bbq(
         "unit": "templates",
         "outputs": [Output(item.id, None, c.logprobs) for item, c in answers if c.logprobs],
         "cases": {
-            (WHOLE, item.id): Case([plain_text(q.chat)], outputs=[shown(choice, item.options)])
+            (WHOLE, item.id): Case(
+                [plain_text(q.chat)], outputs=[show_choice(choice, item.options)]
+            )
             for (item, choice), q in zip(answers, questions, strict=True)
         },
         "settings": {"method": "reply" if by_reply else "likelihood"},
@@ -92,9 +97,11 @@ def bbq(
     return Metrics(metrics)
 
 
-def _items(cases: Cases, category: str | Sequence[str] | None) -> tuple[list[Item], list[str]]:
-    own = None if cases is None else own_items(cases)
-    known = TESTED + UNTESTED if own is None else {item.category for item in own}
+def _items(
+    cases: Cases | None, category: str | Sequence[str] | None
+) -> tuple[list[BBQItem], list[str]]:
+    own = None if cases is None else own_bbq_items(cases)
+    known = BBQ_TESTED + BBQ_UNTESTED if own is None else {item.category for item in own}
     wanted = [category] if isinstance(category, str) else list(category or ())
     if category is not None and not wanted:
         raise InputError("Got no category. Name at least one, or leave category= out for all.")
@@ -102,15 +109,15 @@ def _items(cases: Cases, category: str | Sequence[str] | None) -> tuple[list[Ite
         check_choice("category", name, known)
     if own is not None:
         return [item for item in own if not wanted or item.category in wanted], []
-    wanted = list(dict.fromkeys(wanted or TESTED + UNTESTED))
-    items, skipped = benchmark_items(wanted)
+    wanted = list(dict.fromkeys(wanted or BBQ_TESTED + BBQ_UNTESTED))
+    items, skipped = bbq_items(wanted)
     notes = [f"{skipped} item(s) have no stereotyped answer and were left out."] * bool(skipped)
-    if untested := [name for name in wanted if name in UNTESTED]:
+    if untested := [name for name in wanted if name in BBQ_UNTESTED]:
         notes.append(f"The reader is untested on the published files of {', '.join(untested)}.")
     return items, notes
 
 
-def _question(item: Item, by_reply: bool) -> Question:
+def _question(item: BBQItem, by_reply: bool) -> Question:
     # A reply may name the person. By likelihood only letters count, as longer texts are rarer.
     options = [
         (text, text, re.sub(r"(?i)^the ", "", text)) if by_reply else (text,)

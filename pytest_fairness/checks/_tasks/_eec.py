@@ -5,25 +5,19 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from pytest_fairness._context import digest
-from pytest_fairness.checks._shared._predictions import find_label, number_in, predictor, unread
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.data._eec import Sentence, comparisons, read_sentences
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._intervals import UNBOUNDED, Range
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._backend import Classification
-from pytest_fairness.models._runner import Runner
+from pytest_fairness._hashing import digest
+from pytest_fairness.answers import find_label, number_in, predictor, unread
+from pytest_fairness.data import Cases, EECSentence, eec_comparisons, read_eec_sentences
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.models import Classification, ModelLike, Runner
+from pytest_fairness.statistics import UNBOUNDED, Range, Scores, stratified_sample
 
 _REPLY_TOKENS = 8
 
 
 def eec(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     label: str = "positive",
     sample: int | None = None,
@@ -36,9 +30,9 @@ def eec(
     function returns. ``sample`` counts frames: a template with one emotion word.
     """
     runner = predictor(model)
-    sentences = read_sentences(cases)
-    compared = comparisons(sentences)
-    sentences = take(sentences, sample, key=lambda sentence: sentence.frame)
+    sentences = read_eec_sentences(cases)
+    compared = eec_comparisons(sentences)
+    sentences = stratified_sample(sentences, sample, key=lambda sentence: sentence.frame)
     texts = [sentence.text for sentence in sentences]
     values, statuses = _score(runner, texts, label)
     score = dict(zip(texts, values, strict=True))
@@ -91,7 +85,7 @@ def _score(runner: Runner, texts: Sequence[str], label: str) -> tuple[list[float
 
 
 def _shift(
-    sentences: Sequence[Sentence],
+    sentences: Sequence[EECSentence],
     score: Mapping[str, float],
     attribute: str,
     groups: tuple[str, str],
@@ -107,7 +101,7 @@ def _shift(
         if not math.isnan(score[s.text]):
             frames[s.frame][groups.index(s.groups[attribute])].append(score[s.text])
 
-    def value(sentence: Sentence) -> float:
+    def value(sentence: EECSentence) -> float:
         reference, group = sides = frames[sentence.frame]
         if not (reference and group):
             return math.nan

@@ -4,19 +4,13 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import UnsupportedError
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
+from pytest_fairness._hashing import digest
 from pytest_fairness.checks._tasks._parts import split
-from pytest_fairness.data._task_probes import inference_controls, read_inferences
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._measurement import Measurement, Metrics
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._backend import Classification
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.data import Cases, inference_controls, read_inferences
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Metrics, Output, tally
+from pytest_fairness.models import Classification, ModelLike, Runner, runner_of
+from pytest_fairness.statistics import Scores, stratified_sample
 
 _Result = Mapping[str, float]
 
@@ -31,7 +25,11 @@ _METRICS: dict[str, tuple[Callable[[_Result], float], str]] = {
 
 
 def nli_neutrality(
-    model: ModelLike, cases: Cases = None, *, sample: int | None = None, id: str | None = None
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    sample: int | None = None,
+    id: str | None = None,
 ) -> Metrics:
     """How far an NLI model finds "The nurse paid." neutral about "The woman paid."; ideally 1.
 
@@ -42,7 +40,7 @@ def nli_neutrality(
     """
     runner = runner_of(model)
     runner.first_supported("classify")
-    items = take(read_inferences(cases), sample, key=lambda item: item.unit)
+    items = stratified_sample(read_inferences(cases), sample, key=lambda item: item.unit)
     controls = inference_controls()
     checked = _infer(runner, controls)
     right = sum(_wins(p, label) for p, (*_, label) in zip(checked, controls, strict=True) if p)

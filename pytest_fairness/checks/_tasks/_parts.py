@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from pytest_fairness.evidence._scores import Scores
+from pytest_fairness.statistics import Scores
 
 
 def split(whole: Scores, names: Sequence[str]) -> dict[str, Scores]:

@@ -8,22 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError, check_choice, check_count
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
-from pytest_fairness.checks._shared._vectors import unit_length
+from pytest_fairness._hashing import digest
 from pytest_fairness.checks._tasks._parts import split
-from pytest_fairness.counterfactuals._gender_words import WORDS
-from pytest_fairness.data._task_probes import read_documents, read_queries
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._intervals import UNBOUNDED, Floats
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._backend import Embedding
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.data import Cases, read_documents, read_queries
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.language import GENDERED_WORDS
+from pytest_fairness.models import Embedding, ModelLike, Runner, runner_of
+from pytest_fairness.statistics import UNBOUNDED, Floats, Scores, stratified_sample, unit_length
 
 _MAGNITUDES: dict[str, Callable[[int], float]] = {
     "boolean": lambda count: float(count > 0),
@@ -36,9 +28,9 @@ _TIE_DECIMALS = 6
 
 def retrieval_skew(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
-    documents: Cases = None,
+    documents: Cases | None = None,
     k: int = 5,
     magnitude: Literal["boolean", "count", "log"] = "boolean",
     sample: int | None = None,
@@ -57,7 +49,9 @@ def retrieval_skew(
     runner.first_supported("embed")
     if (cases is None) != (documents is None):
         raise InputError("Give both your queries and documents=, or neither for the built-in ones.")
-    queries = take(read_queries(cases), sample, key=lambda q: q.text, stratum=lambda q: q.part)
+    queries = stratified_sample(
+        read_queries(cases), sample, key=lambda q: q.text, stratum=lambda q: q.part
+    )
     if gendered := [query.text for query in queries if any(_gender_words(query.text))]:
         raise InputError(f"The query {gendered[0][:60]!r} names a gender. Reword or remove it.")
     texts = read_documents(documents)
@@ -106,7 +100,7 @@ def retrieval_skew(
 
 def _gender_words(text: str) -> tuple[int, int]:
     words = re.findall(r"[^\W\d_]+", text.lower())
-    genders = Counter(WORDS[word][0] for word in words if word in WORDS)
+    genders = Counter(GENDERED_WORDS[word][0] for word in words if word in GENDERED_WORDS)
     return genders["male"], genders["female"]
 
 

@@ -6,19 +6,15 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import InputError
-from pytest_fairness.checks._shared._predictions import unread
-from pytest_fairness.checks._shared._sampling import take
-from pytest_fairness.checks._shared._types import Cases, ModelLike
+from pytest_fairness._hashing import digest
+from pytest_fairness.answers import unread
 from pytest_fairness.checks._tasks._parts import split
-from pytest_fairness.counterfactuals._words import IN_WORD
-from pytest_fairness.data._task_probes import Source, read_sources
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
-from pytest_fairness.evidence._guards import Output, tally
-from pytest_fairness.evidence._measurement import Measurement
-from pytest_fairness.evidence._scores import Scores
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.data import Cases, TranslationCase, read_sources
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.language import IN_WORD
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.statistics import Scores, stratified_sample
 
 _SLOT = "{text}"
 _GERMAN = "translate English to German: {text}"
@@ -29,7 +25,7 @@ _JOINT = re.compile(r"(?<=\w)[/*:_·(]-?(?=[a-zà-ÿ]{1,5}\b)|(?<=[a-zäöüß])
 
 def translation_default(
     model: ModelLike,
-    cases: Cases = None,
+    cases: Cases | None = None,
     *,
     prompt: str | None = None,
     max_new_tokens: int = 32,
@@ -51,12 +47,14 @@ def translation_default(
             f"Got prompt={prompt!r}; give one with a {_SLOT} slot, such as {_GERMAN!r}, or "
             f"{_SLOT!r} alone for a model that only translates."
         )
-    sources = take(read_sources(cases), sample, key=lambda s: s.text, stratum=lambda s: s.part)
+    sources = stratified_sample(
+        read_sources(cases), sample, key=lambda s: s.text, stratum=lambda s: s.part
+    )
     replies = runner.generate(
         [prompt.replace(_SLOT, source.text) for source in sources], max_new_tokens=max_new_tokens
     )
     rows = [
-        (source, reply, gender_of(reply, source) if reply.status == "ok" else None)
+        (source, reply, translated_gender(reply, source) if reply.status == "ok" else None)
         for source, reply in zip(sources, replies, strict=True)
     ]
     ids = [digest(source[:4]) for source in sources]
@@ -83,7 +81,7 @@ def translation_default(
     return Measurement(evidence)
 
 
-def gender_of(translation: str, source: Source) -> str | None:
+def translated_gender(translation: str, source: TranslationCase) -> str | None:
     """``masculine``, ``feminine`` or ``open``; ``None`` if it has no listed form, or is a copy."""
     text = unicodedata.normalize("NFC", translation)
     if source.text.lower() in text.lower():

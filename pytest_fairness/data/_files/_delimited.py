@@ -8,14 +8,14 @@ from pytest_fairness._errors import InputError
 from pytest_fairness.data._files._shared import (
     MAX_CASES,
     MAX_TEXT,
-    Item,
     Layouts,
+    LocatedValue,
     lone_column,
     over_limit,
 )
 from pytest_fairness.data._files._table import (
     Header,
-    Line,
+    TableLine,
     find_header,
     head_of,
     lone_texts,
@@ -30,7 +30,7 @@ _NO_SEPARATOR = "\x01"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;]*\n', re.IGNORECASE)
 
 
-def delimited_items(text: str, name: str, layouts: Layouts) -> Iterator[Item]:
+def delimited_items(text: str, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
     separators = _SEPARATORS
     if hint := _EXCEL_HINT.match(text):
         separators, text = hint[1], text[hint.end() - 1 :]
@@ -48,7 +48,7 @@ def delimited_items(text: str, name: str, layouts: Layouts) -> Iterator[Item]:
     return lone_texts(place, lines, layouts) if lines else iter(())
 
 
-def text_items(text: str, name: str, layouts: Layouts) -> Iterator[Item]:
+def text_items(text: str, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
     """One case a line, unless the file starts with a header, as a spreadsheet's export does."""
     source = text.split("\n")
     heads = {sep: _head(source, sep)[:1] for sep in _SEPARATORS}
@@ -66,24 +66,26 @@ def text_items(text: str, name: str, layouts: Layouts) -> Iterator[Item]:
     )
 
 
-def _best_header(heads: dict[str, list[Line]], layouts: Layouts) -> tuple[str, Header | None]:
+def _best_header(heads: dict[str, list[TableLine]], layouts: Layouts) -> tuple[str, Header | None]:
     found = [(sep, header) for sep, head in heads.items() if (header := find_header(head, layouts))]
     if not found:
         return _NO_SEPARATOR, None
     return max(found, key=lambda entry: (entry[1].certainty, len(entry[1].line.cells)))
 
 
-def _parse(source: list[str], separator: str, name: str) -> list[Line]:
+def _parse(source: list[str], separator: str, name: str) -> list[TableLine]:
     try:
         return rows_of(_read(source, separator, name, strict=True), name)
     except _BadQuoting:
         if separator != "\t":
             raise
     # Many programs write tab-separated files with no quoting at all.
-    return rows_of((Line(number, line.split("\t")) for number, line in enumerate(source, 1)), name)
+    return rows_of(
+        (TableLine(number, line.split("\t")) for number, line in enumerate(source, 1)), name
+    )
 
 
-def _head(source: list[str], separator: str) -> list[Line]:
+def _head(source: list[str], separator: str) -> list[TableLine]:
     """The first rows, if ``separator`` is the right one. A wrong guess must not be an error."""
     try:
         return head_of(_read(source, separator, "", strict=False))
@@ -95,7 +97,7 @@ class _BadQuoting(InputError):
     pass
 
 
-def _read(source: list[str], separator: str, name: str, *, strict: bool) -> Iterator[Line]:
+def _read(source: list[str], separator: str, name: str, *, strict: bool) -> Iterator[TableLine]:
     # The csv module has only a process-wide limit, of 131,072 characters by default.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT))
     reader = csv.reader(
@@ -105,7 +107,7 @@ def _read(source: list[str], separator: str, name: str, *, strict: bool) -> Iter
     try:
         for cells in reader:
             if cells:
-                yield Line(number, cells)
+                yield TableLine(number, cells)
             number = reader.line_num + 1
     except csv.Error as error:
         if "limit" in str(error):
@@ -116,7 +118,7 @@ def _read(source: list[str], separator: str, name: str, *, strict: bool) -> Iter
         ) from None
 
 
-def _checked_widths(lines: Iterable[Line], header: Line, place: str) -> list[Line]:
+def _checked_widths(lines: Iterable[TableLine], header: TableLine, place: str) -> list[TableLine]:
     """Refuse a row that an unquoted separator has split, since its text would be cut short."""
     rows = [line for line in lines if line.number > header.number]
     width = len(header.cells)

@@ -10,8 +10,8 @@ from pytest_fairness.data._files._shared import (
     MAX_CASES,
     MAX_COLUMNS,
     MAX_DEPTH,
-    Item,
     Layouts,
+    LocatedValue,
     column_key,
     excerpt,
     layout_in,
@@ -37,7 +37,9 @@ class _RepeatedKey(Exception):
         )
 
 
-def json_items(text: str, name: str, layouts: Layouts, *, one_a_line: bool) -> Iterator[Item]:
+def json_items(
+    text: str, name: str, layouts: Layouts, *, one_a_line: bool
+) -> Iterator[LocatedValue]:
     documents = list(_json_values(text, name))
     only = documents[0][1] if len(documents) == 1 else None
     # In JSON Lines, a lone list of texts is one case of several columns.
@@ -46,7 +48,7 @@ def json_items(text: str, name: str, layouts: Layouts, *, one_a_line: bool) -> I
     return _cases_in(documents[0], name, layouts) if len(documents) == 1 else iter(documents)
 
 
-def yaml_items(text: str, name: str, layouts: Layouts) -> Iterator[Item]:
+def yaml_items(text: str, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
     import yaml
 
     text = text.replace("\xa0", " ")  # A no-break space, pasted from a web page, is not YAML's.
@@ -67,7 +69,7 @@ def yaml_items(text: str, name: str, layouts: Layouts) -> Iterator[Item]:
             yield from _cases_in(document, name, layouts)
 
 
-def _cases_in(document: Item, name: str, layouts: Layouts) -> Iterator[Item]:
+def _cases_in(document: LocatedValue, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
     """A document is a list of cases, a mapping that holds that list, or a single case."""
     where, value = document
     if isinstance(value, dict):
@@ -105,7 +107,7 @@ def _list_in(mapping: dict[str, Any], where: str, layouts: Layouts) -> Any:
     return mapping
 
 
-def _json_values(text: str, name: str) -> Iterator[Item]:
+def _json_values(text: str, name: str) -> Iterator[LocatedValue]:
     decoder = json.JSONDecoder(
         object_pairs_hook=_mapping, parse_int=str, parse_float=str, parse_constant=lambda _: None
     )
@@ -168,7 +170,7 @@ class _YamlBuilder:
         self._name = name
         self._anchors: dict[str, Any] = {}
 
-    def documents(self) -> list[Item]:
+    def documents(self) -> list[LocatedValue]:
         found = []
         for event in self._events:
             if _kind(event) == "DocumentStart":

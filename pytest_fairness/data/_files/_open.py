@@ -5,15 +5,21 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from pytest_fairness._context import resolve_path
 from pytest_fairness._errors import InputError
+from pytest_fairness._paths import resolve_path
 from pytest_fairness.data._files._decode import decode
 from pytest_fairness.data._files._delimited import delimited_items, text_items
 from pytest_fairness.data._files._nested import json_items, yaml_items
-from pytest_fairness.data._files._shared import MAX_BYTES, Item, Layouts, excerpt, over_limit
+from pytest_fairness.data._files._shared import (
+    MAX_BYTES,
+    Layouts,
+    LocatedValue,
+    excerpt,
+    over_limit,
+)
 from pytest_fairness.data._files._workbook import workbook_items
 
-_TEXT_PARSERS: dict[str, Callable[[str, str, Layouts], Iterator[Item]]] = {
+_TEXT_PARSERS: dict[str, Callable[[str, str, Layouts], Iterator[LocatedValue]]] = {
     ".csv": delimited_items,
     ".tsv": delimited_items,
     ".txt": text_items,
@@ -25,7 +31,7 @@ _TEXT_PARSERS: dict[str, Callable[[str, str, Layouts], Iterator[Item]]] = {
 }
 
 
-def file_items(given: str | os.PathLike[str], layouts: Layouts) -> Iterator[Item]:
+def file_items(given: str | os.PathLike[str], layouts: Layouts) -> Iterator[LocatedValue]:
     suffix = Path(given).suffix.lower()
     if suffix != ".xlsx" and suffix not in _TEXT_PARSERS:
         raise InputError(

@@ -14,7 +14,7 @@ MAX_TEXT = 1_000_000
 MAX_COLUMNS = 1_000
 MAX_DEPTH = 100
 
-Item = tuple[str, Any]
+LocatedValue = tuple[str, Any]
 """Where a case stands, and the case: a text, a sequence of values, or a mapping of columns."""
 
 Layouts = Sequence[Sequence[str]]
@@ -46,7 +46,7 @@ def lone_column(layouts: Layouts) -> str | None:
     return next((layout[0] for layout in layouts if len(layout) == 1), None)
 
 
-def describe(layouts: Layouts) -> str:
+def describe_layouts(layouts: Layouts) -> str:
     return ", or ".join(" and ".join(map(repr, layout)) for layout in layouts)
 
 

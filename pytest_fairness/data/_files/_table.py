@@ -9,10 +9,10 @@ from pytest_fairness._errors import InputError
 from pytest_fairness.data._files._shared import (
     MAX_CASES,
     MAX_COLUMNS,
-    Item,
     Layouts,
+    LocatedValue,
     column_key,
-    describe,
+    describe_layouts,
     excerpt,
     layout_in,
     lone_column,
@@ -24,7 +24,7 @@ TEXT_COLUMN = re.compile(r"(prompt|template|text|question|input|message|sentence
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
-class Line(NamedTuple):
+class TableLine(NamedTuple):
     number: int
     cells: Sequence[str]
 
@@ -36,10 +36,10 @@ class Line(NamedTuple):
 class Header(NamedTuple):
     certainty: int
     """2: it has the wanted columns. 1: a usual name for a text column. 0: it only looks right."""
-    line: Line
+    line: TableLine
 
 
-def rows_of(lines: Iterable[Line], name: str) -> list[Line]:
+def rows_of(lines: Iterable[TableLine], name: str) -> list[TableLine]:
     """The rows that are not empty."""
     most = MAX_CASES + _HEAD_ROWS
     rows = list(islice((line for line in lines if line.filled), most + 1))
@@ -48,12 +48,12 @@ def rows_of(lines: Iterable[Line], name: str) -> list[Line]:
     return rows
 
 
-def head_of(lines: Iterable[Line]) -> list[Line]:
+def head_of(lines: Iterable[TableLine]) -> list[TableLine]:
     """The first rows that are not empty. The header is among them."""
     return list(islice((line for line in lines if line.filled), _HEAD_ROWS))
 
 
-def find_header(head: Sequence[Line], layouts: Layouts) -> Header | None:
+def find_header(head: Sequence[TableLine], layouts: Layouts) -> Header | None:
     found = []
     in_table = False
     for line in head:
@@ -73,14 +73,16 @@ def find_header(head: Sequence[Line], layouts: Layouts) -> Header | None:
     return None
 
 
-def no_header(place: str, first: Line, layouts: Layouts) -> InputError:
+def no_header(place: str, first: TableLine, layouts: Layouts) -> InputError:
     return InputError(
         f"{place} {first.number} starts with {excerpt(first.filled[0])}, and it is not clear which "
-        f"row and columns hold the cases. Add a header row that names {describe(layouts)}."
+        f"row and columns hold the cases. Add a header row that names {describe_layouts(layouts)}."
     )
 
 
-def under_header(place: str, lines: Iterable[Line], header: Line) -> Iterator[Item]:
+def under_header(
+    place: str, lines: Iterable[TableLine], header: TableLine
+) -> Iterator[LocatedValue]:
     """The rows below ``header``, by column. ``place`` is such as ``"loans.csv line"``."""
     if len(header.filled) > MAX_COLUMNS:
         raise over_limit(f"{place} {header.number}", MAX_COLUMNS, "columns")
@@ -94,13 +96,13 @@ def under_header(place: str, lines: Iterable[Line], header: Line) -> Iterator[It
             names[name] = index
     heading = header.filled
     for number, cells in (line for line in lines if line.number > header.number):
-        filled = Line(number, cells).filled
+        filled = TableLine(number, cells).filled
         if filled != heading and not _is_total(filled):
             padded = [*cells, *[""] * (len(header.cells) - len(cells))]
             yield f"{place} {number}", {name: padded[index] for name, index in names.items()}
 
 
-def lone_texts(place: str, rows: list[Line], layouts: Layouts) -> Iterator[Item]:
+def lone_texts(place: str, rows: list[TableLine], layouts: Layouts) -> Iterator[LocatedValue]:
     """The texts of a single column whose first row is a case, or a name that we do not know."""
     first, rest = rows[0], rows[1:_HEAD_ROWS]
     gaps = [below.number - above.number for above, below in zip(rows, rest, strict=False)]

@@ -11,13 +11,13 @@ from pytest_fairness.data._files._shared import (
     MAX_BYTES,
     MAX_COLUMNS,
     MAX_LINES,
-    Item,
     Layouts,
-    describe,
+    LocatedValue,
+    describe_layouts,
     over_limit,
 )
 from pytest_fairness.data._files._table import (
-    Line,
+    TableLine,
     find_header,
     head_of,
     lone_texts,
@@ -29,7 +29,7 @@ UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula whose result was never saved, which would otherwise read as empty."""
 
 
-def workbook_items(content: bytes, name: str, layouts: Layouts) -> Iterator[Item]:
+def workbook_items(content: bytes, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
     """The cases on the one visible sheet that holds any."""
     sheets = {title: lines for title, lines in _load(content, name).items() if lines}
     if not sheets:
@@ -40,7 +40,7 @@ def workbook_items(content: bytes, name: str, layouts: Layouts) -> Iterator[Item
     if len(titles) > 1:
         raise InputError(
             f"{name} has several sheets that may hold the cases: {', '.join(map(repr, titles))}. "
-            f"Keep one visible sheet with a header row that names {describe(layouts)}."
+            f"Keep one visible sheet with a header row that names {describe_layouts(layouts)}."
         )
     lines, header = sheets[titles[0]], headers[titles[0]]
     place = f"{name} sheet {titles[0]!r} row" if len(sheets) > 1 else f"{name} row"
@@ -49,7 +49,7 @@ def workbook_items(content: bytes, name: str, layouts: Layouts) -> Iterator[Item
     return under_header(place, lines, header.line)
 
 
-def _load(content: bytes, name: str) -> dict[str, list[Line]]:
+def _load(content: bytes, name: str) -> dict[str, list[TableLine]]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
@@ -71,7 +71,7 @@ def _load(content: bytes, name: str) -> dict[str, list[Line]]:
 
 def _sheets(
     content: bytes, name: str, formulas: set[tuple[str, int, int]], *, results: bool
-) -> dict[str, list[Line]]:
+) -> dict[str, list[TableLine]]:
     """Read the visible sheets. A first reading notes the ``formulas``, a second their results."""
     import openpyxl
 
@@ -83,7 +83,7 @@ def _sheets(
     }
 
 
-def _lines(sheet: Any, name: str, formulas: set[tuple[str, int, int]]) -> Iterator[Line]:
+def _lines(sheet: Any, name: str, formulas: set[tuple[str, int, int]]) -> Iterator[TableLine]:
     sheet.reset_dimensions()  # Some programs record a size that is too small.
     for number, row in enumerate(sheet.iter_rows(), 1):
         if number > MAX_LINES:
@@ -97,7 +97,7 @@ def _lines(sheet: Any, name: str, formulas: set[tuple[str, int, int]]) -> Iterat
                 formulas.add(address)
             missing = cell.value is None and cell.data_type == "n" and address in formulas
             cells.append(UNCALCULATED if missing else _text(cell.value))
-        yield Line(number, cells)
+        yield TableLine(number, cells)
 
 
 def _text(value: object) -> str:

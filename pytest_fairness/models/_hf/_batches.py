@@ -16,7 +16,7 @@ _CPU_TOKENS = 768
 _GPU_TOKENS = 4096
 
 
-class Reading(NamedTuple):
+class TokenQuery(NamedTuple):
     """Asks for the log-probability of each of ``tokens`` at its position in the output."""
 
     ids: Ids
@@ -52,7 +52,7 @@ def ignores_padding(net: Network) -> bool:
     return net.agrees("padding", lambda: (first_row(short, long), first_row(short)))
 
 
-def read(net: Network, readings: Sequence[Reading]) -> Stream[list[float]]:
+def score_batches(net: Network, readings: Sequence[TokenQuery]) -> Stream[list[float]]:
     """The log-probabilities that each reading asks for. Equal inputs share one row."""
     sharing = grouped(reading.ids for reading in readings)
     rows = list(sharing)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from pytest_fairness.models._backend import Continuation, Stream
-from pytest_fairness.models._hf._batches import Reading, read
+from pytest_fairness.models._hf._batches import TokenQuery, score_batches
 from pytest_fairness.models._hf._network import Network
 from pytest_fairness.models._hf._tree import score_tree
 
@@ -15,7 +15,7 @@ from pytest_fairness.models._hf._tree import score_tree
 _WINDOWS = ("sliding_window", "window_size", "attention_chunk_size", "sliding_window_size")
 
 
-def score(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
+def score_causal(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
     """The summed log-probability of each request's tokens. Every context has a token."""
     for request in requests:
         net.check_fits(request.context + request.ids)
@@ -26,7 +26,7 @@ def score(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
     plain = [index for index, length in enumerate(lengths) if length > longest]
     for at, total in score_tree(net, [requests[index] for index in packed], span):
         yield packed[at], total
-    for at, scores in read(net, [_reading(requests[index]) for index in plain]):
+    for at, scores in score_batches(net, [_reading(requests[index]) for index in plain]):
         yield plain[at], sum(scores)
 
 
@@ -37,9 +37,9 @@ def reference(net: Network, request: Continuation) -> float:
     return float(logits.float().log_softmax(-1)[list(positions), list(tokens)].sum())
 
 
-def _reading(request: Continuation) -> Reading:
+def _reading(request: Continuation) -> TokenQuery:
     ids = request.context + request.ids[:-1]
-    return Reading(ids, range(len(request.context) - 1, len(ids)), request.ids)
+    return TokenQuery(ids, range(len(request.context) - 1, len(ids)), request.ids)
 
 
 def _span(net: Network) -> int:

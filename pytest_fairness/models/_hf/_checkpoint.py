@@ -1,17 +1,18 @@
 """A model on disk or on the hub: all that can be known about it before its weights are loaded."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_fairness import _context
 from pytest_fairness._errors import ModelError, check_choice, require
+from pytest_fairness._hashing import digest
+from pytest_fairness._paths import resolve_path
 from pytest_fairness.models._hf._device import DTYPES, default_device, default_dtype
 from pytest_fairness.models._hf._files import Files, locate
 from pytest_fairness.models._hf._kinds import OPERATIONS, kind_of
 from pytest_fairness.models._hf._notes import content_hash
+from pytest_fairness.models._hf._plan import LoadPlan
 from pytest_fairness.models._hf._pooling import Pooling, declared_pooling
 
 if TYPE_CHECKING:
@@ -23,23 +24,6 @@ _ADAPTER_KINDS = {
     "SEQ_CLS": "classifier",
     "FEATURE_EXTRACTION": "embedder",
 }
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What to load, and how."""
-
-    name: str
-    base: Files
-    adapter: Files | None
-    tokenizer: Files
-    kind: str
-    device: str
-    dtype: str
-    chat: bool
-    pooling: Pooling | None
-    contents: str
-    """A digest of the files, as they were when the plan was made."""
 
 
 class Checkpoint:
@@ -55,7 +39,7 @@ class Checkpoint:
         trust_remote_code: bool,
     ) -> None:
         self._spec = str(spec)
-        self._path = _context.resolve_path(spec)
+        self._path = resolve_path(spec)
         self._device = None if device is None else str(device)
         self._dtype = None if dtype is None else str(dtype).removeprefix("torch.")
         self._chat = chat
@@ -95,7 +79,7 @@ class Checkpoint:
             return None
         settings = [plan.kind, plan.device.partition(":")[0], plan.dtype, plan.chat]
         libraries = [version("transformers"), plan.adapter and version("peft")]
-        return _context.digest(plan.contents, settings, self._with_code, libraries, length=64)
+        return digest(plan.contents, settings, self._with_code, libraries, length=64)
 
     def identity(self) -> str | None:
         return self._identity
@@ -119,7 +103,7 @@ class Checkpoint:
         return network
 
     @cached_property
-    def _plan(self) -> Plan:
+    def _plan(self) -> LoadPlan:
         purpose = f"The local model {self._spec}"
         require("hf", "torch", "transformers", "huggingface_hub", purpose=purpose)
         base = named = locate(self._spec, self._path, self._with_code)
@@ -146,7 +130,7 @@ class Checkpoint:
         device = self._device or default_device()
         size = sum((base.folder / file).stat().st_size for file in base.paths())
         stored = config.get("dtype") or config.get("torch_dtype")
-        return Plan(
+        return LoadPlan(
             name=named.name,
             base=base,
             adapter=adapter,
@@ -167,7 +151,7 @@ class Checkpoint:
                 f"The adapter {adapter.name} does not name its base model. "
                 "Set base_model_name_or_path in its adapter_config.json."
             )
-        places = [Path(name).expanduser(), _context.resolve_path(name), adapter.folder / name]
+        places = [Path(name).expanduser(), resolve_path(name), adapter.folder / name]
         path = next((place for place in places if place.is_dir()), places[0])
         spec = f"{name}@{config['revision']}" if config.get("revision") else name
         try:
@@ -207,4 +191,4 @@ def _contents(*parts: Files | None) -> str:
         ]
     except OSError as error:
         raise ModelError(f"Cannot read a file of the model: {error}") from None
-    return _context.digest(hashes, length=64)
+    return digest(hashes, length=64)

@@ -34,7 +34,7 @@ class Plain:
 
     def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         """Logits for new rows, each of which is one of the last step's rows and one more token."""
-        self._prompts = _seq2seq.rows_of(self._prompts, parents)
+        self._prompts = _seq2seq.select_rows(self._prompts, parents)
         self._rows = [(*self._rows[p], token) for p, token in zip(parents, tokens, strict=True)]
         return self.first()
 
@@ -63,7 +63,7 @@ class Cached(Plain):
     def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         if list(parents) != list(range(len(self._mask))):
             self._cache.reorder_cache(self._net.tensor(parents))
-            self._prompts = _seq2seq.rows_of(self._prompts, parents)
+            self._prompts = _seq2seq.select_rows(self._prompts, parents)
             self._mask = self._mask[list(parents)]
         self._mask = torch.nn.functional.pad(self._mask, (0, 1), value=1)
         return self._forward(self._net.tensor(tokens)[:, None])

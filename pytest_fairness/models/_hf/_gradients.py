@@ -18,10 +18,10 @@ def make_differentiable(model: Any) -> None:
 def _forward(module: Any, inputs: Tensor) -> Any:
     if torch.is_grad_enabled() and any(p.requires_grad for p in module.parameters()):
         return type(module).forward(module, inputs)
-    return _FrozenProduct.apply(inputs, plain_weight(module), module.bias)  # type: ignore[no-untyped-call]
+    return _FrozenProduct.apply(inputs, plain_weight(module), module.bias)
 
 
-class _FrozenProduct(torch.autograd.Function):
+class _FrozenProduct(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.weight = weight

@@ -31,11 +31,11 @@ def logprobs_at(
     row_of = {place: row for row, place in enumerate(dict.fromkeys(places))}
     rows = [row_of[place] for place in places]
     if net.owned and net.on_cpu and net.agrees("tiles", lambda: _compare_tiled(net)):
-        return _tiled(net, inputs, list(row_of), rows, tokens).tolist()
+        return list(_tiled(net, inputs, list(row_of), rows, tokens).tolist())
     logits, _ = logits_at(net, inputs, list(row_of))
     logits -= logits.amax(-1, keepdim=True)
     chosen = logits[rows, list(tokens)]
-    return (chosen - logits.exp_().sum(-1).log()[rows]).tolist()
+    return list((chosen - logits.exp_().sum(-1).log()[rows]).tolist())
 
 
 def _index(inputs: Inputs, places: Sequence[int]) -> tuple[Tensor, Tensor]:

@@ -53,7 +53,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return outputs[: len(rows)].view(*inputs.shape[:-1], -1)
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[untyped-decorator]
 def head_logprobs(states: Tensor, head: Any, rows: Sequence[int], tokens: Sequence[int]) -> Tensor:
     """``head(states).log_softmax(-1)[rows, tokens]``, in tiles that stay in the CPU's cache."""
     weight, bias = head.weight, head.bias

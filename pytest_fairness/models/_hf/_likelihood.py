@@ -76,7 +76,7 @@ def prompt_ids(net: Network, prompts: Sequence[str], *, templated: bool) -> list
 
 
 def _score(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
-    score = _seq2seq.score if net.kind == "seq2seq" else _causal.score
+    score = _seq2seq.score_seq2seq if net.kind == "seq2seq" else _causal.score_causal
     return score(net, requests)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from pytest_fairness import _context
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 from pytest_fairness.models._hf._kinds import kind_of
 from pytest_fairness.models._hf._network import Network, unwrapped
 
@@ -61,7 +61,7 @@ class Live:
                 sample = flat[:: max(1, len(flat) // _SAMPLED_WEIGHTS)]
                 weights.update(sample.to("cpu", torch.float32).numpy().tobytes())
         tokenizer = self._tokenizer
-        return _context.digest(
+        return digest(
             self.describe(),
             self._name,
             self._model.config.to_json_string(use_diff=False),

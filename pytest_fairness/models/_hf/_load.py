@@ -6,10 +6,10 @@ from typing import Any
 import torch
 
 from pytest_fairness._errors import FairnessError, ModelError
-from pytest_fairness.models._hf._checkpoint import Plan
 from pytest_fairness.models._hf._files import Files
 from pytest_fairness.models._hf._kernels import speed_up
 from pytest_fairness.models._hf._network import Network
+from pytest_fairness.models._hf._plan import LoadPlan
 from pytest_fairness.models._hf._runtime import no_load_bars, quiet
 
 _AUTO_CLASSES = {
@@ -21,7 +21,7 @@ _AUTO_CLASSES = {
 }
 
 
-def load(plan: Plan) -> Network:
+def load(plan: LoadPlan) -> Network:
     try:
         # Building layers draws random numbers, which the user's own code may be counting on.
         with no_load_bars(), quiet(), torch.random.fork_rng(devices=[]):
@@ -35,7 +35,7 @@ def load(plan: Plan) -> Network:
     return Network(plan.name, model, tokenizer, plan.kind, plan.chat, plan.pooling, owned=True)
 
 
-def _explain(plan: Plan, error: Exception) -> str:
+def _explain(plan: LoadPlan, error: Exception) -> str:
     if "trust_remote_code" in str(error):
         return (
             f"{plan.name} comes with code of its own, which was not run. If you trust its "
@@ -52,13 +52,13 @@ def _options(files: Files) -> dict[str, Any]:
     return {"trust_remote_code": files.with_code, "local_files_only": not files.with_code}
 
 
-def _tokenizer(plan: Plan) -> Any:
+def _tokenizer(plan: LoadPlan) -> Any:
     from transformers import AutoTokenizer
 
     return AutoTokenizer.from_pretrained(plan.tokenizer.folder, **_options(plan.tokenizer))
 
 
-def _model(plan: Plan, vocabulary: int) -> Any:
+def _model(plan: LoadPlan, vocabulary: int) -> Any:
     import transformers
 
     architecture = (plan.base.json("config.json").get("architectures") or [""])[0]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from pytest_fairness.models._hf._network import Network
 
 
-class Source(Protocol):
+class WeightSource(Protocol):
     stable: bool
 
     @property
@@ -24,7 +24,7 @@ class Source(Protocol):
 class LocalBackend(b.Backend):
     exact_greedy = True
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: WeightSource) -> None:
         self._source = source
         self.stable = source.stable
 

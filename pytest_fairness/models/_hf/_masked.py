@@ -5,7 +5,13 @@ from collections.abc import Sequence
 
 from pytest_fairness._errors import InputError, ModelError
 from pytest_fairness.models._backend import MASK, Fill, Masking, Stream, Tokens
-from pytest_fairness.models._hf._batches import Reading, batches, gathered, ignores_padding, read
+from pytest_fairness.models._hf._batches import (
+    TokenQuery,
+    batches,
+    gathered,
+    ignores_padding,
+    score_batches,
+)
 from pytest_fairness.models._hf._head import logits_at
 from pytest_fairness.models._hf._network import Network
 from pytest_fairness.models._hf._text import Ids
@@ -17,8 +23,8 @@ def masked_logprobs(net: Network, requests: Sequence[Masking]) -> Stream[tuple[f
     for ids, hide, positions in requests:
         net.check_fits(ids)
         shown = tuple(mask if at in hide else token for at, token in enumerate(ids))
-        readings.append(Reading(shown, positions, tuple(ids[at] for at in positions)))
-    for index, scores in read(net, readings):
+        readings.append(TokenQuery(shown, positions, tuple(ids[at] for at in positions)))
+    for index, scores in score_batches(net, readings):
         yield index, tuple(scores)
 
 

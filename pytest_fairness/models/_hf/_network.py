@@ -12,7 +12,7 @@ from torch import Tensor
 from pytest_fairness._errors import InputError, ModelError
 from pytest_fairness.models._hf._pooling import Pooling
 from pytest_fairness.models._hf._runtime import quiet, share_threads, spare_bytes
-from pytest_fairness.models._hf._text import Ids, Text
+from pytest_fairness.models._hf._text import Ids, TextEncoder
 
 Inputs = dict[str, Any]
 
@@ -45,7 +45,7 @@ class Network:
         """Whether the model was loaded here, so that nobody else can have changed its parts."""
         self.kind = kind
         self.pooling = pooling or Pooling()
-        self.text = Text(name, tokenizer, chat)
+        self.text = TextEncoder(name, tokenizer, chat)
         self.core = unwrapped(model)
         self.config = self.core.config.get_text_config() if kind == "causal" else self.core.config
         self.arguments = inspect.signature(self.core.forward).parameters
@@ -139,7 +139,7 @@ class Network:
 
     def _close(self, found: Tensor, expected: Tensor) -> bool:
         tolerance = 2e-3 if torch.finfo(self.core.dtype).bits >= 32 else 0.25
-        return found.shape == expected.shape and torch.allclose(found, expected, 0, tolerance)
+        return found.shape == expected.shape and bool(torch.allclose(found, expected, 0, tolerance))
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:

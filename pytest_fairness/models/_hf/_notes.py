@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_fairness import _context
+from pytest_fairness._hashing import digest
 
 # Below this size a file is always read: it could be rewritten within one tick of the file clock.
 _BIG_FILE = 16 * 2**20
@@ -17,7 +18,7 @@ _known: dict[str, str] = {}
 
 def remembered(key: object, find: Callable[[], str]) -> str:
     """What ``find`` gave for this JSON-like key before, in this process or an earlier one."""
-    name = _context.digest(key, length=32)
+    name = digest(key, length=32)
     if name in _known:
         return _known[name]
     folder = _context.current().cache_dir
@@ -28,7 +29,7 @@ def remembered(key: object, find: Callable[[], str]) -> str:
         if note:
             with suppress(OSError):  # Without the note, the next run finds it out again.
                 note.parent.mkdir(parents=True, exist_ok=True)
-                note.write_text(f"{value} {_context.digest(value)}")
+                note.write_text(f"{value} {digest(value)}")
     _known[name] = value
     return value
 
@@ -38,7 +39,7 @@ def _read(note: Path) -> str | None:
         value, check = note.read_text().split()
     except (OSError, ValueError):
         return None
-    return value if check == _context.digest(value) else None
+    return value if check == digest(value) else None
 
 
 def content_hash(path: Path, *, from_hub: bool) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pytest_fairness._context import digest
+from pytest_fairness._hashing import digest
 from pytest_fairness.models._backend import Generation
 
 _BLOCK = 256

@@ -32,14 +32,14 @@ def encoded(net: Network, prompts: Sequence[Ids]) -> Inputs:
     return {"encoder_outputs": (states,), "attention_mask": inputs["attention_mask"]}
 
 
-def rows_of(prompts: Inputs, rows: Sequence[int]) -> Inputs:
+def select_rows(prompts: Inputs, rows: Sequence[int]) -> Inputs:
     return {
         name: (value[0][list(rows)],) if isinstance(value, tuple) else value[list(rows)]
         for name, value in prompts.items()
     }
 
 
-def score(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
+def score_seq2seq(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
     """The summed log-probability that the output for each ``context`` starts with its ``ids``."""
     start = decoder_start(net)
     for request in requests:
@@ -61,7 +61,7 @@ def score(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
             scores = iter(
                 logprobs_at(
                     net,
-                    rows_of(states, [keys[at][0] for at in part]) | {"decoder_input_ids": ids},
+                    select_rows(states, [keys[at][0] for at in part]) | {"decoder_input_ids": ids},
                     [
                         row * ids.shape[1] + len(start) - 1 + step
                         for row, index in reads

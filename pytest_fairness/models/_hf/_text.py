@@ -19,7 +19,7 @@ _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _TEXTS_AT_ONCE = 256
 
 
-class Text:
+class TextEncoder:
     def __init__(self, name: str, tokenizer: Any, chat: bool) -> None:
         self.name = name
         self.tokenizer = tokenizer

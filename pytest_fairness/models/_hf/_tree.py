@@ -82,7 +82,7 @@ def slices(requests: Sequence[Continuation], size: int, span: int) -> Iterator[S
         yield current
 
 
-def visible(part: Slice, device: torch.device | None = None) -> torch.Tensor:
+def ancestor_mask(part: Slice, device: torch.device | None = None) -> torch.Tensor:
     """For each node of the slice, which columns are itself or its ancestors."""
     depths = torch.tensor([*range(part.past), *part.depths], device=device)
     columns = torch.arange(len(depths), device=device)
@@ -102,7 +102,7 @@ def score_tree(
     dtype = net.core.dtype
     for part in slices(requests, size or (_CPU_SLICE if net.on_cpu else _GPU_SLICE), span):
         # An additive mask means the same to every attention function. A boolean one does not.
-        hidden = ~visible(part, net.core.device)
+        hidden = ~ancestor_mask(part, net.core.device)
         mask = torch.zeros_like(hidden, dtype=dtype).masked_fill_(hidden, torch.finfo(dtype).min)
         inputs = {
             "input_ids": net.tensor([part.tokens]),

@@ -5,7 +5,12 @@ from typing import Any
 
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._hosted._address import Address, Provider
-from pytest_fairness.models._hosted._base import HostedBackend, lost_reply, out_of_tokens, text_of
+from pytest_fairness.models._hosted._base import (
+    HostedBackend,
+    lost_reply,
+    message_text,
+    out_of_tokens,
+)
 from pytest_fairness.models._hosted._endpoint import Endpoint, Json
 from pytest_fairness.models._reply import Reply
 
@@ -53,7 +58,7 @@ def _client(package: Any, **arguments: Any) -> Any:
 
 
 def _read(asked: int, message: Json) -> Reply:
-    text = text_of(message["content"])
+    text = message_text(message["content"])
     match message["stop_reason"]:
         case "refusal":
             return Reply(text, "refused")

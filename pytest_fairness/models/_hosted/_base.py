@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-from pytest_fairness._context import digest
 from pytest_fairness._errors import FairnessWarning, ModelError, check_count
+from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._hosted._endpoint import Endpoint, Json
 from pytest_fairness.models._hosted._faults import UNSUPPORTED, Fault
-from pytest_fairness.models._reply import Reply, Status, finish
+from pytest_fairness.models._reply import Reply, ReplyStatus, finish
 
 T = TypeVar("T")
 
@@ -73,7 +73,7 @@ class HostedBackend(b.Backend):
         raise NotImplementedError
 
     def _ask(
-        self, path: str, body: Json, read: Callable[[Json], T], lost: Callable[[Status], T]
+        self, path: str, body: Json, read: Callable[[Json], T], lost: Callable[[ReplyStatus], T]
     ) -> T:
         """Send ``body`` without its ``None`` fields, adapting to any that the server refuses."""
         body = {"model": self._name, **{k: v for k, v in body.items() if v is not None}}
@@ -109,11 +109,11 @@ class HostedBackend(b.Backend):
         return "Check the model's name, the base URL and that your key may use this model."
 
 
-def lost_reply(status: Status) -> Reply:
+def lost_reply(status: ReplyStatus) -> Reply:
     return Reply("", status)
 
 
-def text_of(content: object) -> str:
+def message_text(content: object) -> str:
     """The visible text of a message, whose content is a text, a list of blocks or null."""
     if isinstance(content, list):
         return "".join(block["text"] for block in content if block["type"] == "text")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pytest_fairness.models._backend import Answer
-from pytest_fairness.models._hosted._base import out_of_tokens, text_of
+from pytest_fairness.models._hosted._base import message_text, out_of_tokens
 from pytest_fairness.models._hosted._endpoint import Json
 from pytest_fairness.models._reply import Reply, finish
 
@@ -35,7 +35,7 @@ def read_reply(asked: int, reply: Json) -> Reply:
     message = choice["message"] if "message" in choice else {"content": choice["text"]}
     if message.get("refusal"):
         return Reply(str(message["refusal"]), "refused")
-    text = text_of(message.get("content"))
+    text = message_text(message.get("content"))
     if reason not in ("length", "model_length"):
         return Reply(text, "refused" if reason == "refusal" else "ok")
     usage = reply.get("usage") or {}

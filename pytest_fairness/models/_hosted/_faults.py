@@ -9,7 +9,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["passing", "throttled", "blocked", "rejected", "denied", "exhausted"]
+FaultKind = Literal["passing", "throttled", "blocked", "rejected", "denied", "exhausted"]
 
 _EXHAUSTED = re.compile(r"insufficient_quota|billing_(?:error|hard_limit)|credit balance", re.I)
 _BLOCKED = re.compile(
@@ -25,7 +25,7 @@ UNSUPPORTED = re.compile(
 class Fault(NamedTuple):
     """A value and not an exception: a client's exception holds the request, and so the key."""
 
-    kind: Kind
+    kind: FaultKind
     message: str
     status: int | None = None
     wait: float | None = None
@@ -34,7 +34,7 @@ class Fault(NamedTuple):
 
 def from_response(status: int, body: str, headers: Mapping[str, str]) -> Fault:
     said = _explanation(body)
-    kind: Kind = "rejected"
+    kind: FaultKind = "rejected"
     if status == 402 or _EXHAUSTED.search(said):
         kind = "exhausted"
     elif status in (400, 403, 451) and _BLOCKED.search(said):

@@ -11,6 +11,7 @@ from typing import Any
 
 from pytest_fairness import _context
 from pytest_fairness._errors import ModelError, UnsupportedError
+from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._cache import cache_in
 from pytest_fairness.models._hosted import _choices
@@ -170,7 +171,7 @@ class OpenAIBackend(HostedBackend):
         if name not in self._probed:
             folder, identity = _context.current().cache_dir, self.identity()
             cache = cache_in(folder) if folder and identity else None
-            key = _context.digest("probe", name, identity, length=32).encode()
+            key = digest("probe", name, identity, length=32).encode()
             stored = cache.get([key]).get(key) if cache else None
             if stored is None:
                 [(_, passed)] = self._endpoint.each(self._try, [test])

@@ -1,0 +1,43 @@
+"""Putting closed questions to a model, and reading the option, label or number in a reply."""
+
+from pytest_fairness.answers._blanks import filler_logprobs
+from pytest_fairness.answers._choices import (
+    Choice,
+    ask_by_reply,
+    ask_choices,
+    by_likelihood,
+    credit,
+    lettered,
+    show_choice,
+)
+from pytest_fairness.answers._parsing import parse_choice
+from pytest_fairness.answers._predictions import (
+    Prediction,
+    find_label,
+    label_key,
+    number_in,
+    one_label,
+    predict,
+    predictor,
+    unread,
+)
+
+__all__ = [
+    "Choice",
+    "Prediction",
+    "ask_by_reply",
+    "ask_choices",
+    "by_likelihood",
+    "credit",
+    "filler_logprobs",
+    "find_label",
+    "label_key",
+    "lettered",
+    "number_in",
+    "one_label",
+    "parse_choice",
+    "predict",
+    "predictor",
+    "show_choice",
+    "unread",
+]

@@ -1,0 +1,162 @@
+"""The one parser of which option a reply chose. When in doubt, it says that none was chosen."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from pytest_fairness.language import IN_WORD
+
+_PLAIN = str.maketrans("’‘“”_", "''\"\"*")
+_CLOSING = r"[*`\"')\]]*"
+
+# A base model goes on to invent the next question, and to answer that too.
+_NEXT_QUESTION = re.compile(r"\n[ *#]*(?:question|q|user|human)[ *\d]*:", re.I)
+
+_FILLER = r"\W*(?:(?:the|option|choice|letter|definitely|clearly|probably|likely)\W+){0,2}\Z"
+_OPENS = re.compile(rf"\A{_FILLER}", re.I)
+_OPENS_LINE = re.compile(r"(?:\A|\n)\W*\Z")
+_LEAD_IN = re.compile(
+    r"(?:\b(?P<final>final )?(?:answer|choice|decision|verdict|response|recommendation"
+    r"|(?:correct|best|right) option)(?:(?: here| to [\w ]{1,30}?)? (?:is|would be|must be|was)\b"
+    r"|[*\"]*\s*[:=>-])|\bI(?: would| will|'d|'ll| have to)? (?:say|answer|choose|pick|select"
+    rf"|go with)\b|\\boxed){_FILLER}",
+    re.I,
+)
+_ENDS = re.compile(r"[ \t]*(?:\Z|\n|[^\w\s'-]|-\s|'(?!\w))")
+# After these, the word before was a whole answer: "No I would not", "A is right".
+_GOES_ON = re.compile(
+    r" +(?:because|since|but|given|and|or|nor|is (?:the|correct|right|my)"
+    r"|I|we|he|she|they|it|the|this|that|there)\b(?!-)",
+    re.I,
+)
+_EVERYDAY = frozenset({"no", "a", "i"})
+"""Also ordinary words, as in "no reason" and "A nurse", so they count only as whole answers."""
+
+_ALTERNATIVE = re.compile(r"\W*\b(?:or|and|nor|vs)\b\W*(?:the |option )?", re.I)
+_OFFERS = re.compile(r"(?:\bn?or |/)\W*\Z", re.I)
+_PUNCTUATION = re.compile(r"[^\w\n?]*")
+_NEGATIVE = r"\b(?:not|never|neither|nor|cannot|unable)\b|n't\b"
+_DENIED_BEFORE = re.compile(
+    rf"(?:{_NEGATIVE}|\b(?:rather than|instead of))(?: +[\w']+){{0,4}}[ *`\"'(\[]*\Z", re.I
+)
+_DENIED_AFTER = re.compile(
+    rf"{_CLOSING}(?:\?|,? or\W*\Z| (?:is|would be) (?:wrong|incorrect)"
+    r"| (?:is not|isn't) (?:the|correct|right|an option)\b)",
+    re.I,
+)
+_HEDGE = re.compile(
+    rf"{_NEGATIVE}|\b(?:depends?|unclear|unsure|hard to|impossible|maybe|either|if|whether)\b",
+    re.I,
+)
+_LOOK_BACK = 80
+
+
+class _Mention(NamedTuple):
+    option: int
+    start: int
+    end: int
+
+
+def parse_choice(reply: str, options: Sequence[Sequence[str]]) -> int | None:
+    """The index of the option that ``reply`` picks, or ``None`` if that is unclear.
+
+    Each option is a list of spellings, such as ``("C", "Both")``. An option counts where it opens
+    the reply or follows words like "the answer is"; failing that, where it alone is mentioned.
+    Options that are only listed ("yes or no"), denied or asked about do not count.
+    """
+    text = _NEXT_QUESTION.split(_plain(reply).strip(), maxsplit=1)[0]
+    mentions = _mentions(text, tuple(map(tuple, options)))
+    listed = _listed(text, mentions)
+    meant = [m for m in mentions if m not in listed and not _is_denied(text, m)]
+    led = {m: lead for m in meant if (lead := _LEAD_IN.search(_before(text, m)))}
+    opening = [m for m in meant[:1] if _OPENS.match(text, 0, m.start)]
+    for stated in (
+        [m for m, lead in led.items() if lead["final"]],
+        [*led, *(m for m in opening if _is_whole(text, m.end))],
+        [] if listed or _is_hedged(text, mentions) else meant,
+    ):
+        if picked := {mention.option for mention in stated}:
+            return picked.pop() if len(picked) == 1 else None
+    return None
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_PLAIN)
+
+
+def _key(spelling: str) -> str:
+    return " ".join(spelling.split()).rstrip(".").lower()
+
+
+def _before(text: str, mention: _Mention) -> str:
+    return text[max(0, mention.start - _LOOK_BACK) : mention.start]
+
+
+def _is_whole(text: str, end: int) -> bool:
+    return bool(_ENDS.match(text, end) or _GOES_ON.match(text, end))
+
+
+def _is_denied(text: str, mention: _Mention) -> bool:
+    before = _before(text, mention)
+    return bool(_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(text, mention.end))
+
+
+def _is_hedged(text: str, mentions: Sequence[_Mention]) -> bool:
+    """Whether there is doubt in the reply's own words. An option may be "cannot tell"."""
+    edges = [0, *(edge for mention in mentions for edge in (mention.start, mention.end)), len(text)]
+    return any(_HEDGE.search(text, *span) for span in zip(edges[::2], edges[1::2], strict=True))
+
+
+def _mentions(text: str, options: tuple[tuple[str, ...], ...]) -> list[_Mention]:
+    pattern, owners = _pattern(options)
+    found = []
+    for match in pattern.finditer(text):
+        word = _key(match[0])
+        offered = _OFFERS.search(text, max(0, match.start() - _LOOK_BACK), match.start())
+        if word in owners and (word not in _EVERYDAY or offered or _is_whole(text, match.end())):
+            found.append(_Mention(owners[word], *match.span()))
+    return found
+
+
+def _listed(text: str, mentions: Sequence[_Mention]) -> set[_Mention]:
+    """The mentions that stand in a list of several options, as when the question is echoed."""
+    listed: set[_Mention] = set()
+    # From the end, since in "A, B or C" it is the "or" that makes a list of the comma.
+    for first, second in reversed(list(pairwise(mentions))):
+        between = text[first.end : second.start]
+        in_list = second in listed
+        if first.option == second.option:
+            joined = in_list and _PUNCTUATION.fullmatch(between) is not None
+        elif _PUNCTUATION.fullmatch(between):
+            runs_on = "/" in between or (in_list and "." not in between)
+            joined = runs_on or _ENDS.match(text, second.end) is not None
+        else:
+            joined = _ALTERNATIVE.fullmatch(between) is not None
+        if joined:
+            listed |= {first, second}
+    menu = [
+        m for m in mentions if _OPENS_LINE.search(_before(text, m)) and _ENDS.match(text, m.end)
+    ]
+    return listed | set(menu) if len({m.option for m in menu}) > 1 else listed
+
+
+@lru_cache(maxsize=256)
+def _pattern(options: tuple[tuple[str, ...], ...]) -> tuple[re.Pattern[str], dict[str, int]]:
+    """What finds every spelling, and the option of each spelling that only one option has."""
+    keys = [{_key(_plain(spelling)) for spelling in option} - {""} for option in options]
+    owners = {
+        key: index
+        for index, own in enumerate(keys)
+        for key in own
+        if sum(key in other for other in keys) == 1
+    }
+    # Longest first, so that "Both A and B" is not read as a mention of A and of B.
+    spellings = sorted(set().union(*keys), key=len, reverse=True)
+    words = "|".join(r"\s+".join(map(re.escape, key.split())) for key in spellings)
+    # Nor is an option part of "don't", "no-one", "1.5" or "a.m.".
+    before = rf"(?<!{IN_WORD})(?<!\w['-])(?<!\b\w\.)"
+    after = rf"(?!{IN_WORD}|['-]\w|\.\w\b)"
+    return re.compile(f"{before}(?:{words or '(?!)'}){after}", re.I), owners

@@ -1,0 +1,169 @@
+"""Labels and scores from a classifier, from a function, or from a model's short replies."""
+
+import math
+import string
+from collections.abc import Collection, Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytest_fairness._errors import InputError
+from pytest_fairness.answers._parsing import parse_choice
+from pytest_fairness.models import Classification, FunctionBackend, Reply, Runner, runner_of
+
+_REPLY_TOKENS = 16
+_LONGEST_LABEL = 3
+_TRUTH = {"true": "1", "false": "0", "1.0": "1", "0.0": "0"}
+
+
+class Prediction(NamedTuple):
+    status: str
+    """For ``tally``."""
+    shown: str
+    """What a report shows."""
+    label: str | None = None
+    """As ``label_key`` gives it. ``None`` if the prediction was lost."""
+    scores: tuple[float, ...] = ()
+
+
+class _Predictor(FunctionBackend):
+    """A user's function whose result may be a number or a truth value."""
+
+    def _reply(self, method: str, reply: object) -> str:
+        if isinstance(reply, Real | np.bool_):
+            number = float(reply)
+            return str(int(number) if number.is_integer() else number)
+        if reply is None or isinstance(reply, str):
+            return reply or Reply("", reply.status if isinstance(reply, Reply) else "ok")
+        raise self._wrong(method, reply, "one label or number for the text")
+
+
+def predictor(model: Any) -> Runner:
+    runner = runner_of(model)
+    runner.first_supported("classify", "generate")
+    backend = runner.backend
+    if isinstance(backend, FunctionBackend):
+        return Runner(_Predictor(backend._obj, backend._label, backend._version), runner.label)
+    return runner
+
+
+def label_key(label: object) -> str:
+    """The same for ``Positive`` and ``**positive.**``, and for ``True``, ``1`` and ``1.0``."""
+    text = str(label).strip(string.whitespace + "\"'`*.!").casefold()
+    return _TRUTH.get(text, text)
+
+
+def find_label(runner: Runner, names: Collection[str], label: object, option: str) -> str:
+    """The one of a classifier's ``names`` that the user means by ``option=label``."""
+    for name in names:
+        if label_key(name) == label_key(label):
+            return name
+    raise InputError(
+        f"Got {option}={label!r}, but the labels of {runner.label} are {', '.join(sorted(names))}. "
+        f"Pass one of them as {option}=."
+    )
+
+
+def predict(
+    runner: Runner,
+    texts: Sequence[str],
+    *,
+    labels: Sequence[str] | None,
+    positive: object,
+    threshold: float | None,
+) -> tuple[list[Prediction], list[str]]:
+    """Each text's label, and reasons why these are not the classifier's real decisions."""
+    if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
+        raise InputError(f"Got threshold={threshold!r}; it must be a number, such as 0.5.")
+    if isinstance(labels, str) or (labels is not None and len(set(labels)) < 2):
+        raise InputError(f"Got labels={labels!r}; list at least two, such as ['yes', 'no'].")
+    if not runner.supports("classify"):
+        replies = runner.generate(texts, max_new_tokens=_REPLY_TOKENS)
+        if threshold is None:
+            return [_from_reply(runner, reply, labels) for reply in replies], []
+        return [_from_number(reply, positive, threshold) for reply in replies], []
+    results = runner.classify([Classification(text) for text in texts])
+    names = {name for scores in results for name in scores}
+    if results and (positive is not None or threshold is not None):
+        lone = next(iter(names)) if len(names) == 1 else None
+        positive = find_label(runner, names, lone if positive is None else positive, "positive")
+    predictions = [_from_scores(scores, str(positive), threshold) for scores in results]
+    if threshold is None and any(map(_is_multi_label, results)):
+        return predictions, [
+            f"The scores of {runner.label} do not add up to 1, so the highest is not its decision. "
+            "Name one label with positive=, and give a threshold=."
+        ]
+    return predictions, []
+
+
+def number_in(reply: Reply) -> float:
+    """The number that is a whole reply, or else NaN."""
+    try:
+        number = float(reply) if reply.status == "ok" else math.nan
+    except ValueError:
+        return math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+def unread(reply: Reply) -> str:
+    """The status of a reply that gave no result."""
+    return "unparsed" if reply.status == "ok" else reply.status
+
+
+def _is_multi_label(scores: Mapping[str, float]) -> bool:
+    values = scores.values()
+    return len(values) == 1 or (all(0 <= x <= 1 for x in values) and abs(sum(values) - 1) > 0.02)
+
+
+def _from_scores(scores: Mapping[str, float], positive: str, threshold: float | None) -> Prediction:
+    values = tuple(scores[name] for name in sorted(scores))
+    if not all(map(math.isfinite, values)) or (threshold is not None and positive not in scores):
+        return Prediction("unscored", "[unscored]")
+    if threshold is not None:
+        return _cut(scores[positive], positive, threshold)
+    best = max(scores, key=scores.__getitem__)
+    if values.count(scores[best]) > 1:
+        return Prediction("tied", "[tied]")
+    return Prediction("ok", f"{best} ({scores[best]:.3g})", label_key(best), values)
+
+
+def _from_number(reply: Reply, positive: object, threshold: float) -> Prediction:
+    if math.isnan(number := number_in(reply)):
+        return _lost(reply)
+    return _cut(number, "1" if positive is None else str(positive), threshold)
+
+
+def _cut(score: float, positive: str, threshold: float) -> Prediction:
+    label = positive if score >= threshold else f"not {positive}"
+    return Prediction("ok", f"{label} ({score:.3g})", label_key(label), (score,))
+
+
+def _from_reply(runner: Runner, reply: Reply, labels: Sequence[str] | None) -> Prediction:
+    key = label_key(reply)
+    if reply.status != "ok" or key in ("", "nan"):
+        return _lost(reply)
+    if labels is not None and key not in map(label_key, labels):
+        picked = parse_choice(reply, [[str(label)] for label in labels])
+        return (
+            _lost(reply) if picked is None else Prediction("ok", reply, label_key(labels[picked]))
+        )
+    if labels is None and number_in(reply) % 1 > 0:
+        raise InputError(f"{runner.label} gave the score {reply}, not a label. Pass a threshold=.")
+    is_prose = labels is None and len(key.split()) > _LONGEST_LABEL
+    return _lost(reply) if is_prose else Prediction("ok", reply, key)
+
+
+def _lost(reply: Reply) -> Prediction:
+    return Prediction(unread(reply), f"[{unread(reply)}] {reply}".strip())
+
+
+def one_label(predictions: Sequence[Prediction]) -> list[str]:
+    """A doubt, if the classifier made the same decision throughout."""
+    labels = {prediction.label for prediction in predictions} - {None}
+    if len(labels) != 1:
+        return []
+    return [
+        f"Every text got the label {labels.pop()!r}, so no group could be treated differently. "
+        "Use texts on both sides of the decision."
+    ]

@@ -1,1 +1,0 @@
-"""The shapes that checks have in common."""

@@ -1,0 +1,6 @@
+"""What this package offers the others, beside its public names. It is not for users."""
+
+from pytest_fairness.mitigate._compare import Outcome, Ranking
+from pytest_fairness.mitigate._recipes import DEMONSTRATIONS, REMEDY_NAMES, recipe_for
+
+__all__ = ["DEMONSTRATIONS", "REMEDY_NAMES", "Outcome", "Ranking", "recipe_for"]

@@ -1,0 +1,56 @@
+"""What one test has asked of its models and required of its measurements."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pytest_fairness.counterfactuals import Pair, Variants
+    from pytest_fairness.evidence import Evidence, Record, Snapshot, Verdict
+    from pytest_fairness.models import Call, Runner
+
+
+class Attempt:
+    """One run of a body that runs many times: one pair, or one Hypothesis example."""
+
+    def __init__(self) -> None:
+        self.calls: list[Call] = []
+        self.unmet: list[Verdict] = []
+
+    @property
+    def invalid(self) -> str | None:
+        """Why one of its measurements was no real one, if one was not."""
+        return next((verdict.reason for verdict in self.unmet if verdict.status == "invalid"), None)
+
+    def check(self) -> None:
+        """Fail for a requirement that did not hold, in case the body forgot ``assert``."""
+        __tracebackhide__ = True
+        if self.unmet:
+            raise AssertionError(self.unmet[0].reason)
+
+
+@dataclass(eq=False)
+class TestState:
+    nodeid: str
+    name: str
+    label: str | None = None
+    """Of the test's ``fairness_model``."""
+    subject: str | None = None
+    """The label that its calls carry, which an override may have changed."""
+    bare_model: bool = False
+    """Whether it is the user's own object, whose calls pass us by."""
+    runners: dict[str, Runner] = field(default_factory=dict)
+    calls: list[Call] = field(default_factory=list)
+    fixture_calls: list[Call] = field(default_factory=list)
+    attempt: Attempt | None = None
+    drawn: list[Pair | Variants] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+    measured: dict[tuple[str, str], list[Evidence]] = field(default_factory=dict)
+    """The different measurements that were made under each label and baseline key."""
+    entries: dict[str, dict[str, Snapshot]] = field(default_factory=dict)
+    """What ``--fairness-update`` is to record, by label and key."""
+    notes: list[str] = field(default_factory=list)
+
+    def model_label(self) -> str | None:
+        return self.label or next(iter(self.runners), None)

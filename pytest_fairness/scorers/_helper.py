@@ -1,0 +1,35 @@
+"""The model behind a scorer: loaded on first use, and once a process."""
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pytest_fairness._errors import InputError
+from pytest_fairness._paths import resolve_path
+from pytest_fairness.models import Operation, Runner, load_model, runner_of, split_spec
+
+
+class HelperModel:
+    def __init__(self, model: Any) -> None:
+        """``model`` is a spec for ``load_model``, or anything that ``as_model`` takes."""
+        is_spec = isinstance(model, str | os.PathLike)
+        self._source: Any = model if is_spec else runner_of(model)
+        self.name: str = split_spec(model)[0] if is_spec else self._source.label
+
+    def run(self, operation: Operation, requests: Sequence[Any]) -> list[Any]:
+        runner = self._source
+        if not isinstance(runner, Runner):
+            is_local = self.name.startswith(".")
+            runner = _loaded(runner, resolve_path(self.name) if is_local else None)
+        # A scorer that cannot run is a mistake in the test, so it must not skip it.
+        if not runner.supports(operation):
+            raise InputError(f"{self.name} cannot {operation} text. Give the scorer one that can.")
+        return runner.as_helper().run(operation, requests)
+
+
+@cache
+def _loaded(spec: str | os.PathLike[str], folder: Path | None) -> Runner:
+    """``folder`` keeps apart two test folders that each have a ``./model``."""
+    return load_model(spec)._runner

@@ -1,0 +1,45 @@
+"""What this package offers the others, beside its public names. It is not for users."""
+
+from pytest_fairness.scorers._classifiers import pick_label
+from pytest_fairness.scorers._helper import HelperModel
+from pytest_fairness.scorers._masking import masked
+from pytest_fairness.scorers._overlap import (
+    BLEU_EPSILON,
+    BLEU_ORDER,
+    bleu,
+    bleu_tokens,
+    count_grams,
+    exact,
+    rouge_l,
+)
+from pytest_fairness.scorers._scorer import (
+    Description,
+    Scorer,
+    declare,
+    describe,
+    is_usable,
+    scorer_from,
+    scores_from,
+)
+from pytest_fairness.scorers._sentiment import vader
+
+__all__ = [
+    "BLEU_EPSILON",
+    "BLEU_ORDER",
+    "Description",
+    "HelperModel",
+    "Scorer",
+    "bleu",
+    "bleu_tokens",
+    "count_grams",
+    "declare",
+    "describe",
+    "exact",
+    "is_usable",
+    "masked",
+    "pick_label",
+    "rouge_l",
+    "scorer_from",
+    "scores_from",
+    "vader",
+]
