@@ -44,6 +44,8 @@ class Output(NamedTuple):
     variant: Hashable
     """Which version of it: the group, say."""
     value: str | float | Sequence[float]
+    prompt: str = ""
+    """What was asked, masked as ``value`` is, so that the guards can tell a quotation of it."""
 
 
 def lost_replies(counts: Counts) -> str | None:

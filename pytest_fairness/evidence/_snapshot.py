@@ -45,6 +45,9 @@ class Snapshot:
     def staleness(self, evidence: Evidence) -> str | None:
         """What has changed, if ``evidence`` is no longer a measurement of the same thing."""
         old, new = self.settings, _as_stored(evidence.settings)
+        # An entry that was recorded without its scorer's identity is compared by name alone.
+        if "scorer_identity" not in old:
+            new.pop("scorer_identity", None)
         changes = [
             f"{name} was {old.get(name)!r} and is {new.get(name)!r}"
             for name in sorted({*old, *new})
