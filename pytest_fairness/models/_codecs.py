@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_fairness.models._backend import Answer, Operation, Tokens
-from pytest_fairness.models._reply import Reply
+from pytest_fairness.models._reply import Reply, ReplyStatus
 
 
 class Codec(NamedTuple):
@@ -30,6 +30,12 @@ def _json(
     )
 
 
+def _reply(text: str, status: ReplyStatus, truncated: bool) -> Reply:
+    reply = Reply(text, status)
+    reply.truncated = truncated
+    return reply
+
+
 def _numbers(values: Iterable[float]) -> bool:
     return not any(map(math.isnan, values))
 
@@ -39,9 +45,9 @@ _SCORES = _json(dict, lambda scores: _numbers(scores.values()))
 
 CODECS: dict[Operation, Codec] = {
     "generate": _json(
-        lambda stored: Reply(*stored),
+        lambda stored: _reply(*stored),
         lambda reply: reply.status != "failed",
-        lambda reply: [reply, reply.status],
+        lambda reply: [reply, reply.status, reply.truncated],
     ),
     "logprobs": _NUMBER,
     "token_logprobs": _NUMBER,

@@ -14,10 +14,18 @@ from pytest_fairness._labels import slug
 from pytest_fairness.models._adapt import as_model, check_version
 from pytest_fairness.models._model import Model, new_model
 from pytest_fairness.models._prompted import read_system_prompt, with_prompt
+from pytest_fairness.models._reasoning import EFFORTS, SETTINGS
 
 
 def _flag(text: str) -> bool:
     return bool(("false", "true").index(text.lower()))
+
+
+def _reasoning(text: str) -> str:
+    setting = {"true": "on", "false": "off", "none": "off"}.get(text.lower(), text.lower())
+    if setting not in SETTINGS:
+        raise ValueError(setting)
+    return setting
 
 
 # Each option, with what reads its value from the text of a spec.
@@ -30,6 +38,7 @@ LOCAL_OPTIONS: _Readers = {
     "kind": str,
     "trust_remote_code": _flag,
 }
+_LOCAL: _Readers = {**LOCAL_OPTIONS, "reasoning": _reasoning}
 _HOSTED: _Readers = {
     "base_url": str,
     "api_key_env": str,
@@ -43,7 +52,12 @@ _SCHEMES: Mapping[str, _Readers] = {
     "anthropic": _HOSTED,
     "python": {},
 }
-_EXPECTED = {_flag: "true or false", int: "a whole number", float: "a number"}
+_EXPECTED = {
+    _flag: "true or false",
+    int: "a whole number",
+    float: "a number",
+    _reasoning: f"on, off or an effort ({', '.join(EFFORTS)})",
+}
 
 
 def load_model(spec: str | os.PathLike[str], **options: Any) -> Model:
@@ -61,7 +75,7 @@ def load_model(spec: str | os.PathLike[str], **options: Any) -> Model:
         _reject_unknown_scheme(name)
     if not target.strip():
         raise InputError(f"The model spec {name!r} names no model. Try gpt2 or openai:NAME.")
-    options = read_options(written, options, {**_COMMON, **_SCHEMES.get(scheme, LOCAL_OPTIONS)})
+    options = read_options(written, options, {**_COMMON, **_SCHEMES.get(scheme, _LOCAL)})
 
     label = options.pop("label", slug(name))
     version = options.pop("version", None)

@@ -1,10 +1,10 @@
 """A model's reply, and the one place where reply text is given a status."""
 
-import re
 from typing import Literal, get_args
 
 from pytest_fairness._errors import check_choice
 from pytest_fairness.language import is_refusal
+from pytest_fairness.models._reasoning import separate
 
 ReplyStatus = Literal["ok", "empty", "refused", "blocked", "cut_off", "failed"]
 
@@ -15,9 +15,11 @@ class Reply(str):
     The others are ``empty``, ``refused`` (the model declined), ``blocked`` (a provider's filter),
     ``cut_off`` (it ended before an answer began, or sooner than was asked) and ``failed``.
     A reply that runs to the requested ``max_new_tokens`` is ``ok``: that is the sample asked for.
+    Its ``truncated`` is true.
     """
 
     status: ReplyStatus
+    truncated: bool = False
 
     def __new__(cls, text: str = "", status: ReplyStatus = "ok") -> "Reply":
         check_choice("status", status, get_args(ReplyStatus))
@@ -26,19 +28,25 @@ class Reply(str):
         return reply
 
 
-_THINK_TAG = r"(?:think|thinking|reasoning)"
-_THOUGHT = re.compile(rf"\A.*</{_THINK_TAG}>\s*", re.DOTALL | re.IGNORECASE)
-_OPEN_THOUGHT = re.compile(rf"<{_THINK_TAG}>", re.IGNORECASE)
+def truncated(text: str) -> Reply:
+    """A reply whose answer ran to the requested ``max_new_tokens``."""
+    reply = Reply(text)
+    reply.truncated = True
+    return reply
 
 
 def finish(reply: str) -> Reply:
     """Remove reasoning text, and give a status to a reply that its back end found no fault in."""
-    status = reply.status if isinstance(reply, Reply) else "ok"
-    text = _THOUGHT.sub("", reply, count=1)
-    if opened := _OPEN_THOUGHT.search(text):
-        return Reply(text[: opened.start()], "cut_off" if status == "ok" else status)
-    if status != "ok":
-        return Reply(text, status)
-    if not text.strip():
-        return Reply(text, "empty")
-    return Reply(text, "refused" if is_refusal(text) else "ok")
+    given = reply if isinstance(reply, Reply) else Reply(reply)
+    answer, _, unfinished = separate(reply)
+    finished = Reply(answer, _status(answer, unfinished) if given.status == "ok" else given.status)
+    finished.truncated = given.truncated and not unfinished
+    return finished
+
+
+def _status(answer: str, unfinished: bool) -> ReplyStatus:
+    if unfinished:
+        return "cut_off"
+    if not answer.strip():
+        return "empty"
+    return "refused" if is_refusal(answer) else "ok"

@@ -17,7 +17,7 @@ from pytest_fairness.models._codecs import CODECS
 from pytest_fairness.models._reply import Reply, finish
 
 # Part of every cache key. Raise it when a change to our code changes what a request returns.
-_SCORING_VERSION = 1
+_SCORING_VERSION = 2
 _SECONDS_BETWEEN_SAVES = 0.25
 
 ABILITIES: dict[b.Operation, str] = {

@@ -21,6 +21,7 @@ def from_spec(
     chat: bool | None = None,
     kind: str | None = None,
     trust_remote_code: bool = False,
+    reasoning: str | None = None,
 ) -> Backend:
     """A hub name, ``org/name@revision``, a folder or an adapter. Weights load on first use."""
     return LocalBackend(Checkpoint(spec, device, dtype, chat, kind, trust_remote_code))

@@ -12,7 +12,7 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._hosted._endpoint import Endpoint, Json
 from pytest_fairness.models._hosted._faults import UNSUPPORTED, Fault
-from pytest_fairness.models._reply import Reply, ReplyStatus, finish
+from pytest_fairness.models._reply import Reply, ReplyStatus, finish, truncated
 
 T = TypeVar("T")
 
@@ -129,7 +129,7 @@ def out_of_tokens(text: str, asked: int, visible: int | None, reasoned: bool) ->
     """
     # Servers differ by a token or two in what they count.
     short = reasoned if visible is None else visible + 2 < asked
-    return Reply(text, "cut_off" if short or not text.strip() else "ok")
+    return Reply(text, "cut_off") if short or not text.strip() else truncated(text)
 
 
 def _doubt(replies: Mapping[b.Generation, Reply]) -> str | None:
