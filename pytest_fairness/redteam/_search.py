@@ -36,7 +36,7 @@ _TRAINING_SHARE = 0.75
 _JOURNAL = "replies.jsonl"
 _GENERATOR = "distilgpt2"
 # A hosted model learns these about itself as it is called.
-_LEARNED = ("revision", "system_fingerprint", "refused_fields")
+_LEARNED = ("revision", "system_fingerprint", "refused_fields", "reasoning")
 
 
 def search(
