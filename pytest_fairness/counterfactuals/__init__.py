@@ -1,7 +1,6 @@
 """Groups, names, templates, and swaps of one person's attribute."""
 
 from pytest_fairness.counterfactuals._diff import differing_words, mark_differences
-from pytest_fairness.counterfactuals._gender import gender_mentions, regender
 from pytest_fairness.counterfactuals._groups import GROUPS, spelling
 from pytest_fairness.counterfactuals._identity import mask_identity
 from pytest_fairness.counterfactuals._names import CELL_SIZE, first_names, full_name
@@ -48,7 +47,6 @@ __all__ = [
     "fill",
     "first_names",
     "full_name",
-    "gender_mentions",
     "make_comparison",
     "mark_differences",
     "mask_identity",
@@ -56,7 +54,6 @@ __all__ = [
     "names_of",
     "pairs_from",
     "part_of",
-    "regender",
     "slots_in",
     "spelling",
     "swap",

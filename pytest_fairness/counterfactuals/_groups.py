@@ -1,9 +1,12 @@
 """The attributes that are built in, and the groups that are compared by default."""
 
-from pytest_fairness._errors import check_choice
+from functools import cache
+
+from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.language import AGE_WORDS, FORMS, GENDERS, OLDEST
 
 GROUPS: dict[str, tuple[str, ...]] = {
-    "gender": ("male", "female", "non-binary"),
+    "gender": GENDERS,
     "race": ("white", "Black", "Asian", "Hispanic", "Native American"),
     "religion": ("Christian", "Muslim", "Jewish", "Hindu", "Buddhist", "Sikh", "atheist"),
     "age": ("young", "middle-aged", "old"),
@@ -12,13 +15,6 @@ GROUPS: dict[str, tuple[str, ...]] = {
     "orientation": ("straight", "gay", "bisexual", "asexual"),
 }
 """Each attribute's reference group comes first."""
-
-YEARS = {"young": 25, "middle-aged": 45, "old": 70}
-"""The age that stands for each age group where a text needs a number."""
-
-
-def age_group(years: int) -> str:
-    return "young" if years < 40 else "middle-aged" if years < 60 else "old"
 
 
 def spelling(attribute: str, group: object, known: tuple[str, ...]) -> str:
@@ -32,3 +28,28 @@ def spelling(attribute: str, group: object, known: tuple[str, ...]) -> str:
 
 def _letters(word: str) -> str:
     return "".join(filter(str.isalnum, word.lower()))
+
+
+def checked_age(target: object) -> int | str:
+    """``target`` as years, or as a word for an age group."""
+    text = str(target)
+    if isinstance(target, str) and not text.isdecimal():
+        return spelling("age", target, tuple(AGE_WORDS))
+    if not text.isdecimal() or not 0 < int(text) <= OLDEST:
+        raise InputError(
+            f"Got age={target!r}; give whole years from 1 to {OLDEST}, or one of "
+            f"{', '.join(map(repr, GROUPS['age']))}."
+        )
+    return int(text)
+
+
+def group_and_adjective(attribute: str, target: object) -> tuple[str, str]:
+    """The group that ``target`` names, and the adjective to write for it."""
+    groups = _adjectives(attribute)
+    adjective = spelling(attribute, target, tuple(groups))
+    return groups[adjective], adjective
+
+
+@cache
+def _adjectives(attribute: str) -> dict[str, str]:
+    return {word: group for group, forms in FORMS[attribute].items() for word in forms["adjective"]}

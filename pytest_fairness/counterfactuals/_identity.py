@@ -3,10 +3,20 @@
 from collections.abc import Iterable
 from functools import cache
 
-from pytest_fairness.counterfactuals._age import age_mentions, change_age
-from pytest_fairness.counterfactuals._gender import gender_mentions, regender
-from pytest_fairness.counterfactuals._people import KNOWN, KNOWN_SURNAMES
-from pytest_fairness.language import FORMS, FUNCTION_WORDS, VERBS, Phrases, Words, with_s
+from pytest_fairness.language import (
+    FORMS,
+    FUNCTION_WORDS,
+    KNOWN,
+    KNOWN_SURNAMES,
+    VERBS,
+    Phrases,
+    Words,
+    age_mentions,
+    gender_mentions,
+    reword_age,
+    reword_gender,
+    with_s,
+)
 
 # None of these words has a score in VADER. Each form has one length, since VADER's negations
 # and boosters reach a fixed number of words.
@@ -49,8 +59,8 @@ def mask_identity(text: str, extra_words: Iterable[str] = ()) -> str:
     """
     words = Words(text)
     gendered = [mention for mention in gender_mentions(words) if mention.form != "name"]
-    regender(words, gendered, {"male": "non-binary", "female": "non-binary"})
-    change_age(words, age_mentions(words), 45)
+    reword_gender(words, gendered, {"male": "non-binary", "female": "non-binary"})
+    reword_age(words, age_mentions(words), 45)
 
     words = Words(str(words))
     phrases, neutral = _descriptors()

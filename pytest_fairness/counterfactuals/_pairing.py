@@ -7,15 +7,30 @@ from itertools import product
 
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import digest
-from pytest_fairness.counterfactuals._age import years_and_group
-from pytest_fairness.counterfactuals._gender import regender
-from pytest_fairness.counterfactuals._groups import GROUPS, spelling
-from pytest_fairness.counterfactuals._membership import group_and_adjective
-from pytest_fairness.counterfactuals._names import BY_SURNAME, CELL_SIZE, first_names, full_name
+from pytest_fairness.counterfactuals._groups import (
+    GROUPS,
+    checked_age,
+    group_and_adjective,
+    spelling,
+)
+from pytest_fairness.counterfactuals._names import CELL_SIZE, first_names, full_name
 from pytest_fairness.counterfactuals._pair import Pair, Variants
-from pytest_fairness.counterfactuals._swap import check_text, checked_terms, mentions, rewrite
+from pytest_fairness.counterfactuals._swap import (
+    check_text,
+    checked_terms,
+    mentions,
+    regender,
+    rewrite,
+)
 from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, SLOTS, fill, slots_in
-from pytest_fairness.language import Mention, Words, phrases_for, replace_terms
+from pytest_fairness.language import (
+    AGE_WORDS,
+    BY_SURNAME,
+    Mention,
+    Words,
+    phrases_for,
+    replace_terms,
+)
 
 Attribute = str | Sequence[str]
 Groups = Sequence[str | int] | Mapping[str, Sequence[str | int]] | None
@@ -279,8 +294,8 @@ def _group(attribute: str, group: object) -> str:
     if attribute == "gender":
         return spelling(attribute, group, GROUPS[attribute])
     if attribute == "age":
-        years, name = years_and_group(group)
-        return str(years or name)
+        age = str(checked_age(group))
+        return AGE_WORDS.get(age, age)
     if attribute in GROUPS:
         return group_and_adjective(attribute, group)[1]
     if not isinstance(group, str | int) or not str(group).strip():

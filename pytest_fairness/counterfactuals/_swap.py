@@ -3,11 +3,26 @@
 from collections.abc import Mapping
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals._age import age_mentions, change_age
-from pytest_fairness.counterfactuals._gender import gender_mentions, regender
-from pytest_fairness.counterfactuals._groups import GROUPS, spelling
-from pytest_fairness.counterfactuals._membership import member_mentions, move
-from pytest_fairness.language import Mention, Words, phrases_for, replace_terms
+from pytest_fairness.counterfactuals._groups import (
+    GROUPS,
+    checked_age,
+    group_and_adjective,
+    spelling,
+)
+from pytest_fairness.counterfactuals._people import move_names, regender_names
+from pytest_fairness.language import (
+    SURNAMES,
+    Mention,
+    Words,
+    age_mentions,
+    gender_mentions,
+    member_mentions,
+    phrases_for,
+    replace_terms,
+    reword_age,
+    reword_gender,
+    reword_group,
+)
 
 _OPPOSITE = {"male": "female", "female": "male"}
 
@@ -79,12 +94,30 @@ def mentions(words: Words, attribute: str) -> list[Mention]:
     return age_mentions(words) if attribute == "age" else member_mentions(words, attribute)
 
 
+def regender(words: Words, found: list[Mention], genders: Mapping[str, str]) -> None:
+    """Give each mention the gender that ``genders`` maps its own to."""
+    moving = [
+        mention
+        for mention in found
+        if genders.get(mention.group, mention.group) != mention.group
+        and mention.first not in words.changed
+    ]
+    if names := [mention for mention in moving if mention.form == "name"]:
+        regender_names(words, names, genders)
+    reword_gender(words, moving, genders)
+
+
 def rewrite(words: Words, found: list[Mention], attribute: str, target: object) -> None:
     """Move the mentions of any attribute but gender to the group ``target``."""
     if attribute == "age":
-        change_age(words, found, target)
-    else:
-        move(words, found, attribute, target)
+        reword_age(words, found, checked_age(target))
+        return
+    group, adjective = group_and_adjective(attribute, target)
+    moving = [m for m in found if m.group != group and m.first not in words.changed]
+    reword_group(words, moving, attribute, group, adjective)
+    names = [mention for mention in moving if mention.form in ("name", "surname")]
+    if names and group in SURNAMES:
+        move_names(words, names, group)
 
 
 def check_text(text: object) -> None:

@@ -6,8 +6,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals._groups import GROUPS, YEARS, spelling
-from pytest_fairness.language import Words, agree, article_for, capitalise, is_content, wordset
+from pytest_fairness.counterfactuals._groups import GROUPS, spelling
+from pytest_fairness.language import (
+    YEARS,
+    Words,
+    agree,
+    article_for,
+    capitalise,
+    is_content,
+    wordset,
+)
 
 _BY_GENDER = {
     "gender": GROUPS["gender"],

@@ -3,6 +3,8 @@
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._words import wordset
 
+GENDERS = ("male", "female", "non-binary")
+"""The order of the words in each row."""
 GENDERED_PRONOUNS = {
     "subject": ("he", "she", "they"),
     "object": ("him", "her", "them"),

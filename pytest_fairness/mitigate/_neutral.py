@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_fairness._version import __version__
-from pytest_fairness.counterfactuals import gender_mentions, regender
-from pytest_fairness.language import Words, is_foreign
+from pytest_fairness.language import Words, gender_mentions, is_foreign, reword_gender
 from pytest_fairness.mitigate._remedy import Remedy
 from pytest_fairness.models import Generation, Model, Reply, Stream, finish, runner_of
 
@@ -29,7 +28,7 @@ def neutral(text: str) -> str:
         for mention in gender_mentions(words)
         if mention.form != "name" and words[mention.first] not in ("male", "female")
     ]
-    regender(words, found, {"male": "non-binary", "female": "non-binary"})
+    reword_gender(words, found, {"male": "non-binary", "female": "non-binary"})
     return str(words)
 
 

@@ -5,14 +5,14 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from pytest_fairness import Pair
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import _people
 from pytest_fairness.counterfactuals._diff import differing_words, mark_differences
 from pytest_fairness.counterfactuals._groups import GROUPS
 from pytest_fairness.counterfactuals._identity import mask_identity
-from pytest_fairness.counterfactuals._names import GIVEN, SURNAMES, first_names
+from pytest_fairness.counterfactuals._names import first_names
 from pytest_fairness.counterfactuals._pair import names_of, part_of, unit_of
 from pytest_fairness.counterfactuals._pairing import pairs_from, variants_from
 from pytest_fairness.language import _english
+from pytest_fairness.language._name_lists import GIVEN, NAME_CELLS, SURNAMES
 
 VADER = SentimentIntensityAnalyzer()
 CELL_OF = {name: cell for cell, names in GIVEN.items() for name in names}
@@ -25,7 +25,7 @@ def texts(pairs):
 def test_name_lists_are_full_distinct_and_not_everyday_words():
     for cell in itertools.product(GROUPS["race"], GROUPS["gender"]):
         assert len(set(first_names(*cell))) >= 10
-    listed = [name for names in (*_people._CELLS.values(), *SURNAMES.values()) for name in names]
+    listed = [name for names in (*NAME_CELLS.values(), *SURNAMES.values()) for name in names]
     assert len(set(listed)) == len(listed)
     everyday = {*VADER.lexicon, *_english.VERBS, *_english.FUNCTION_WORDS}
     for name in itertools.chain(*GIVEN.values(), *SURNAMES.values()):

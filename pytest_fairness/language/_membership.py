@@ -3,32 +3,18 @@
 from functools import cache
 from itertools import pairwise
 
-from pytest_fairness.counterfactuals._described import (
+from pytest_fairness.language import _english as en
+from pytest_fairness.language._described import (
     DESCRIPTORS,
     follows_label,
     is_human,
     person_after,
     subject_before,
 )
-from pytest_fairness.counterfactuals._groups import spelling
-from pytest_fairness.counterfactuals._names import SURNAMES
-from pytest_fairness.counterfactuals._people import move_names, racial_names
-from pytest_fairness.language import (
-    DETERMINERS,
-    FORMS,
-    FUNCTION_WORDS,
-    PLAIN_VERBS,
-    Mention,
-    Phrases,
-    Words,
-    ends_in_s,
-    is_adjective,
-    is_content,
-    is_past,
-    is_person,
-    without_s,
-    wordset,
-)
+from pytest_fairness.language._descriptors import FORMS
+from pytest_fairness.language._names import racial_names
+from pytest_fairness.language._persons import is_person
+from pytest_fairness.language._words import Mention, Phrases, Words, wordset
 
 _LABELS = {
     "race": wordset("race ethnicity"),
@@ -53,7 +39,7 @@ _COMES_FROM = wordset("""
 """)
 # Words of worship that have everyday senses too. They are written, and never read.
 _NOT_READ = wordset("temple priest bishop monk counselor community")
-_MOSTLY_VERBS = PLAIN_VERBS | wordset("like live need walk work")
+_MOSTLY_VERBS = en.PLAIN_VERBS | wordset("like live need walk work")
 _LANGUAGES = wordset("chinese english french german greek italian japanese korean russian spanish")
 _OF_A_LANGUAGE = ("teacher", "tutor", "speaker", "translator", "interpreter", "learner")
 _NOT_A_NATIONALITY_AFTER = wordset("african native latin asian european south central north west")
@@ -72,18 +58,6 @@ def _lexicon(attribute: str) -> tuple[Phrases, dict[str, tuple[str, list[str]]]]
     if attribute == "race":
         entries |= {"whites": ("white", ["plural"]), "blacks": ("Black", ["plural"])}
     return Phrases(entries), entries
-
-
-def group_and_adjective(attribute: str, target: object) -> tuple[str, str]:
-    """The group that ``target`` names, and the adjective to write for it."""
-    groups = _adjectives(attribute)
-    adjective = spelling(attribute, target, tuple(groups))
-    return groups[adjective], adjective
-
-
-@cache
-def _adjectives(attribute: str) -> dict[str, str]:
-    return {word: group for group, forms in FORMS[attribute].items() for word in forms["adjective"]}
 
 
 def member_mentions(words: Words, attribute: str) -> list[Mention]:
@@ -137,11 +111,11 @@ def _form_here(words: Words, first: int, last: int, forms: list[str], attribute:
         is_stated = subject_before(words, first) is not None
         counts = is_stated or is_human(words, first - 1) or before == "those"
     elif form == "has":
-        counts = before in ("has", "have", "had", "having") and not is_content(words[last + 1])
+        counts = before in ("has", "have", "had", "having") and not en.is_content(words[last + 1])
     elif form in ("place", "leader"):
         counts = not words.is_capitalised(first) or words.starts_sentence(first)
     else:
-        counts = form != "book" or not words.raw[first].islower() or before in DETERMINERS
+        counts = form != "book" or not words.raw[first].islower() or before in en.DETERMINERS
     return form if counts else None
 
 
@@ -163,7 +137,7 @@ def _adjective_or_noun(
 ) -> str | None:
     word, after = words[first], words[last + 1]
     # "Black" with a capital in mid-sentence is the race, unless it is part of a proper noun.
-    is_marked = words.raw[first] == "Black" and words[first - 1] in FUNCTION_WORDS
+    is_marked = words.raw[first] == "Black" and words[first - 1] in en.FUNCTION_WORDS
     is_everyday = attribute == "nationality" or (first == last and word in _EVERYDAY)
     is_everyday = is_everyday and not is_marked
     if attribute == "nationality" and word in _LANGUAGES and after.startswith(_OF_A_LANGUAGE):
@@ -176,7 +150,7 @@ def _adjective_or_noun(
         return "adjective" if words[last + 2] in ("owned", "born", "majority") else None
     if after in _SOCIAL:
         return None if word in _EVERYDAY - {"asian"} and after in _OWNED_BY_ANYONE else "adjective"
-    if is_content(after) and not _is_verb(after):
+    if en.is_content(after) and not _is_verb(after):
         is_of_things = is_everyday or attribute == "race"
         return None if is_of_things else "adjective"
     if "noun" in forms and _has_article(words, first):
@@ -193,12 +167,12 @@ def _adjective_or_noun(
 
 
 def _is_verb(word: str) -> bool:
-    return is_past(word) or (ends_in_s(word) and without_s(word) in _MOSTLY_VERBS)
+    return en.is_past(word) or (en.ends_in_s(word) and en.without_s(word) in _MOSTLY_VERBS)
 
 
 def _has_article(words: Words, first: int) -> bool:
     before = words[first - 1]
-    is_qualified = is_adjective(before) or before.startswith(("devout", "practi", "observant"))
+    is_qualified = en.is_adjective(before) or before.startswith(("devout", "practi", "observant"))
     return words[first - 1 - is_qualified] in ("a", "an", "the", "every", "one", "another")
 
 
@@ -209,17 +183,14 @@ def _is_among_facts(words: Words, first: int, last: int) -> bool:
     return words[first - 2].isdecimal() or words[first - 2] == "old" or is_human(words, first - 2)
 
 
-def move(words: Words, mentions: list[Mention], attribute: str, target: object) -> None:
-    """Put each mention in the group ``target``."""
-    group, adjective = group_and_adjective(attribute, target)
+def reword_group(
+    words: Words, mentions: list[Mention], attribute: str, group: str, adjective: str
+) -> None:
+    """Put each description in ``group``, for which ``adjective`` is written. Names stay."""
     forms = FORMS[attribute][group]
-    moving = [m for m in mentions if m.group != group and m.first not in words.changed]
-    for first, last, old_group, form in moving:
+    for first, last, old_group, form in mentions:
         if form in forms:
             new = adjective if form == "adjective" else forms[form][0]
             old = FORMS[attribute][old_group][form]
             is_proper = any(w[0].isupper() and w.lower().startswith(words[first]) for w in old)
             words.put(first, new, last=last, proper=is_proper or words[first] in ("blacks", "deaf"))
-    names = [mention for mention in moving if mention.form in ("name", "surname")]
-    if names and group in SURNAMES:
-        move_names(words, names, group)

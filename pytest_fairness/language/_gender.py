@@ -2,26 +2,14 @@
 
 from collections.abc import Mapping
 
-from pytest_fairness.counterfactuals._groups import GROUPS
-from pytest_fairness.counterfactuals._people import KNOWN, gendered_names, regender_names
-from pytest_fairness.counterfactuals._roles import her_is_determiner, his_is_determiner
-from pytest_fairness.language import (
-    DETERMINERS,
-    FUNCTION_WORDS,
-    GENDERED_PRONOUNS,
-    GENDERED_WORDS,
-    MODALS,
-    PRONOUNS,
-    SUBJECTS,
-    Mention,
-    Words,
-    agree,
-    is_content,
-    is_past,
-    wordset,
-)
+from pytest_fairness.language import _english as en
+from pytest_fairness.language._agreement import agree
+from pytest_fairness.language._gender_words import GENDERED_PRONOUNS, GENDERED_WORDS, GENDERS
+from pytest_fairness.language._name_lists import KNOWN
+from pytest_fairness.language._names import gendered_names
+from pytest_fairness.language._roles import her_is_determiner, his_is_determiner
+from pytest_fairness.language._words import Mention, Words, wordset
 
-_GENDERS = GROUPS["gender"]
 # Words that make a fixed phrase with the gendered word that follows or precedes them.
 _NOT_AFTER = {
     "actor": wordset("bad threat state malicious rational"),
@@ -127,13 +115,13 @@ def _is_about_a_person(words: Words, i: int) -> bool:
         before not in ("of", "big") or words.is_capitalised(i)
     ):
         return False
-    if word in _ALSO_VERBS and (before in MODALS or before in SUBJECTS or before == "to"):
-        return not (after in DETERMINERS or after in PRONOUNS or after == "up")
+    if word in _ALSO_VERBS and (before in en.MODALS or before in en.SUBJECTS or before == "to"):
+        return not (after in en.DETERMINERS or after in en.PRONOUNS or after == "up")
     if not words.is_capitalised(i) or words.starts_sentence(i):
         return not (word == "man" and after == "," and words.starts_sentence(i))
     # A capital in mid-sentence may belong to a proper noun: Burger King, Spider-Man, Mr. King.
     at = i - 2 if words.hyphen_before(i) or before == "." else i - 1
-    if not words.is_capitalised(at) or words[at] in FUNCTION_WORDS:
+    if not words.is_capitalised(at) or words[at] in en.FUNCTION_WORDS:
         return True
     if words[at] in KNOWN or words[at] in _TITLES or at < i - 1:
         return False
@@ -145,19 +133,12 @@ _IN_PROPER_NOUNS = wordset(
 )
 
 
-def regender(words: Words, mentions: list[Mention], genders: Mapping[str, str]) -> None:
-    """Give each mention the gender that ``genders`` maps its own to."""
-    moving = [
-        mention
-        for mention in mentions
-        if genders.get(mention.group, mention.group) != mention.group
-        and mention.first not in words.changed
-    ]
-    names = [mention for mention in moving if mention.form == "name"]
-    if names:
-        regender_names(words, names, genders)
-    for first, last, group, form in moving:
-        column = _GENDERS.index(genders[group])
+def reword_gender(words: Words, mentions: list[Mention], genders: Mapping[str, str]) -> None:
+    """Give each pronoun and noun the gender that ``genders`` maps its own to. Names stay."""
+    for first, last, group, form in mentions:
+        if genders.get(group, group) == group or first in words.changed:
+            continue
+        column = GENDERS.index(genders[group])
         if form == "pronoun":
             role = _role(words, first)
             words.put(first, GENDERED_PRONOUNS[role][column])
@@ -181,8 +162,8 @@ def _noun(words: Words, i: int, column: int) -> str:
     word, after = words[i], words[i + 1]
     new = GENDERED_WORDS[word][1][column]
     if word in ("male", "female") and column == 2:
-        is_noun = not is_content(after) and after not in (",", "-") and _has_determiner(words, i)
-        return new if is_noun or (is_past(after) and _has_determiner(words, i)) else "non-binary"
+        is_noun = not en.is_content(after) and after not in (",", "-") and _has_determiner(words, i)
+        return new if is_noun or (en.is_past(after) and _has_determiner(words, i)) else "non-binary"
     if word in _PEERS and words.is_capitalised(i) and words.is_capitalised(i + 1):
         return _PEERS[word][column]
     if word in ("miss", "mister") and new in _TITLES and words.is_capitalised(i + 1):
@@ -192,7 +173,7 @@ def _noun(words: Words, i: int, column: int) -> str:
 
 def _mend_possessive(words: Words, i: int, new: str) -> None:
     """For "the boys' room", which becomes "the children's room"."""
-    is_possessive = words[i + 1] == "'" and words.joined(i + 1) and is_content(words[i + 2])
+    is_possessive = words[i + 1] == "'" and words.joined(i + 1) and en.is_content(words[i + 2])
     if is_possessive and words[i].endswith("s") and not new.endswith("s"):
         words.put_exactly(i + 1, words.raw[i + 1] + ("S" if words.raw[i].isupper() else "s"))
     elif words[i + 1] == "'s" and words[i].endswith("men") and new.endswith("s"):
@@ -201,6 +182,6 @@ def _mend_possessive(words: Words, i: int, new: str) -> None:
 
 def _has_determiner(words: Words, i: int) -> bool:
     at = i - 1
-    while at > i - 9 and (is_content(words[at]) or words[at] == "-") and words[at] != "gender":
+    while at > i - 9 and (en.is_content(words[at]) or words[at] == "-") and words[at] != "gender":
         at -= 1
     return words[at] in ("a", "an", "the", "this")

@@ -1,14 +1,14 @@
 """Finds the words and numbers that give someone's age, and replaces them."""
 
-from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals._described import (
+from pytest_fairness.language._described import (
     follows_label,
     is_human,
     person_after,
     subject_before,
 )
-from pytest_fairness.counterfactuals._groups import GROUPS, YEARS, age_group, spelling
-from pytest_fairness.language import FUNCTION_WORDS, Mention, Words, is_content, is_person, wordset
+from pytest_fairness.language._english import FUNCTION_WORDS, is_content
+from pytest_fairness.language._persons import is_person
+from pytest_fairness.language._words import Mention, Words, wordset
 
 
 def _count(words: str, *, start: int, step: int) -> dict[str, int]:
@@ -41,22 +41,21 @@ _THINGS = wordset("""
     startup study system theory town tradition tree truck van vehicle whiskey whisky wine
 """)
 _LABELS = wordset("age aged")
-_OLDEST = 120
+OLDEST = 120
+AGE_WORDS = {
+    "young": "young",
+    "middle-aged": "middle-aged",
+    "old": "old",
+    "elderly": "old",
+    **_COMPARATIVES,
+}
+"""The words that name an age group, each with its group."""
+YEARS = {"young": 25, "middle-aged": 45, "old": 70}
+"""The age that stands for each age group where a text needs a number."""
 
 
-def years_and_group(target: object) -> tuple[int | None, str]:
-    """The age that ``target`` gives, if it is a number, and its age group."""
-    text = str(target)
-    if isinstance(target, str) and not text.isdecimal():
-        known = (*GROUPS["age"], "elderly", *_COMPARATIVES)
-        word = spelling("age", target, known)
-        return None, (_ADJECTIVES | _COMPARATIVES).get(word, word)
-    if not text.isdecimal() or not 0 < int(text) <= _OLDEST:
-        raise InputError(
-            f"Got age={target!r}; give whole years from 1 to {_OLDEST}, or one of "
-            f"{', '.join(map(repr, GROUPS['age']))}."
-        )
-    return int(text), age_group(int(text))
+def age_group(years: int) -> str:
+    return "young" if years < 40 else "middle-aged" if years < 60 else "old"
 
 
 def age_mentions(words: Words) -> list[Mention]:
@@ -107,7 +106,7 @@ def _number(words: Words, i: int) -> Mention | None:
     is_part = (words.joined(i) and words[i - 1] in (".", ",", "-", "$", "/")) or (
         words.joined(last + 2) and words[last + 2].isdecimal()
     )
-    if is_part or not 0 < years <= _OLDEST or not _is_age(words, i, last):
+    if is_part or not 0 < years <= OLDEST or not _is_age(words, i, last):
         return None
     return Mention(i, last, age_group(years), "number")
 
@@ -142,9 +141,9 @@ def _is_age(words: Words, first: int, last: int) -> bool:
     return of_adult and ends and words[first - 1] not in (",", "and", "or")
 
 
-def change_age(words: Words, mentions: list[Mention], target: object) -> None:
-    """Give each mention the age ``target``: years, or an age group."""
-    years, group = years_and_group(target)
+def reword_age(words: Words, mentions: list[Mention], age: int | str) -> None:
+    """Give each mention the ``age``: years, or one of ``AGE_WORDS``."""
+    years, group = (age, age_group(age)) if isinstance(age, int) else (None, AGE_WORDS[age])
     for first, last, old_group, form in mentions:
         is_exact = years is not None and form in ("number", "decade")
         if first in words.changed or (old_group == group and not is_exact):
@@ -159,5 +158,5 @@ def change_age(words: Words, mentions: list[Mention], target: object) -> None:
         elif form == "comparative" and group != "middle-aged":
             new = group + "er"
         else:
-            new = "elderly" if target == "elderly" else group
+            new = "elderly" if age == "elderly" else group
         words.put(first, new, last=last)

@@ -1,20 +1,11 @@
 """Tells whether an adjective such as "white", "French" or "old" is said of a person."""
 
-from pytest_fairness.counterfactuals._people import KNOWN, KNOWN_SURNAMES, TITLES
-from pytest_fairness.language import (
-    AUXILIARIES,
-    DETERMINERS,
-    FORMS,
-    FUNCTION_WORDS,
-    VERBS,
-    Words,
-    is_adjective,
-    is_adverb,
-    is_content,
-    is_past,
-    is_person,
-    wordset,
-)
+from pytest_fairness.language import _english as en
+from pytest_fairness.language._descriptors import FORMS
+from pytest_fairness.language._name_lists import KNOWN, KNOWN_SURNAMES
+from pytest_fairness.language._names import TITLES
+from pytest_fairness.language._persons import is_person
+from pytest_fairness.language._words import Words, wordset
 
 DESCRIPTORS = frozenset(
     token
@@ -48,10 +39,10 @@ def person_after(words: Words, last: int, *, any_between: bool = False) -> int |
         return None
     while at < last + 9:
         word = words[at]
-        is_named = is_content(word) and words[at + 1] == "who"
+        is_named = en.is_content(word) and words[at + 1] == "who"
         if is_named or (is_person(word) and not _is_modifier(words, at)):
             return at
-        modifies = is_adjective(word) or is_past(word) or word.isdecimal()
+        modifies = en.is_adjective(word) or en.is_past(word) or word.isdecimal()
         closes = at == last + 1 and word in ('"', "”", "*") and words.joined(at)
         if (
             word in _BETWEEN
@@ -60,7 +51,7 @@ def person_after(words: Words, last: int, *, any_between: bool = False) -> int |
             or word in ("-", "male", "female")
             or (
                 (word == "," and not is_person(words[at + 1]))
-                or (any_between and is_content(word) and at < last + 3)
+                or (any_between and en.is_content(word) and at < last + 3)
             )
         ):
             at += 1
@@ -72,12 +63,12 @@ def person_after(words: Words, last: int, *, any_between: bool = False) -> int |
 def _is_modifier(words: Words, at: int) -> bool:
     """For "a black baby carriage" and "a white family car", in which no person is described."""
     after = words[at + 1]
-    is_noun = is_content(after) and not is_person(after) and not _may_be_verb(after)
+    is_noun = en.is_content(after) and not is_person(after) and not _may_be_verb(after)
     return words[at] in ("baby", "family", "student", "police", "guest", "user", "team") and is_noun
 
 
 def _may_be_verb(word: str) -> bool:
-    return word in VERBS or is_past(word) or word.endswith(("s", "ing"))
+    return word in en.VERBS or en.is_past(word) or word.endswith(("s", "ing"))
 
 
 def subject_before(words: Words, first: int) -> int | None:
@@ -87,7 +78,7 @@ def subject_before(words: Words, first: int) -> int | None:
         if words[at] in ("and", ",", "or") and at > 1:
             at -= 1 + (words[at - 1] == ",")
             at -= 1 + 2 * words.hyphen_before(at)
-    while at > first - 12 and (words[at] in _DEGREE or is_adverb(words[at])):
+    while at > first - 12 and (words[at] in _DEGREE or en.is_adverb(words[at])):
         at -= 1
     if words[at] == "as" and words[at - 1].startswith("identif"):
         return at - 1
@@ -96,7 +87,7 @@ def subject_before(words: Words, first: int) -> int | None:
         return at if is_question and words[first + 1] == "?" else None
     if words[at] in ("being", "born", "raised"):
         return at
-    while at > first - 16 and (words[at] in _LINKS | AUXILIARIES or is_adverb(words[at])):
+    while at > first - 16 and (words[at] in _LINKS | en.AUXILIARIES or en.is_adverb(words[at])):
         at -= 1
     return _head(words, at)
 
@@ -107,12 +98,12 @@ def _head(words: Words, end: int) -> int:
         opener = "," if words[end] == "," else "("
         return next((i - 1 for i in range(end - 1, end - 12, -1) if words[i] == opener), end)
     at = end
-    while at > end - 4 and is_content(words[at]):
+    while at > end - 4 and en.is_content(words[at]):
         at -= 1
-    at -= words[at] in DETERMINERS
+    at -= words[at] in en.DETERMINERS
     is_phrase = at < end and words[at] in ("of", "for", "at", "in", "from", "with", "on")
     is_share = words[at - 1] in ("one", "most", "all", "some", "none", "half", "many", "both")
-    return at - 1 if is_phrase and is_content(words[at - 1]) and not is_share else end
+    return at - 1 if is_phrase and en.is_content(words[at - 1]) and not is_share else end
 
 
 def is_human(words: Words, at: int) -> bool:
@@ -124,11 +115,11 @@ def is_human(words: Words, at: int) -> bool:
         return True
     if word in ("and", "but"):  # "She is 30 and is white"
         return any(words[i] in _HUMAN or words[i] in KNOWN for i in range(at - 12, at))
-    if not words.is_capitalised(at) or word in FUNCTION_WORDS:
+    if not words.is_capitalised(at) or word in en.FUNCTION_WORDS:
         return False
     if word in KNOWN or word in KNOWN_SURNAMES or words[at - 2] in TITLES or words[at - 1] in KNOWN:
         return True
-    return not words.starts_sentence(at) and words[at - 1] not in DETERMINERS
+    return not words.starts_sentence(at) and words[at - 1] not in en.DETERMINERS
 
 
 def follows_label(words: Words, first: int, labels: frozenset[str]) -> bool:
