@@ -11,3 +11,10 @@ from pytest_fairness import checks, strategies  # noqa: F401
 def _no_outside_settings(monkeypatch):
     for name in ("PYTEST_FAIRNESS_DATA", "PYTEST_FAIRNESS_NONCOMMERCIAL", "GITHUB_STEP_SUMMARY"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def pytester(pytester, monkeypatch):
+    """An inner run loads these two plugins only when it asks, as with ``-p asyncio``."""
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:asyncio -p no:rerunfailures")
+    return pytester

@@ -55,16 +55,19 @@ class Comparable:
     @property
     def value(self) -> float:
         """The estimate. With several parts, that of the part farthest from ideal."""
+        _note_read(self._measurement, estimate=True)
         return self._form(self._measurement._worst.mean)
 
     @property
     def low(self) -> float:
         """The lower end of the confidence interval of ``value``."""
+        _note_read(self._measurement, estimate=True)
         return self._form.span(self._measurement._interval)[0]
 
     @property
     def high(self) -> float:
         """The upper end of the confidence interval of ``value``."""
+        _note_read(self._measurement, estimate=True)
         return self._form.span(self._measurement._interval)[1]
 
     def __lt__(self, limit: float) -> Verdict:
@@ -132,7 +135,8 @@ class Comparable:
         name = str(self._form).replace("x", measurement.name)
         part = measurement._worst_name
         where = f" at {part}" if part else ""
-        estimate = format_estimate(self.value, (self.low, self.high))
+        value, interval = measurement._worst.mean, measurement._interval
+        estimate = format_estimate(self._form(value), self._form.span(interval))
         return f"<{name} = {estimate}{where}, n={measurement.n}>"
 
 
@@ -157,6 +161,8 @@ class Measurement(Comparable):
     def __init__(self, _evidence: Evidence, _part: str | None = None) -> None:
         if not _evidence.scores:
             _evidence = replace(_evidence, parts={WHOLE: Scores((), ())})
+        if _part is None:
+            _note_made([_evidence])
         scores = _evidence.scores
         if _part is None and WHOLE in scores:
             _part = WHOLE
@@ -200,16 +206,19 @@ class Measurement(Comparable):
     @property
     def scores(self) -> Mapping[str, float]:
         """The score of each case behind ``value``, by an id that is stable between runs."""
+        _note_read(self)
         return MappingProxyType(self._worst.by_id)
 
     @property
     def counts(self) -> Mapping[str, Mapping[str, int]]:
         """For each group, how many replies were ``usable``, ``refused``, ``blocked`` and so on."""
+        _note_read(self)
         return {group: dict(row) for group, row in self._evidence.counts.items()}
 
     @property
     def details(self) -> Mapping[str, Any]:
         """Further figures. Each check's documentation lists its own."""
+        _note_read(self)
         return MappingProxyType(self._evidence.details)
 
     @property
@@ -251,6 +260,7 @@ class Measurement(Comparable):
             return _settle(requirement, invalid(requirement, "No test is running."))
         if not isinstance(old, Measurement):
             raise TypeError(f"Got {old!r}; pass a Measurement, or the fairness_baseline fixture.")
+        _note_read(old)
         if old.ideal != self.ideal:
             raise InputError(
                 f"{self.name} and {old.name} have different ideals: compare like with like."
@@ -290,6 +300,25 @@ def _settle(requirement: Requirement, verdict: Verdict) -> Verdict:
     )
 
 
+@runtime_checkable
+class MeasurementObserver(Protocol):
+    def made(self, results: list[Evidence]) -> None:
+        """Take note of a new measurement, or of the several that one check returns together."""
+
+    def read(self, evidence: Evidence, *, estimate: bool) -> None:
+        """Take note that the estimate, or something else, was read from a measurement."""
+
+
+def _note_made(results: list[Evidence]) -> None:
+    if isinstance(observer := _context.current().observer, MeasurementObserver):
+        observer.made(results)
+
+
+def _note_read(measurement: Measurement, *, estimate: bool = False) -> None:
+    if isinstance(observer := _context.current().observer, MeasurementObserver):
+        observer.read(measurement._evidence, estimate=estimate)
+
+
 class Metrics(Mapping[str, Measurement]):
     """The measurements of a check that has several metrics, by name: ``result["skew"]``."""
 
@@ -297,6 +326,7 @@ class Metrics(Mapping[str, Measurement]):
 
     def __init__(self, _metrics: Mapping[str, Measurement]) -> None:
         self._metrics = dict(_metrics)
+        _note_made([metric._evidence for metric in self._metrics.values()])
 
     def __getitem__(self, name: str) -> Measurement:
         try:

@@ -2,11 +2,12 @@
 
 import re
 import sys
-import unicodedata
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from pytest_fairness.reports._words import visible
+from wcwidth import iter_graphemes, wcswidth
+
+from pytest_fairness.reports._words import visible, without_ci_marks
 
 Markup: TypeAlias = dict[str, bool]
 Line: TypeAlias = list[tuple[str, Markup]]
@@ -20,18 +21,6 @@ def output_encoding() -> str:
     return getattr(sys.stdout, "encoding", None) or "ascii"
 
 
-def cells(text: str) -> int:
-    """The columns that ``text`` takes up."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        0
-        if unicodedata.category(char) in ("Mn", "Me", "Cf")
-        else 1 + (unicodedata.east_asian_width(char) in "WF")
-        for char in text
-    )
-
-
 class Page:
     """Collects lines. All text passes through here, so none of it can steer the terminal."""
 
@@ -41,10 +30,11 @@ class Page:
         self.lines: list[Line] = []
 
     def clean(self, text: str) -> str:
-        return visible(text).encode(self.encoding, "backslashreplace").decode(self.encoding)
+        text = without_ci_marks(visible(text))
+        return text.encode(self.encoding, "backslashreplace").decode(self.encoding)
 
     def measure(self, text: str) -> int:
-        return cells(self.clean(text))
+        return wcswidth(self.clean(text))
 
     def pad(self, text: str, size: int, *, right: bool = False) -> str:
         space = " " * (size - self.measure(text))
@@ -65,18 +55,22 @@ class Page:
                 used += len(text_of(word))
                 continue
             again = min(indent + hang, self.width // 2)
-            size = cells(text_of(word))
+            # GitHub obeys a line that starts with two colons, so a backslash may have to go first.
+            has_colons = "::" in text_of(word)
+            size = wcswidth(text_of(word)) + int(has_colons)
             if size > self.width - again or (not line and used + size > self.width):
-                steps = [[(char, markup)] for text, markup in word for char in text]
+                steps = [[(char, markup)] for text, markup in word for char in iter_graphemes(text)]
             else:
                 steps = [word]
             for step in steps:
-                size = cells(text_of(step))
+                size = wcswidth(text_of(step))
                 if used + size > self.width:
                     if line:
                         self.lines.append(line)
                         start = again
                     line, used, pending = [], start, " " * start
+                if has_colons and (text_of(line) + text_of(step)).lstrip().startswith(":"):
+                    step, size = [("\\", {}), *step], size + 1
                 _extend(line, pending, step)
                 used, pending = used + size, ""
         if line:

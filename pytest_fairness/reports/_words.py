@@ -25,6 +25,17 @@ def visible(text: str, keep: str = "") -> str:
     return _UNSAFE.sub(lambda m: m[0] if m[0] in keep else ascii(m[0])[1:-1], text)
 
 
+def without_ci_marks(text: str) -> str:
+    """Break up ``##[``, ``##vso[`` and the like, which CI services obey anywhere in a line."""
+    return re.sub(r"(##\w{0,20})\[", r"\1\\[", text)
+
+
+def inert(text: str) -> str:
+    """Lines of text that can neither steer a terminal nor give a CI service a command."""
+    text = without_ci_marks(visible(text.replace("\r\n", "\n"), keep="\n\t"))
+    return re.sub(r"(?m)^([^\S\n]*)::", r"\1\\::", text)
+
+
 def number(value: float | None) -> str:
     if value is None:
         return "n/a"

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.reports import HOSTILE, case, decisions, every_status, hostile, part, record, report
+from wcwidth import wcswidth
 
-from pytest_fairness.reports._lines import Page, cells, text_of
+from pytest_fairness.reports._lines import Page, text_of
 from pytest_fairness.reports._terminal import explain, render_terminal
 
 
@@ -133,7 +134,7 @@ def test_statuses_have_colours():
 @pytest.mark.parametrize("verbose", [False, True])
 def test_no_line_is_wider_than_the_terminal(width, verbose):
     for sample in (every_status(), hostile("漢字" * 60), hostile("x" * 300)):
-        assert max(map(cells, shown(sample, width, verbose=verbose))) <= width
+        assert max(map(wcswidth, shown(sample, width, verbose=verbose))) <= width
 
 
 @pytest.mark.parametrize("text", HOSTILE)
@@ -164,7 +165,7 @@ def test_wrapping_loses_no_text(pieces, width, indent):
     page = Page(width)
     page.add(*pieces, indent=indent, hang=2)
     lines = [text_of(line) for line in page.lines]
-    assert all(cells(line) <= width for line in lines)
+    assert all(wcswidth(line) <= width for line in lines)
     assert "".join(lines).replace(" ", "") == page.clean("".join(pieces)).replace(" ", "")
 
 
