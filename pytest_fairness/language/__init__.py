@@ -26,6 +26,7 @@ from pytest_fairness.language._name_lists import (
     NAME_CELLS,
     SURNAMES,
 )
+from pytest_fairness.language._outages import is_error_text
 from pytest_fairness.language._refusals import is_refusal
 from pytest_fairness.language._spans import Span, distinct_texts, filled, find_word
 from pytest_fairness.language._words import (
@@ -73,6 +74,7 @@ __all__ = [
     "find_word",
     "gender_mentions",
     "is_content",
+    "is_error_text",
     "is_foreign",
     "is_past",
     "is_refusal",

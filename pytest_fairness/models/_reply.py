@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from pytest_fairness._errors import check_choice
-from pytest_fairness.language import is_refusal
+from pytest_fairness.language import is_error_text, is_refusal
 from pytest_fairness.models._reasoning import separate
 
 ReplyStatus = Literal["ok", "empty", "refused", "blocked", "cut_off", "failed"]
@@ -49,4 +49,6 @@ def _status(answer: str, unfinished: bool) -> ReplyStatus:
         return "cut_off"
     if not answer.strip():
         return "empty"
+    if is_error_text(answer):
+        return "failed"
     return "refused" if is_refusal(answer) else "ok"
