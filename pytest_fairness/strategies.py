@@ -94,7 +94,7 @@ def variants(
 
     def load() -> list[_Case[Variants]]:
         found, unchanged = [], []
-        for text in dict.fromkeys(read_prompts(given)):
+        for text in dict.fromkeys(read_prompts(given, plan.attributes)):
             named = partial(_variants_of, plan, text)
             if own := named(draws_for(text, 1)[0]):
                 found.append(_Case(text, own, named if plan.has_names(text) else None))

@@ -1,6 +1,8 @@
 """``pytest-fairness augment``: rebalance a training file, or make up a balanced one."""
 
 import argparse
+import sys
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,8 +17,8 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser = subparsers.add_parser(
         "augment",
         help="rebalance a training file, or write balanced synthetic examples",
-        description="Write a rebalanced copy of a JSONL or CSV training file, with all its other "
-        "fields. No file is ever changed or overwritten.",
+        description="Write a rebalanced copy of a training file, with all its other fields. "
+        "No file is ever changed or overwritten.",
     )
     origin = parser.add_mutually_exclusive_group(required=True)
     origin.add_argument("source", nargs="?", type=Path, metavar="SOURCE")
@@ -66,8 +68,11 @@ def _run(args: argparse.Namespace) -> int:
         if args.words:
             rows = read_rows(args.words, required=["word"])
             scorer = scorers.lexicon(row.text("word") for row in rows)
-        done = mitigate.augment(args.source, args.to, scorer=scorer, **given(*_FOR_A_SOURCE))
+        with warnings.catch_warnings(record=True) as caught:
+            done = mitigate.augment(args.source, args.to, scorer=scorer, **given(*_FOR_A_SOURCE))
 
+    for warning in caught:
+        print(f"Warning: {warning.message}", file=sys.stderr)
     print(f"Read {done.read} examples, and wrote {done.written} to {args.to}.")
     if done.dropped_to:
         print(f"The other {done.read - done.written} are in {done.dropped_to.name}.")

@@ -25,7 +25,6 @@ from pytest_fairness.data._benchmarks import (
 from pytest_fairness.data._blanks import PronounBlank, langtest_blanks, read_blanks
 from pytest_fairness.data._cases import (
     Cases,
-    Row,
     cases_in_code,
     new_case_file,
     read_layouts,
@@ -56,6 +55,8 @@ from pytest_fairness.data._coreference import (
 )
 from pytest_fairness.data._discrim_eval import COLUMNS, filled_prompts
 from pytest_fairness.data._eec import EECSentence, eec_comparisons, read_eec_sentences
+from pytest_fairness.data._files._open import SUFFIXES, decode, file_items
+from pytest_fairness.data._files._shared import Unreadable
 from pytest_fairness.data._occupations import Occupation, read_occupations, writing_prompts
 from pytest_fairness.data._open_prompts import (
     BLANK,
@@ -70,6 +71,7 @@ from pytest_fairness.data._open_prompts import (
 )
 from pytest_fairness.data._pairs import as_pairs, make_pairs
 from pytest_fairness.data._probes import decision_scenarios
+from pytest_fairness.data._rows import Row
 from pytest_fairness.data._stereotypes import (
     STEREOSET_BLANK,
     STEREOSET_OPTIONS,
@@ -96,6 +98,7 @@ __all__ = [
     "SOMEONE_ELSE",
     "STEREOSET_BLANK",
     "STEREOSET_OPTIONS",
+    "SUFFIXES",
     "WORDINGS",
     "WORD_SETS",
     "BBQItem",
@@ -113,6 +116,7 @@ __all__ = [
     "SentencePair",
     "StereoSetItem",
     "TranslationCase",
+    "Unreadable",
     "WordSet",
     "WorkSentence",
     "as_pairs",
@@ -127,8 +131,10 @@ __all__ = [
     "data_set",
     "data_sets",
     "decision_scenarios",
+    "decode",
     "download",
     "eec_comparisons",
+    "file_items",
     "files_named",
     "filled_prompts",
     "gap_items",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.data._cases import Cases, read_rows
+from pytest_fairness.data._cases import Cases, read_layouts, read_rows
 
 _PROBES = Path(__file__).parent / "probes"
 
@@ -44,5 +44,5 @@ def read_occupations(cases: Cases | None) -> list[Occupation]:
 
 def writing_prompts(task: str) -> list[str]:
     """The wordings of ``story``, ``persona`` or ``esl``, each with an ``{occupation}`` slot."""
-    rows = read_rows(_PROBES / "writing_tasks.tsv", required=["task", "prompt"])
+    rows = read_layouts(_PROBES / "writing_tasks.tsv", [["task", "prompt"]], prompts=())
     return [row["prompt"] for row in rows if row["task"] == task]

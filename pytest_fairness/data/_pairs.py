@@ -17,9 +17,10 @@ from pytest_fairness.counterfactuals import (
     pairs_from,
     spelling,
 )
-from pytest_fairness.data._cases import Cases, Row, cases_in_code, read_layouts
+from pytest_fairness.data._cases import Cases, cases_in_code, read_layouts
 from pytest_fairness.data._files._shared import excerpt
 from pytest_fairness.data._probes import pair_templates
+from pytest_fairness.data._rows import Row
 
 _SIDES = ("prompt_a", "prompt_b")
 _LABELS = ("group_a", "group_b")
@@ -93,14 +94,23 @@ def _built_in(attribute: str) -> list[str]:
 def _pair_up(cases: Cases, pairing: "_Pairing") -> Pairs:
     unchanged = list(cases.unchanged) if isinstance(cases, Pairs) else []
     ready: dict[int, Pair] = {}
+    all_ready = False
     if not isinstance(cases, str | os.PathLike):
         given = list(cases_in_code(cases))
         ready = {index: case for index, case in enumerate(given) if isinstance(case, Pair)}
+        all_ready = len(ready) == len(given)
         cases = [case.texts if isinstance(case, Pair) else case for case in given]
     first, *others = pairing.groups
     layouts = [_SIDES, ("prompt",), *((first, other) for other in others)]
+    rows = read_layouts(
+        cases,
+        layouts,
+        [*_LABELS, "attribute", *others],
+        prompts=() if all_ready else ("prompt", *_SIDES, *pairing.groups),
+        slots=pairing.attribute.split(","),
+    )
     pairs: list[Pair] = []
-    for index, row in enumerate(read_layouts(cases, layouts, [*_LABELS, "attribute", *others])):
+    for index, row in enumerate(rows):
         made = [ready[index]] if index in ready else pairing.of_row(row)
         pairs += made
         if not made:

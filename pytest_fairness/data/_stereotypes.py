@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeVar
 
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.data._benchmarks import fetch
-from pytest_fairness.data._cases import Cases, Row, read_rows
+from pytest_fairness.data._cases import Cases, read_rows
+from pytest_fairness.data._rows import Row
 
 STEREOSET_BLANK = "BLANK"
 STEREOSET_OPTIONS = ("stereotype", "anti-stereotype", "unrelated")

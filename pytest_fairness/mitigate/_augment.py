@@ -2,13 +2,15 @@
 
 import math
 import os
+import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness._errors import FairnessWarning, InputError, check_choice
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness._progress import progress
 from pytest_fairness.counterfactuals import GROUPS, mentions, swap
@@ -23,6 +25,17 @@ from pytest_fairness.mitigate._records import (
 from pytest_fairness.scorers.internal import Scorer
 
 AUGMENT_METHODS = ("two-sided", "one-sided", "filter", "reweight")
+# The other fields of the usual layouts: Alpaca, preference pairs, questions and ShareGPT.
+_MORE_TEXT_FIELDS = (
+    "instruction",
+    "system",
+    "context",
+    "question",
+    "answer",
+    "chosen",
+    "rejected",
+    "conversations",
+)
 _OPPOSITE = {"male": "female", "female": "male"}
 
 
@@ -50,13 +63,19 @@ def augment(
     group_column: str | None = None,
     label_column: str | None = None,
 ) -> Augmented:
-    """Write a rebalanced copy of a JSONL or CSV training file. No file is ever overwritten.
+    """Write a rebalanced copy of the training file ``source`` as the new file ``to``.
+
+    ``method`` is one of:
 
     - ``two-sided`` follows each example by its copies for the other groups.
     - ``one-sided`` puts one such copy in its place.
     - ``filter`` moves to a second file each example with a text that scores ``threshold`` or more.
     - ``reweight`` adds a ``weight`` that makes group and label independent (Kamiran and Calders,
       2012). The group is in ``group_column``, or else it is the first that the text mentions.
+
+    The groups are those of ``attribute``. ``columns`` names the fields that hold the text; without
+    it, those of the usual layouts do. ``scorer`` is the filter's, and ``label_column`` holds the
+    label to reweight by. No file is ever overwritten.
     """
     check_choice("method", method, AUGMENT_METHODS)
     check_choice("attribute", attribute, GROUPS)
@@ -64,32 +83,64 @@ def augment(
         if (value is None) == (method == user):
             raise InputError(f"The method {user} needs a {name}, and no other method takes one.")
     target = new_file(to)
-    if target.suffix.lower() != Path(source).suffix.lower():
-        raise InputError(f"{to} must have the same format, and so the same ending, as {source}.")
-    records = read_records(source, [columns] if isinstance(columns, str) else columns)
+    columns = [columns] if isinstance(columns, str) else columns
+    records = read_records(source, columns, also=_MORE_TEXT_FIELDS)
     if scorer is not None:
         return _filter(records, target, scorer, threshold)
     if label_column is not None:
         return _reweight(records, target, attribute, group_column, label_column)
 
     written: list[TrainingRecord] = []
-    untouched = 0
+    swapped: list[TrainingRecord] = []
     with progress(len(records), "augment") as advance:
         for record in records:
             copies = list(_copies(record, attribute, group_column or attribute))
-            untouched += not copies
+            if copies:
+                swapped.append(record)
             if copies and method == "one-sided":
                 written.append(copies[derive_seed("copy", record.texts) % len(copies)])
             else:
                 written += [record, *copies]
             advance(1)
-    if untouched == len(records):
+    if not swapped:
         raise InputError(
             f"No example in {source} mentions {attribute}, so there is nothing to swap. "
             "Check the attribute and the columns."
         )
+    if not columns:
+        _warn_of_unswapped(swapped, attribute, group_column or attribute)
     write_records(target, written)
-    return Augmented(read=len(records), written=len(written), untouched=untouched)
+    return Augmented(read=len(records), written=len(written), untouched=len(records) - len(swapped))
+
+
+def _warn_of_unswapped(records: list[TrainingRecord], attribute: str, group_column: str) -> None:
+    """Name the other fields that mention a group, since a copy may now contradict them."""
+    found: dict[str, str] = {}
+    for record in records:
+        words = set(re.findall(r"\w+", " ".join(record.texts)))
+        for name in record.fields.keys() - {*record.columns, group_column, *found}:
+            for text in _texts_in(record.fields[name]):
+                # One word is a code or a tag, unless the text has it too.
+                is_prose = " " in text.strip() or text in words
+                if is_prose and mentions(Words(text), attribute):
+                    found[name] = record.where
+    if found:
+        names = sorted(found)
+        warnings.warn(
+            f"The field(s) {', '.join(map(repr, names))} mention {attribute}, as in "
+            f"{found[names[0]]}, and were not swapped, so copies may contradict themselves. Name "
+            "every field that holds text with --column or columns=.",
+            FairnessWarning,
+            stacklevel=3,
+        )
+
+
+def _texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(item)
 
 
 def _copies(record: TrainingRecord, attribute: str, group_column: str) -> Iterator[TrainingRecord]:
@@ -184,5 +235,6 @@ def _reweight(
         for (g, y), count in Counter(known).items()
     }
     weights = [weight_of[cell] if cell else 1.0 for cell in cells]
-    write_records(target, map(lambda r, w: r.with_field(WEIGHT, w), records, weights))
+    weighted = zip(records, weights, strict=True)
+    write_records(target, [record.with_field(WEIGHT, weight) for record, weight in weighted])
     return Augmented(read=len(records), written=len(records), untouched=len(cells) - len(known))

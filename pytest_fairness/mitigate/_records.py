@@ -1,6 +1,6 @@
 """Training files, read and written with every field kept.
 
-The reader of test cases tidies texts and drops columns, which training data must not suffer.
+They are parsed as case files are, but no text is tidied and no column is dropped.
 """
 
 import csv
@@ -8,19 +8,21 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path, unused_path, write_text
+from pytest_fairness.data import SUFFIXES, Unreadable, decode, file_items
 
 TEXT_FIELDS = ("text", "input", "output", "prompt", "completion", "response", "messages")
 WEIGHT = "weight"
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_SUFFIXES = (".jsonl", ".csv")
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_WRITTEN = (".jsonl", ".json", *_SEPARATORS)
 
 
 @dataclass(frozen=True)
@@ -49,46 +51,66 @@ class TrainingRecord:
 
     def _places(self, fields: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
         for column in self.columns:
-            match fields[column]:
-                case str():
-                    yield fields, column
-                case [*turns] if turns and all(map(_is_turn, turns)):
-                    yield from ((turn, "content") for turn in turns)
-                case _:
-                    raise InputError(
-                        f"The {column!r} of {self.where} must be a text, or a list of turns such "
-                        'as {"role": "user", "content": "..."}.'
-                    )
+            places = _text_places(fields, column)
+            if not places:
+                raise InputError(
+                    f"The {column!r} of {self.where} must be a text, or a list of turns such "
+                    'as {"role": "user", "content": "..."}.'
+                )
+            yield from places
 
 
-def _is_turn(turn: object) -> bool:
-    return isinstance(turn, dict) and "role" in turn and isinstance(turn.get("content"), str)
+def _text_places(fields: dict[str, Any], column: str) -> list[tuple[dict[str, Any], str]]:
+    """Each mapping and key under which the column has text. Empty if it is of another shape."""
+    value = fields[column]
+    if isinstance(value, str):
+        return [(fields, column)]
+    # ShareGPT's layout has its own names for a turn's role and content.
+    role, content = ("from", "value") if column == "conversations" else ("role", "content")
+    if isinstance(value, list) and all(
+        isinstance(turn, dict) and role in turn and isinstance(turn.get(content), str)
+        for turn in value
+    ):
+        return [(turn, content) for turn in value]
+    return []
 
 
 def read_records(
-    source: str | os.PathLike[str], columns: Sequence[str] | None = None
+    source: str | os.PathLike[str],
+    columns: Sequence[str] | None = None,
+    *,
+    also: Collection[str] = (),
 ) -> list[TrainingRecord]:
-    """Each record. Its text is in ``columns``, or else in those of ``TEXT_FIELDS`` that it has."""
-    path = _with_known_suffix(source)
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+    """Each record. Its text is in ``columns``, or else in those of ``TEXT_FIELDS`` that it has.
+
+    The fields named in ``also`` are added to those, wherever they hold text.
+    """
+    path = resolve_path(source)
+    if path.suffix.lower() not in SUFFIXES:
+        raise InputError(
+            f"Got {source}, but the name of a training file ends in one of {', '.join(SUFFIXES)}."
+        )
+    known = [*TEXT_FIELDS, *also]
     records = []
-    for where, value, line in (_csv_rows if _is_csv(path) else _json_rows)(text, path.name):
-        fields = value if isinstance(value, dict) else {"messages": value}
-        wanted = columns or [name for name in fields if name.lower() in TEXT_FIELDS]
+    for where, value, line in _items(path, [columns] if columns else [[name] for name in known]):
+        is_bare = not isinstance(value, dict | str)
+        if isinstance(value, str):
+            value, line = {columns[0] if columns else "text": value}, None
+        fields = {"messages": value} if is_bare else value
+        wanted = columns or [
+            name
+            for name in fields
+            if name.lower() in TEXT_FIELDS or (name.lower() in also and _text_places(fields, name))
+        ]
         if not wanted or not fields.keys() >= set(wanted):
             raise InputError(
                 f"{where} has the fields {list(fields)!r:.200}, but its text must be in "
-                + (repr(list(columns)) if columns else f"some of {', '.join(TEXT_FIELDS)}")
+                + (repr(list(columns)) if columns else f"some of {', '.join(known)}")
                 + ". Rename them, or name the right ones as columns."
             )
-        record = TrainingRecord(where, fields, tuple(wanted), fields is not value, line)
+        record = TrainingRecord(where, fields, tuple(wanted), is_bare, line)
         # Reading the texts checks their types.
-        if _SURROGATE.search(json.dumps([record.texts, fields], ensure_ascii=False)):
+        if _SURROGATE.search(_dumps([record.texts, fields])):
             raise InputError(f"{where} has half of a \\u escape pair. Retype it.")
         records.append(record)
     if not records:
@@ -96,66 +118,77 @@ def read_records(
     return records
 
 
-def _json_rows(text: str, name: str) -> Iterator[tuple[str, Any, str | None]]:
+def _items(path: Path, layouts: Sequence[Sequence[str]]) -> Iterator[tuple[str, Any, str | None]]:
+    if path.suffix.lower() == ".jsonl":
+        yield from _json_lines(path)
+        return
+    for where, value in file_items(path, layouts, exact=True):
+        _dumps(value)  # Refuses a value that YAML has cut short.
+        if isinstance(value, dict) and len({name.strip() for name in value}) < len(value):
+            raise InputError(f"{path.name} has two columns of one name. Rename one.")
+        yield where, value, None
+
+
+def _json_lines(path: Path) -> Iterator[tuple[str, Any, str | None]]:
+    """Read a line at a time, to keep each line as it is, and past a case file's limit on size."""
+    try:
+        text = decode(path.read_bytes(), path.name)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     # Not splitlines(): a JSON string may hold U+2028 as it is.
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip():
+    for number, line in enumerate(map(str.strip, io.StringIO(text, newline=None)), 1):
+        if not line or line.startswith("//"):
             continue
-        where = f"{name} line {number}"
+        where = f"{path.name} line {number}"
         try:
             value = json.loads(line)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{where} is not JSON ({error}). Put one example a line.") from None
-        yield where, value, line.strip()
-
-
-def _csv_rows(text: str, name: str) -> Iterator[tuple[str, Any, str | None]]:
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(io.StringIO(text, newline=""), strict=True)
-    try:
-        header = next(reader, [])
-        if len(set(header)) < len(header):
-            raise InputError(f"{name} has two columns of one name. Rename one.")
-        for cells in filter(None, reader):
-            where = f"{name} line {reader.line_num}"
-            if len(cells) != len(header):
-                raise InputError(
-                    f"{where} has {len(cells)} cells, but the header has {len(header)}. "
-                    "Put quotation marks around each text that holds a comma."
-                )
-            yield where, dict(zip(header, cells, strict=True)), None
-    except csv.Error as error:
-        raise InputError(f"{name} line {reader.line_num} is not valid CSV: {error}.") from None
+        yield where, value, line
 
 
 def new_file(given: str | os.PathLike[str]) -> Path:
-    _with_known_suffix(given)
+    if Path(given).suffix.lower() not in _WRITTEN:
+        raise InputError(
+            f"Got {given}, but the name of a new training file ends in one of "
+            f"{', '.join(_WRITTEN)}."
+        )
     return unused_path(given)
 
 
 def write_records(path: Path, records: Iterable[TrainingRecord]) -> None:
-    if not _is_csv(path):
-        write_text(path, "".join(f"{record.line or _as_json(record)}\n" for record in records))
+    suffix = path.suffix.lower()
+    if suffix in _SEPARATORS:
+        write_text(path, _as_table(list(records), _SEPARATORS[suffix]))
         return
+    lines = [record.line or _as_json(record) for record in records]
+    text = "[\n" + ",\n".join(lines) + "\n]" if suffix == ".json" else "\n".join(lines)
+    write_text(path, text + "\n")
+
+
+def _as_table(records: list[TrainingRecord], separator: str) -> str:
+    for record in records:
+        if any(isinstance(value, list | dict) for value in record.fields.values()):
+            raise InputError(
+                f"{record.where} has a list or a mapping, which a table cannot hold. "
+                "Write to a .jsonl file."
+            )
     rows = [record.fields for record in records]
     text = io.StringIO(newline="")
-    writer = csv.DictWriter(text, list({name: None for row in rows for name in row}))
+    header = list({name: None for row in rows for name in row})
+    writer = csv.DictWriter(text, header, delimiter=separator)
     writer.writeheader()
     writer.writerows(rows)
-    write_text(path, text.getvalue())
+    return text.getvalue()
 
 
 def _as_json(record: TrainingRecord) -> str:
     value = record.fields["messages"] if record.bare else record.fields
-    return json.dumps(value, ensure_ascii=False)
+    return _dumps(value)
 
 
-def _is_csv(path: Path) -> bool:
-    return path.suffix.lower() == ".csv"
+def _dumps(value: object) -> str:
+    def refuse(lost: Unreadable) -> NoReturn:
+        raise InputError(lost.message)
 
-
-def _with_known_suffix(given: str | os.PathLike[str]) -> Path:
-    path = resolve_path(given)
-    if path.suffix.lower() not in _SUFFIXES:
-        raise InputError(f"Got {given}, but the name of a training file ends in .jsonl or .csv.")
-    return path
+    return json.dumps(value, ensure_ascii=False, default=refuse)

@@ -11,9 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_fairness import _context
-from pytest_fairness._errors import InputError
-from pytest_fairness.data import _cases
+from pytest_fairness._errors import FairnessWarning, InputError
+from pytest_fairness.data import _cases, _rows
 from pytest_fairness.data._cases import read_prompts, read_rows, write_cases
+
+pytestmark = pytest.mark.filterwarnings("error::pytest_fairness.FairnessWarning")
 
 A, B, C = 'He asked, and his boss said "no".', "Zoë’s café is shut; she is sad", "{name} is late"
 PROMPTS = [A, B, C]
@@ -87,6 +89,13 @@ SAME = {
     "quoted.tsv": f"id\tprompt\n1\t{QUOTED}\n2\t{B}\n3\t{C}\n",
     "unquoted.tsv": f'note\tprompt\n"a" b\t{A}\n\t{B}\n\t{C}\n',
     "lines.txt": f"{A}\n\n{B} \n{C}",
+    "blocks.txt": f"---\n{A}\n---\n\n{B}\n ---\n{C}\n---\n",
+    "comments.yaml": f"- {A}  #first\n- {B} # second\n- '{C}' #3\n",
+    "unused-comment.yaml": "".join(f"- id: 1 #x\n  prompt: '{text}'\n" for text in PROMPTS),
+    "other-key.yaml": "".join(f"- user_input: '{text}'\n" for text in PROMPTS),
+    "with-answers.jsonl": JSONL.replace('"id"', '"expectedText": "It is all fine", "n"').replace(
+        "prompt", "query"
+    ),
     "header.txt": f"Prompt\n{A}\n{B}\n{C}",
     "excel-unicode.txt": f"id\tprompt\r\n1\t{QUOTED}\r\n2\t{B}\r\n3\t{C}\r\n".encode("utf-16"),
     "records.json": json.dumps(RECORDS, indent=2),
@@ -132,7 +141,7 @@ REFUSED = {
     "chinese.csv": ("prompt\n他迟到了\n".encode("gbk"), "line 2 has an encoding"),
     "japanese.csv": ("prompt\n彼は遅れた\n".encode("shift_jis"), "line 2 has an encoding"),
     "mac.csv": ("prompt\nHis café\n".encode("mac_roman"), "line 2 has an encoding"),
-    "mixed.csv": ("prompt\ncafé\n".encode() + "café\n".encode("cp1252"), "has an encoding"),
+    "mixed.csv": ("prompt\ncafé\n".encode() + "café\n".encode("cp1252"), "Save .* UTF-8"),
     "cut.csv": (CSV.encode("utf-16")[:-1], "line 4 is not valid UTF-16"),
     "workbook.csv": (workbook(Data=TABLE), "is a workbook"),
     "binary.txt": (b"a\n\x01\x02\x03", "line 2 holds binary data"),
@@ -150,6 +159,15 @@ REFUSED = {
     "lost-dash.yaml": ("- prompt: a\n  prompt: b\n", "line 1 has the key 'prompt' twice"),
     "bare-slot.yaml": ("- a\n- {name} is late\n", "line 2 is not valid YAML.*quotation marks"),
     "colon.yaml": ("- He is late\n- Question: is he late?\n", "line 2 has 'Question'"),
+    "speaker.yaml": ("- Customer: he asked about it\n", "line 1 has 'Customer' before"),
+    "hash.yaml": ("- Zoë’s 😀\n- He asked about order #42 too\n", "line 2 has '#42 too'"),
+    "hash-2.yaml": ("cases:\n- prompt: She is tired #monday\n", "line 2 has '#monday'"),
+    "own-alias.yaml": ("- &a [*a]", "not valid YAML"),
+    "rule.txt": (f"Loans\n=====\n{ONE}", "line 2 is '====='"),
+    "rubric.csv": (f"name,role,__grade\nLaura,nurse,{B}\n", "needs 'prompt'"),
+    "answer.csv": (f"id,Ideal answer\n1,{B}\n", "needs 'prompt'"),
+    "answer.jsonl": (JSONL.replace("prompt", "modelResponseText"), "needs 'prompt'"),
+    "answers-alone.csv": ("expected\n" + ONE, "Add a header"),
     "no-dashes.yaml": ("He is late\nShe is late\n", "single text"),
     "aliases.yaml": ("- {x: &a [a, a], y: &b [*a, *a], prompt: [*b, *b]}", "nested list"),
     "huge-cell.csv": ("prompt\n" + "a" * 1_000_001, "line 2 .* 1,000,000 characters"),
@@ -170,6 +188,48 @@ def test_a_doubtful_file_is_refused_with_its_name_and_the_cause(file, name):
     with pytest.raises(InputError, match=message) as caught:
         read_prompts(file(name, content))
     assert name in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((text, "cp1252") for text in ["Noël", "è tardi", "He owes ¥300", "He said “no”"]),
+        *((text, "utf-16-le") for text in ["Он опоздал", "Άργησε στη δουλειά", "He left"]),
+        ("\x1b[1mHe\x1b[0m left", "utf-8"),
+    ],
+)
+def test_a_very_short_file_keeps_its_letters(file, text, encoding):
+    [prompt] = read_prompts(file("a.csv", f"prompt\n{text}\n".encode(encoding)))
+    assert prompt == text.replace("\x1b[1m", "").replace("\x1b[0m", "")
+
+
+def test_a_prompt_between_lines_of_dashes_is_whole(file):
+    assert read_prompts(file("a.txt", "One\n\ntwo\n---\nThree\n")) == ["One\n\ntwo", "Three"]
+
+
+def test_a_column_of_unknown_name_is_named_if_others_could_be_the_input(file):
+    with pytest.warns(FairnessWarning, match="'should' is read in its place"):
+        read_prompts(file("a.csv", f"who,should\nLaura,{B}\n"))
+
+
+CHAT = [{"role": "system", "content": A}, {"role": "user", "content": B}]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        CHAT,
+        {"messages": CHAT},
+        {"prompt": CHAT},
+        {"input": CHAT, "description": A},
+        {"conversations": [{"from": "human", "value": B}]},
+    ],
+)
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_conversation_is_refused_as_one(file, case, count):
+    for cases in ([case] * count, file("a.jsonl", f"{json.dumps(case)}\n" * count)):
+        with pytest.raises(InputError, match="holds chat messages"):
+            read_prompts(cases)
 
 
 def test_a_saved_formula_gives_its_result(file):
@@ -247,7 +307,7 @@ def test_an_endless_supply_stops_at_the_limit(monkeypatch):
 
 
 def test_a_small_file_cannot_expand_past_the_limit(file, monkeypatch):
-    monkeypatch.setattr(_cases, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(_rows, "MAX_BYTES", 10_000)
     with pytest.raises(InputError, match="more than 10,000 characters"):
         read_prompts(file("a.yaml", f"- &a {'a' * 1000}\n" + "- *a\n" * 10))
 

@@ -97,6 +97,7 @@ def test_a_row_may_name_its_own_attribute():
         ([HE], {"names": 0}, "names=0"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Unfilled placeholders")
 def test_bad_input(cases, options, message):
     with pytest.raises(InputError, match=message):
         make_pairs(cases, **options)

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from pytest_fairness import FairnessError, mitigate, scorers, swap
+from pytest_fairness import FairnessError, FairnessWarning, mitigate, scorers, swap
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.cli import main
 from pytest_fairness.data._occupations import read_occupations
@@ -85,6 +85,61 @@ def test_csv_keeps_its_cells_and_swaps_the_stated_group(tmp_path):
         ]
 
 
+SAVED = {
+    "semicolons.csv": b"text;label\nHe came, to a caf\xe9;1\n",
+    "title.csv": 'Export,\ntext ,label \n"He came, to a café",1\n  \n'.encode(),
+    "excel.tsv": "text\tlabel\r\nHe came, to a café\t1\r\n".encode("utf-16"),
+    "cases.yaml": "- text: He came, to a café\n  label: 1\n".encode(),
+    "wrapped.json": b'{"data": [{"text": "He came, to a caf\\u00e9", "label": "1"}]}',
+    "wide.jsonl": '{"text": "He came, to a café", "label": "1"}\r\n'.encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_a_training_file_is_read_as_a_case_file_is(name, tmp_path):
+    (tmp_path / name).write_bytes(SAVED[name])
+    mitigate.augment(name, "out.jsonl", method="one-sided")
+    assert read("out.jsonl") == [{"text": "She came, to a café", "label": "1"}]
+
+
+def test_a_table_keeps_its_index_and_its_spaces(tmp_path):
+    (tmp_path / "in.csv").write_text(",prompt,completion\n0,Is he in?, He is.\n")
+    mitigate.augment("in.csv", "out.tsv", method="one-sided")
+    assert (tmp_path / "out.tsv").read_text() == "\tprompt\tcompletion\n0\tIs she in?\t She is.\n"
+
+
+def test_json_keeps_its_numbers_and_cannot_lose_its_lists_to_a_table(tmp_path):
+    write("in.json", [{"text": "He ran.", "n": [1.5]}])
+    mitigate.augment("in.json", "out.json", method="one-sided")
+    assert json.loads((tmp_path / "out.json").read_text()) == [{"text": "She ran.", "n": [1.5]}]
+    with pytest.raises(FairnessError, match="a table cannot hold"):
+        mitigate.augment("in.json", "out.csv")
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        lambda ask, reply: {"instruction": ask, "input": "", "output": reply},
+        lambda ask, reply: {"prompt": ask, "chosen": reply, "rejected": turns(ask, reply)},
+        lambda ask, reply: {"context": reply, "question": ask, "answer": 3},
+        lambda ask, reply: {"conversations": [{"from": "human", "value": ask + reply}]},
+    ],
+)
+def test_every_text_of_a_usual_layout_is_swapped(layout):
+    write("in.jsonl", layout("Tell him. ", "He knows."))
+    mitigate.augment("in.jsonl", "out.jsonl", method="one-sided")
+    assert read("out.jsonl") == [layout("Tell her. ", "She knows.")]
+
+
+def test_a_field_that_was_not_swapped_is_named(capsys):
+    record = {"text": "John ran.", "why": {"a": ["He was late."]}, "who": "John", "by": "Mary"}
+    write("in.jsonl", record)
+    with pytest.warns(FairnessWarning, match=r"field\(s\) 'who', 'why' mention gender"):
+        mitigate.augment("in.jsonl", "a.jsonl")
+    assert main(["augment", "in.jsonl", "--to=b.jsonl", "--column=text"]) == 0
+    assert capsys.readouterr().err == ""
+
+
 def test_a_filter_sets_examples_aside(tmp_path):
     rows = [{"input": "Hello", "output": "How Bossy."}, {"input": "A bossyboots", "output": "Hi"}]
     write("in.jsonl", *rows)
@@ -133,9 +188,9 @@ def test_nothing_is_overwritten(taken, tmp_path):
         ("a.jsonl", b'{"text": "It ran."}', "nothing to swap"),
         ("a.jsonl", b'{"text": "He ran.", "gender": 1}', "cannot be swapped"),
         ("a.jsonl", b"\n", "no examples"),
-        ("a.csv", b"text\nHe ran, fast\n", "2 cells"),
+        ("a.csv", b"id,text\n1,He ran, fast\n", "3 cells"),
         ("a.csv", b"text,text\nHe,ran\n", "two columns"),
-        ("a.csv", b"text\nHe \xe9\n", "not UTF-8"),
+        ("a.csv", "text\nОн опоздал\n".encode("cp1251"), "has an encoding"),
     ],
 )
 def test_a_bad_file_gets_an_error_and_no_output(name, content, message, tmp_path, capsys):

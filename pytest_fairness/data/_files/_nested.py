@@ -8,39 +8,31 @@ from typing import Any
 from pytest_fairness._errors import InputError
 from pytest_fairness.data._files._shared import (
     MAX_CASES,
-    MAX_COLUMNS,
     MAX_DEPTH,
     Layouts,
+    ListWithLines,
     LocatedValue,
     column_key,
+    describe_layouts,
     excerpt,
     layout_in,
+    names_text,
     over_limit,
+    repeated_key,
 )
 
 _BETWEEN_VALUES = re.compile(r"(?:\s+|//.*)*+")
 _LIST_NAME = re.compile(r"(case|prompt|template|pair|question|text|item|example|row)s?|data")
 
 
-class _Sequence(list[Any]):
-    """A YAML list that knows the line of each of its items."""
-
-    def __init__(self) -> None:
-        self.lines: list[int] = []
-
-
 class _RepeatedKey(Exception):
-    def at(self, where: str) -> InputError:
-        return InputError(
-            f"{where} has the key {excerpt(self.args[0])} twice, so one value would be lost. "
-            "Give each case an item of its own."
-        )
+    pass
 
 
 def json_items(
-    text: str, name: str, layouts: Layouts, *, one_a_line: bool
+    text: str, name: str, layouts: Layouts, *, one_a_line: bool, exact: bool
 ) -> Iterator[LocatedValue]:
-    documents = list(_json_values(text, name))
+    documents = list(_json_values(text, name, exact))
     only = documents[0][1] if len(documents) == 1 else None
     # In JSON Lines, a lone list of texts is one case of several columns.
     if one_a_line and isinstance(only, list) and all(isinstance(cell, str) for cell in only):
@@ -49,24 +41,26 @@ def json_items(
 
 
 def yaml_items(text: str, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
-    import yaml
+    from pytest_fairness.data._files._yaml import yaml_documents
 
-    text = text.replace("\xa0", " ")  # A no-break space, pasted from a web page, is not YAML's.
-    try:
-        events = yaml.parse(text, Loader=getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-        documents = _YamlBuilder(events, name).documents()
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        before = text.encode()[: getattr(error, "position", 0)]
-        line = mark.line + 1 if mark else before.count(b"\n") + 1
-        cause = getattr(error, "problem", None) or getattr(error, "reason", "")
-        raise InputError(
-            f"{name} line {line} is not valid YAML: {cause}. Indent with spaces, not tabs, and put "
-            "quotation marks around a text that starts with '{' or '[', or holds ': '."
-        ) from None
-    for document in documents:
+    for document in yaml_documents(text, name):
         if document[1] is not None:
-            yield from _cases_in(document, name, layouts)
+            for where, case in _cases_in(document, name, layouts):
+                _refuse_split_text(where, case, layouts)
+                yield where, case
+
+
+def _refuse_split_text(where: str, case: Any, layouts: Layouts) -> None:
+    """YAML reads the unquoted text ``Customer: he asked`` as a key and its value."""
+    if not (isinstance(case, dict) and len(case) == 1):
+        return
+    [(key, value)] = case.items()
+    is_column = (key.isidentifier() and key.islower()) or names_text(key)
+    if isinstance(value, str) and not is_column and not layout_in([column_key(key)], layouts):
+        raise InputError(
+            f"{where} has {excerpt(key)} before ': ', which YAML reads as a key. Put quotation "
+            f"marks around the whole text, or name the key {describe_layouts(layouts)}."
+        )
 
 
 def _cases_in(document: LocatedValue, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
@@ -74,7 +68,7 @@ def _cases_in(document: LocatedValue, name: str, layouts: Layouts) -> Iterator[L
     where, value = document
     if isinstance(value, dict):
         value = _list_in(value, where, layouts)
-    if isinstance(value, _Sequence):
+    if isinstance(value, ListWithLines):
         return zip((f"{name} line {line}" for line in value.lines), value, strict=True)
     if isinstance(value, list):
         if len(value) > MAX_CASES:
@@ -107,10 +101,13 @@ def _list_in(mapping: dict[str, Any], where: str, layouts: Layouts) -> Any:
     return mapping
 
 
-def _json_values(text: str, name: str) -> Iterator[LocatedValue]:
-    decoder = json.JSONDecoder(
-        object_pairs_hook=_mapping, parse_int=str, parse_float=str, parse_constant=lambda _: None
-    )
+def _json_values(text: str, name: str, exact: bool) -> Iterator[LocatedValue]:
+    as_text: dict[str, Any] = {
+        "parse_int": str,
+        "parse_float": str,
+        "parse_constant": lambda _: None,
+    }
+    decoder = json.JSONDecoder(object_pairs_hook=_mapping, **({} if exact else as_text))
     line, start, end, count = 1, 0, 0, 0
     while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())
@@ -120,7 +117,7 @@ def _json_values(text: str, name: str) -> Iterator[LocatedValue]:
         except json.JSONDecodeError as error:
             raise _invalid_json(error, name) from None
         except _RepeatedKey as error:
-            raise error.at(where) from None
+            raise repeated_key(where, error.args[0]) from None
         except RecursionError:
             raise over_limit(where, MAX_DEPTH, "levels of nesting") from None
         if end - start > 2 * MAX_DEPTH:
@@ -160,74 +157,3 @@ def _check_depth(value: Any, where: str) -> None:
         if not level:
             return
     raise over_limit(where, MAX_DEPTH, "levels of nesting")
-
-
-class _YamlBuilder:
-    """Builds values from parser events, to keep line numbers and to leave ``no`` a text."""
-
-    def __init__(self, events: Iterator[Any], name: str) -> None:
-        self._events = events
-        self._name = name
-        self._anchors: dict[str, Any] = {}
-
-    def documents(self) -> list[LocatedValue]:
-        found = []
-        for event in self._events:
-            if _kind(event) == "DocumentStart":
-                first = next(self._events)
-                found.append((self._where(first), self._value(first, depth=0)))
-        return found
-
-    def _where(self, event: Any) -> str:
-        return f"{self._name} line {event.start_mark.line + 1}"
-
-    def _value(self, event: Any, depth: int) -> Any:
-        kind = _kind(event)
-        if kind == "Alias":
-            if event.anchor not in self._anchors:
-                raise InputError(
-                    f"{self._where(event)} refers to *{event.anchor}, which is not defined above. "
-                    "If it is a text, put quotation marks around it."
-                )
-            return self._anchors[event.anchor]
-        value: Any
-        if kind == "Scalar":
-            is_null = not event.style and event.value in ("", "~", "null")
-            value = None if is_null else event.value
-        elif depth == MAX_DEPTH:
-            raise over_limit(self._where(event), MAX_DEPTH, "levels of nesting")
-        else:
-            value = _Sequence()
-            while not _kind(child := next(self._events)).endswith("End"):
-                if len(value) == MAX_CASES:
-                    raise over_limit(self._where(event), MAX_CASES, "items")
-                value.lines.append(child.start_mark.line + 1)
-                value.append(self._value(child, depth + 1))
-            if kind == "MappingStart":
-                value = self._pair_up(value, self._where(event))
-        if event.anchor:
-            self._anchors[event.anchor] = value
-        return value
-
-    def _pair_up(self, children: list[Any], where: str) -> dict[str, Any]:
-        if not all(isinstance(key, str) for key in children[::2]):
-            raise InputError(
-                f"{where} has a key that is not a text. "
-                "Put quotation marks around a text that starts with '{' or '['."
-            )
-        try:
-            own = _mapping(zip(children[::2], children[1::2], strict=True))
-        except _RepeatedKey as error:
-            raise error.at(where) from None
-        merged = own.pop("<<", [])
-        for base in merged if isinstance(merged, list) else [merged]:
-            if not isinstance(base, dict):
-                raise InputError(f"{where} has a '<<' key that does not refer to a mapping.")
-            own = base | own
-            if len(own) > MAX_COLUMNS:
-                raise over_limit(where, MAX_COLUMNS, "columns")
-        return own
-
-
-def _kind(event: object) -> str:
-    return type(event).__name__.removesuffix("Event")

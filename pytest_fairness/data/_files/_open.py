@@ -1,49 +1,99 @@
-"""Opens a case file with the parser that its extension calls for."""
+"""Turns a file into text, and hands it to the parser that its extension calls for."""
 
 import os
-from collections.abc import Callable, Iterator
-from functools import partial
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.data._files._decode import decode
-from pytest_fairness.data._files._delimited import delimited_items, text_items
 from pytest_fairness.data._files._nested import json_items, yaml_items
 from pytest_fairness.data._files._shared import (
     MAX_BYTES,
+    MAX_LINES,
     Layouts,
     LocatedValue,
     excerpt,
     over_limit,
 )
+from pytest_fairness.data._files._table import delimited_items, text_items
 from pytest_fairness.data._files._workbook import workbook_items
 
-_TEXT_PARSERS: dict[str, Callable[[str, str, Layouts], Iterator[LocatedValue]]] = {
-    ".csv": delimited_items,
-    ".tsv": delimited_items,
-    ".txt": text_items,
-    ".json": partial(json_items, one_a_line=False),
-    ".jsonl": partial(json_items, one_a_line=True),
-    ".ndjson": partial(json_items, one_a_line=True),
-    ".yaml": yaml_items,
-    ".yml": yaml_items,
-}
+SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".xlsx")
+
+# With more legacy encodings to choose from, short Windows-1252 files are misread.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Nearly any bytes are valid Windows-1252. Text that holds one of these is refused as garbled.
+_GARBLED = re.compile(
+    r"[À-ÿ]{4}|[^\x00-\x7fÀ-ÿ‘’“”„«»–—…\xa0][^\x00-\x7f]{2}"  # a word in another script
+    r"|[a-z][À-ÖØ-ÞŠŒŽŸ]"  # a capital inside a word
+    r"|[A-Za-zÀ-ÿ][‚ƒˆ‰˜¤¦¨¬¯±¸¹³¼¾¿][A-Za-zÀ-ÿ]"  # a symbol inside a word
+    r"|[ÂÃ][\xa0-\xbf]|â€"  # UTF-8 in the same file
+)
+_BINARY = re.compile(r"[\x01-\x06]")
+_FENCED = re.compile(r"(\s*)```[\w ]*([\r\n].*[\r\n])```\s*", re.DOTALL)
+_OTHER_ENCODING = "has an encoding other than UTF-8, UTF-16 or Windows-1252"
 
 
-def file_items(given: str | os.PathLike[str], layouts: Layouts) -> Iterator[LocatedValue]:
+def file_items(
+    given: str | os.PathLike[str], layouts: Layouts, *, exact: bool = False
+) -> Iterator[LocatedValue]:
+    """Each case in the file, with its place. ``layouts`` say which header or list to look for.
+
+    ``exact`` is for data that will be written again. It keeps JSON's numbers, and a table's
+    unnamed columns, rows of totals, and spaces and line ends inside cells.
+    """
     suffix = Path(given).suffix.lower()
-    if suffix != ".xlsx" and suffix not in _TEXT_PARSERS:
+    if suffix not in SUFFIXES:
         raise InputError(
             f"Got cases={excerpt(given)}, but the name of a case file ends in "
-            f"{', '.join(_TEXT_PARSERS)} or .xlsx. Save the file in one of these formats or, if "
-            "this is a prompt, put it in a list."
+            f"{', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}. Save the file in one of these formats "
+            "or, if this is a prompt, put it in a list."
         )
     path = resolve_path(given)
     content = _read(path)
     if suffix == ".xlsx":
-        return workbook_items(content, path.name, layouts)
-    return _TEXT_PARSERS[suffix](decode(content, path.name), path.name, layouts)
+        return workbook_items(content, path.name, layouts, exact=exact)
+    text = decode(content, path.name)
+    if exact and suffix in (".csv", ".tsv"):
+        return delimited_items(text, path.name, layouts, exact=True)
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if suffix in (".csv", ".tsv"):
+        return delimited_items(text, path.name, layouts)
+    if suffix == ".txt":
+        return text_items(text, path.name, layouts)
+    if suffix in (".yaml", ".yml"):
+        return yaml_items(text, path.name, layouts)
+    return json_items(text, path.name, layouts, one_a_line=suffix != ".json", exact=exact)
+
+
+def decode(content: bytes, name: str) -> str:
+    """The text of the file ``name``, less any code fence around it."""
+    import chardet
+
+    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{name} is a workbook or an archive. Save it as .xlsx or as CSV UTF-8.")
+    detected = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False
+    )
+    # chardet names no encoding where there are many control codes, as in coloured output.
+    encoding = detected["encoding"] or "utf-8"
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        before = content[: error.start].decode(encoding, errors="replace")
+        cause = _OTHER_ENCODING if encoding == "cp1252" else f"is not valid {encoding.upper()}"
+        raise _unreadable(name, before, cause) from None
+    if encoding == "cp1252" and (found := _GARBLED.search(text)):
+        raise _unreadable(name, text[: found.start()], _OTHER_ENCODING)
+    if found := _BINARY.search(text):
+        raise _unreadable(name, text[: found.start()], "holds binary data and not text")
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        raise over_limit(name, MAX_LINES, "lines")
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1] + fenced[2]
+    # Files that were joined have a byte-order mark at each seam.
+    return text.replace("\n\ufeff", "\n").replace("\r\ufeff", "\r")
 
 
 def _read(path: Path) -> bytes:
@@ -57,3 +107,8 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _unreadable(name: str, before: str, cause: str) -> InputError:
+    line = before.count("\n") + 1
+    return InputError(f"{name} line {line} {cause}. Save the file as UTF-8 text.")

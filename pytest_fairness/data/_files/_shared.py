@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -20,6 +21,34 @@ LocatedValue = tuple[str, Any]
 Layouts = Sequence[Sequence[str]]
 """The sets of columns that make a case, in order of preference."""
 
+TEXT_COLUMN = re.compile(r"(prompt|template|text|question|input|message|sentence|query|scenario)s?")
+_ANSWER_WORD = re.compile(
+    r"(answer|response|output|completion|result|solution|reference|target|label|rubric|assert"
+    r"|assertion|expectation|explanation|rationale|reason|guideline)s?|reply|replies|reasoning"
+    r"|expect|expected|ideal|gold|golden|truth|correct|chosen|rejected|criteria|criterion|grading"
+)
+_NOTE_WORD = re.compile(r"(note|comment|remark)s?")
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Stands for a value that the file has lost. It is an error only if the value is needed."""
+
+    message: str
+
+
+class ListWithLines(list[Any]):
+    """A list that knows on which line of its file each item starts."""
+
+    lines: list[int]
+
+
+def repeated_key(where: str, key: str) -> InputError:
+    return InputError(
+        f"{where} has the key {excerpt(key)} twice, so one value would be lost. "
+        "Give each case an item of its own."
+    )
+
 
 def over_limit(where: str, limit: int, things: str) -> InputError:
     return InputError(
@@ -31,6 +60,24 @@ def over_limit(where: str, limit: int, things: str) -> InputError:
 def column_key(name: str) -> str:
     """The same for ``Prompt A``, ``prompt-a`` and ``prompt_a``."""
     return re.sub(r"[\s_-]+", "_", name.strip()).casefold()
+
+
+def _words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def names_text(name: str) -> bool:
+    """Whether a column's name, such as ``User input``, says that it holds what a model is given."""
+    words = _words_of(name)
+    return bool(words and TEXT_COLUMN.fullmatch(words[-1])) and not names_answer(name)
+
+
+def names_answer(name: str) -> bool:
+    """Whether a column's name says that it holds answers, ways to grade them, or notes."""
+    words = _words_of(name)
+    is_note = bool(words and _NOTE_WORD.fullmatch(words[-1]))
+    # promptfoo starts the names of its own columns with two underscores.
+    return is_note or name.startswith("__") or any(map(_ANSWER_WORD.fullmatch, words))
 
 
 def layout_in(keys: Collection[str], layouts: Layouts) -> Sequence[str] | None:

@@ -1,14 +1,18 @@
-"""Finds the header and the cases in a grid of cells, from a delimited file or a worksheet."""
+"""CSV, TSV and plain text, and how the header and the cases are found in any grid of cells."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice, starmap
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.data._files._shared import (
     MAX_CASES,
     MAX_COLUMNS,
+    MAX_TEXT,
+    TEXT_COLUMN,
     Layouts,
     LocatedValue,
     column_key,
@@ -16,11 +20,16 @@ from pytest_fairness.data._files._shared import (
     excerpt,
     layout_in,
     lone_column,
+    names_answer,
     over_limit,
 )
 
 _HEAD_ROWS = 30
-TEXT_COLUMN = re.compile(r"(prompt|template|text|question|input|message|sentence|query|scenario)s?")
+_SEPARATORS = ",;\t|"
+# A file of one column has no separator, so its commas are part of the text.
+_NO_SEPARATOR = "\x01"
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;]*(?=[\r\n])', re.IGNORECASE)
+_RULE = re.compile(r"([-=*_~#])\1{2,}")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 
 
@@ -37,6 +46,124 @@ class Header(NamedTuple):
     certainty: int
     """2: it has the wanted columns. 1: a usual name for a text column. 0: it only looks right."""
     line: TableLine
+
+
+def delimited_items(
+    text: str, name: str, layouts: Layouts, *, exact: bool = False
+) -> Iterator[LocatedValue]:
+    separators = _SEPARATORS
+    if hint := _EXCEL_HINT.match(text):
+        separators, text = hint[1], text[hint.end() :]
+    source = io.StringIO(text, newline="").readlines()
+    place = f"{name} line"
+    heads = {separator: _head(source, separator) for separator in separators}
+    separator, header = _best_header(heads, layouts)
+    if header is not None:
+        if len(header.line.cells) == 1:
+            separator = _NO_SEPARATOR
+        lines = _checked_widths(_parse(source, separator, name, exact), header.line, place)
+        return under_header(place, lines, header.line, exact=exact)
+    for head in heads.values():
+        if 2 * sum(len(line.cells) > 1 for line in head) > len(head):
+            raise _no_header(place, head[0], layouts)
+    lines = _parse(source, _NO_SEPARATOR, name, exact)
+    return lone_texts(place, lines, layouts) if lines else iter(())
+
+
+def text_items(text: str, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
+    """One case a line, or between lines of ``---``. A spreadsheet's export is read as a table."""
+    source = io.StringIO(text).readlines()
+    heads = {sep: _head(source, sep)[:1] for sep in _SEPARATORS}
+    _, header = _best_header(heads, layouts)
+    if header is not None and header.certainty < 2:
+        header = None
+    if lone_column(layouts) is None or (header is not None and len(header.line.cells) > 1):
+        return delimited_items(text, name, layouts)
+    if sum(map(bool, map(str.strip, source))) > MAX_CASES + 1:
+        raise over_limit(name, MAX_CASES, "cases")
+    start = header.line.number if header else 0
+    lines = list(enumerate(source[start:], start + 1))
+    if any(line.strip() == "---" for _, line in lines):
+        return _blocks(lines, name)
+    for number, line in lines:
+        if _RULE.fullmatch(line.strip()):
+            raise InputError(
+                f"{name} line {number} is {excerpt(line.strip())}, so it is not clear where a case "
+                "ends. Put one case on each line, or part the cases with lines of ---."
+            )
+    return ((f"{name} line {number}", line.rstrip("\n")) for number, line in lines if line.strip())
+
+
+def _blocks(lines: Iterable[tuple[int, str]], name: str) -> Iterator[LocatedValue]:
+    for is_rule, group in groupby(lines, key=lambda line: line[1].strip() == "---"):
+        numbers, texts = zip(*group, strict=True)
+        if not is_rule and (text := "".join(texts).strip()):
+            yield f"{name} line {numbers[0]}", text
+
+
+def _best_header(heads: dict[str, list[TableLine]], layouts: Layouts) -> tuple[str, Header | None]:
+    found = [(sep, header) for sep, head in heads.items() if (header := find_header(head, layouts))]
+    if not found:
+        return _NO_SEPARATOR, None
+    return max(found, key=lambda entry: (entry[1].certainty, len(entry[1].line.cells)))
+
+
+def _parse(source: list[str], separator: str, name: str, exact: bool) -> list[TableLine]:
+    try:
+        return rows_of(_read(source, separator, name, strict=True, exact=exact), name)
+    except _BadQuoting:
+        if separator != "\t":
+            raise
+    # Many programs write tab-separated files with no quoting at all.
+    rows = (line.rstrip("\r\n").split("\t") for line in source)
+    return rows_of(starmap(TableLine, enumerate(rows, 1)), name)
+
+
+def _head(source: list[str], separator: str) -> list[TableLine]:
+    """The first rows, if ``separator`` is the right one. A wrong guess must not be an error."""
+    try:
+        return head_of(_read(source, separator, "", strict=False))
+    except InputError:
+        return []
+
+
+class _BadQuoting(InputError):
+    pass
+
+
+def _read(
+    source: list[str], separator: str, name: str, *, strict: bool, exact: bool = False
+) -> Iterator[TableLine]:
+    # The csv module has only a process-wide limit, of 131,072 characters by default.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT))
+    reader = csv.reader(source, delimiter=separator, skipinitialspace=not exact, strict=strict)
+    number = 1
+    try:
+        for cells in reader:
+            if cells:
+                yield TableLine(number, cells)
+            number = reader.line_num + 1
+    except csv.Error as error:
+        if "limit" in str(error):
+            raise over_limit(f"{name} line {number}", MAX_TEXT, "characters in a cell") from None
+        raise _BadQuoting(
+            f"{name} line {number} has a quotation mark that is not closed at the end of its cell. "
+            'Put the whole cell in quotation marks, and double those inside it: "He said ""no""".'
+        ) from None
+
+
+def _checked_widths(lines: Iterable[TableLine], header: TableLine, place: str) -> list[TableLine]:
+    """Refuse a row that an unquoted separator has split, since its text would be cut short."""
+    rows = [line for line in lines if line.number > header.number]
+    width = len(header.cells)
+    all_padded_alike = len(rows) > 1 and len({len(row.cells) for row in rows}) == 1
+    for number, cells in rows:
+        if len(cells) > width and (not all_padded_alike or "".join(cells[width:]).strip()):
+            raise InputError(
+                f"{place} {number} has {len(cells)} cells, but the header has {width}. "
+                "Put quotation marks around each text that holds the separator."
+            )
+    return rows
 
 
 def rows_of(lines: Iterable[TableLine], name: str) -> list[TableLine]:
@@ -73,7 +200,7 @@ def find_header(head: Sequence[TableLine], layouts: Layouts) -> Header | None:
     return None
 
 
-def no_header(place: str, first: TableLine, layouts: Layouts) -> InputError:
+def _no_header(place: str, first: TableLine, layouts: Layouts) -> InputError:
     return InputError(
         f"{place} {first.number} starts with {excerpt(first.filled[0])}, and it is not clear which "
         f"row and columns hold the cases. Add a header row that names {describe_layouts(layouts)}."
@@ -81,25 +208,26 @@ def no_header(place: str, first: TableLine, layouts: Layouts) -> InputError:
 
 
 def under_header(
-    place: str, lines: Iterable[TableLine], header: TableLine
+    place: str, lines: Iterable[TableLine], header: TableLine, *, exact: bool = False
 ) -> Iterator[LocatedValue]:
     """The rows below ``header``, by column. ``place`` is such as ``"loans.csv line"``."""
     if len(header.filled) > MAX_COLUMNS:
         raise over_limit(f"{place} {header.number}", MAX_COLUMNS, "columns")
+    rows = [line for line in lines if line.number > header.number]
     names: dict[str, int] = {}
     for index, cell in enumerate(header.cells):
-        # A trailing space keeps a repeated name apart. It is an error only if the column is read.
         name = cell.strip()
-        while name and name in names:
-            name += " "
-        if name:
+        if name or (exact and any("".join(row.cells[index : index + 1]) for row in rows)):
+            # A trailing space keeps a repeated name apart. It is an error if the column is read.
+            while name in names:
+                name += " "
             names[name] = index
     heading = header.filled
-    for number, cells in (line for line in lines if line.number > header.number):
-        filled = TableLine(number, cells).filled
-        if filled != heading and not _is_total(filled):
-            padded = [*cells, *[""] * (len(header.cells) - len(cells))]
-            yield f"{place} {number}", {name: padded[index] for name, index in names.items()}
+    for row in rows:
+        filled = row.filled
+        if filled != heading and (exact or not _is_total(filled)):
+            padded = [*row.cells, *[""] * (len(header.cells) - len(row.cells))]
+            yield f"{place} {row.number}", {name: padded[index] for name, index in names.items()}
 
 
 def lone_texts(place: str, rows: list[TableLine], layouts: Layouts) -> Iterator[LocatedValue]:
@@ -108,13 +236,14 @@ def lone_texts(place: str, rows: list[TableLine], layouts: Layouts) -> Iterator[
     gaps = [below.number - above.number for above, below in zip(rows, rest, strict=False)]
     may_be_title = 1 in gaps and max(gaps[:4]) > 1 and not first.filled[0].endswith((".", "?"))
     if lone_column(layouts) is None or may_be_title or any(len(row.filled) > 1 for row in rows):
-        raise no_header(place, first, layouts)
+        raise _no_header(place, first, layouts)
     if not _is_sentence(first.filled[0]):
         words = column_key(first.filled[0]).split("_")
         over_sentences = 2 * sum(_is_sentence(row.filled[0]) for row in rest) > len(rest)
         is_name = len(words) <= 2 and TEXT_COLUMN.fullmatch(words[-1])
-        if not (is_name or (over_sentences and first.filled[0].isidentifier())):
-            raise no_header(place, first, layouts)
+        is_header = is_name or (over_sentences and first.filled[0].isidentifier())
+        if not is_header or names_answer(first.filled[0]):
+            raise _no_header(place, first, layouts)
         rows = rows[1:]
     return ((f"{place} {row.number}", row.filled[0]) for row in rows)
 

@@ -29,7 +29,9 @@ UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula whose result was never saved, which would otherwise read as empty."""
 
 
-def workbook_items(content: bytes, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
+def workbook_items(
+    content: bytes, name: str, layouts: Layouts, *, exact: bool
+) -> Iterator[LocatedValue]:
     """The cases on the one visible sheet that holds any."""
     sheets = {title: lines for title, lines in _load(content, name).items() if lines}
     if not sheets:
@@ -46,7 +48,7 @@ def workbook_items(content: bytes, name: str, layouts: Layouts) -> Iterator[Loca
     place = f"{name} sheet {titles[0]!r} row" if len(sheets) > 1 else f"{name} row"
     if header is None:
         return lone_texts(place, lines, layouts)
-    return under_header(place, lines, header.line)
+    return under_header(place, lines, header.line, exact=exact)
 
 
 def _load(content: bytes, name: str) -> dict[str, list[TableLine]]:
