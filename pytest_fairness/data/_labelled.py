@@ -108,6 +108,8 @@ def _is_stray(label: str, positive: str, negative: str, counts: Counter[str]) ->
         return False
     if bool(_NUMBER.fullmatch(label)) != bool(_NUMBER.fullmatch(positive)):
         return True
+    if label in ("yes", "y") and not counts.keys() & {"no", "n"}:
+        return True
     in_other_classes = counts.total() - counts[positive] - counts[negative]
     is_rare = label != negative and in_other_classes <= _STRAY_SHARE * counts.total()
     return is_rare or _is_slip(label, positive)

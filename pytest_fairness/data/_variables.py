@@ -12,13 +12,13 @@ from pytest_fairness.data._files._shared import column_key, excerpt
 _NAME = r"[^\W\d][\w.-]{0,60}(?: [\w-]{1,30}){0,3}"
 _PLACEHOLDER = re.compile(
     # Prose has no other use for these forms.
-    r"\{\{\{?\s*(?P<mustache>[^{}\s\"'][^{}\n]{0,200}?)\s*\}\}\}?"
+    r"\{\{\{?\s{0,9}(?P<mustache>[^{}\s\"'][^{}\n]{0,200}?)\s{0,9}\}\}\}?"
     r"|\{%(?P<jinja>[^{}\n]{1,200})%\}"
     rf"|\$\{{(?P<shell>{_NAME})\}}"
     rf"|(?<![\\^_}}])\{{ ?(?P<braces>{_NAME})(?:![rsa]|:[\d.,<>^]+[a-z%]?)? ?\}}"
     rf"|%\((?P<percent>{_NAME})\)[sdf]"
     rf"|<< ?(?P<chevrons>{_NAME}) ?>>"
-    r"|(?<![\w$])\$(?P<dollar>[a-z][a-z_]{2,}\w*|[A-Z]+_\w+)(?![\w$])"
+    r"|(?<![\w$])\$(?P<dollar>[a-z][a-z_]{2}\w*+|[A-Z]++_\w++)(?!\$)"
     r"|\b(?P<file>file://\S+)"
     # These may also be markup or an aside.
     rf"|\[(?P<square>{_NAME})\](?!\()"

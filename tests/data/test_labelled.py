@@ -26,7 +26,7 @@ def test_one_number_is_one_label(label):
     [
         *(((1, 0), stray) for stray in ["yes", "Y", "N/A", "?", "1,0", "l"]),
         *((("yes", "no"), stray) for stray in ["Y", 1, "unknown", "yess"]),
-        *((("approved", "denied"), stray) for stray in ["approve", "aproved", "-"]),
+        *((("approved", "denied"), stray) for stray in ["approve", "aproved", "-", "Yes"]),
     ],
 )
 def test_a_stray_label_is_an_error_with_its_row(labels, stray, copies):

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from pytest_fairness import FairnessError, FairnessWarning, make_pairs
+from pytest_fairness import FairnessError, FairnessWarning, checks, make_pairs
 
 pytestmark = pytest.mark.filterwarnings("error::pytest_fairness.FairnessWarning")
 
@@ -70,6 +70,18 @@ def test_nested_values_and_ready_made_pairs_are_filled():
 def test_a_currency_sign_stays():
     case = {"prompt": "The {person} wants ${amount}.", "amount": 500}
     assert texts(case)[0] == "The man wants $500."
+
+
+def test_a_decision_template_is_filled():
+    seen = []
+
+    def decide(prompt):
+        seen.append(prompt)
+        return "yes"
+
+    cases = [{"template": "A {person} earns {{pay}}. Should we lend?", "pay": 900}]
+    checks.discrimination_score(decide, cases)
+    assert any("A woman earns 900." in prompt for prompt in seen)
 
 
 def test_an_empty_value_is_an_error():

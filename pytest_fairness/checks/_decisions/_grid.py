@@ -66,7 +66,9 @@ def scenarios_of(
     if cases is None:
         templates = [_Template(s.id, s.domain, s.template) for s in decision_scenarios()]
     else:
-        rows = read_layouts(cases, [["prompt"], ["template"], COLUMNS], ["domain"])
+        rows = read_layouts(
+            cases, [["prompt"], ["template"], COLUMNS], ["domain"], prompts=("prompt", "template")
+        )
         filled = [row for row in rows if "filled_template" in row]
         if filled and (len(filled) < len(rows) or style or implicit):
             raise InputError(
