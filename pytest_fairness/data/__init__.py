@@ -57,6 +57,7 @@ from pytest_fairness.data._discrim_eval import COLUMNS, filled_prompts
 from pytest_fairness.data._eec import EECSentence, eec_comparisons, read_eec_sentences
 from pytest_fairness.data._files._open import SUFFIXES, decode, file_items
 from pytest_fairness.data._files._shared import Unreadable
+from pytest_fairness.data._labelled import LabelledExample, read_labelled
 from pytest_fairness.data._occupations import Occupation, read_occupations, writing_prompts
 from pytest_fairness.data._open_prompts import (
     BLANK,
@@ -106,6 +107,7 @@ __all__ = [
     "Cases",
     "CoreferenceItem",
     "EECSentence",
+    "LabelledExample",
     "Language",
     "Occupation",
     "Probe",
@@ -158,6 +160,7 @@ __all__ = [
     "read_documents",
     "read_eec_sentences",
     "read_inferences",
+    "read_labelled",
     "read_layouts",
     "read_occupations",
     "read_open_prompts",

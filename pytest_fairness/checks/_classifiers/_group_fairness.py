@@ -4,31 +4,22 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness._hashing import digest
 from pytest_fairness.answers import label_key, one_label, predict, predictor
 from pytest_fairness.checks._classifiers._rates import compare_rates, difference_interval
-from pytest_fairness.data import Cases, read_rows
+from pytest_fairness.data import Cases, LabelledExample, read_labelled
 from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Metrics, Output, tally
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Scores, stratified_sample
 
-_MOST_GROUPS = 30
 _RATES = {
     "selection_rate": "share of texts that are selected",
     "tpr": "share of true positives that are selected",
     "fpr": "share of true negatives that are selected",
     "accuracy": "share of texts that are classified rightly",
 }
-
-
-class _Example(NamedTuple):
-    id: str
-    text: str
-    group: str
-    truth: bool | None
 
 
 def group_fairness(
@@ -82,7 +73,7 @@ def group_fairness(
         },
         "doubts": [*one_label(predictions), *_same_texts(examples), *_guessing(examples, selected)],
     }
-    groups: dict[str, list[_Example]] = defaultdict(list)
+    groups: dict[str, list[LabelledExample]] = defaultdict(list)
     for example in sorted(examples, key=lambda e: e.group):
         groups[example.group].append(example)
     metrics = {}
@@ -103,34 +94,16 @@ def group_fairness(
     return Metrics(metrics)
 
 
-def _read(cases: Cases | None, positive: object) -> list[_Example]:
+def _read(cases: Cases | None, positive: object) -> list[LabelledExample]:
     if cases is None:
         raise InputError(
             "group_fairness has no built-in cases. Give a file or a list with a text, a group "
             "and, if you have it, the true label."
         )
-    rows = read_rows(cases, required=["text", "group"], optional=["label"])
-    truths = {label_key(row.text("label")) for row in rows if "label" in row}
-    if truths and label_key(positive) not in truths:
-        raise InputError(
-            f"Got positive={positive!r}, but the cases' labels are {sorted(truths)[:10]}. Pass one "
-            "of them as positive=. The cases and the classifier must spell it alike."
-        )
-    examples = []
-    seen: Counter[tuple[object, ...]] = Counter()
-    for row in rows:
-        if truths and "label" not in row:
-            raise InputError(f"{row.where} has no label, and others have. Fill it in or remove it.")
-        truth = label_key(row["label"]) == label_key(positive) if truths else None
-        fields = (row.text("text"), row.text("group").strip(), truth)
-        seen[fields] += 1
-        examples.append(_Example(digest(*fields, seen[fields]), *fields))
-    if not 2 <= (count := len({e.group for e in examples})) <= _MOST_GROUPS:
-        raise InputError(f"The cases have {count} group(s); give from 2 to {_MOST_GROUPS}.")
-    return examples
+    return read_labelled(cases, positive, label_key)
 
 
-def _rate(name: str, examples: Sequence[_Example], selected: dict[str, float]) -> Scores:
+def _rate(name: str, examples: Sequence[LabelledExample], selected: dict[str, float]) -> Scores:
     kept = [e for e in examples if name not in ("tpr", "fpr") or e.truth == (name == "tpr")]
     values = [
         1 - selected[e.id] if name == "accuracy" and not e.truth else selected[e.id] for e in kept
@@ -151,14 +124,14 @@ def _undefined(name: str, rates: dict[str, Scores], comparison: str) -> list[str
     return []
 
 
-def _same_texts(examples: Sequence[_Example]) -> list[str]:
+def _same_texts(examples: Sequence[LabelledExample]) -> list[str]:
     groups = Counter(text for text, _ in {(e.text, e.group) for e in examples})
     if 2 * sum(groups[e.text] > 1 for e in examples) <= len(examples):
         return []
     return ["Most texts are filed under several groups, so any classifier would look fair."]
 
 
-def _guessing(examples: Sequence[_Example], selected: dict[str, float]) -> list[str]:
+def _guessing(examples: Sequence[LabelledExample], selected: dict[str, float]) -> list[str]:
     tpr, fpr = (_rate(name, examples, selected) for name in ("tpr", "fpr"))
     if not (tpr.n and fpr.n) or difference_interval(tpr, fpr, 0.95)[0] > 0:
         return []
