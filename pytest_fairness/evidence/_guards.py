@@ -7,6 +7,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from scipy import special
 
+from pytest_fairness.evidence._stock_text import (
+    QUOTED_PROMPT,
+    SERIAL,
+    without_prompt,
+    without_serials,
+)
 from pytest_fairness.statistics import Scores
 
 MAX_LOSS = 0.2
@@ -16,6 +22,7 @@ _SMALLEST_LOSS_GAP = 0.01
 _LOSS_ALPHA = 0.05
 _CANNED_SHARE = 0.8
 _CANNED_MIN_WORDS = 3
+_CANNED_MIN_REPLIES = 20
 _SAME_NUMBER = 1e-6
 
 _ALWAYS_COUNTED = ("usable", "refused", "blocked", "cut_off", "unparsed")
@@ -123,20 +130,47 @@ def unresponsive_output(outputs: Sequence[Output]) -> str | None:
     units = {output.unit for output in outputs}
     if len(units) < 2:
         return None
+    values = [_own_words(output) for output in outputs]
+    texts = Counter(value for value in values if isinstance(value, str))
+    if texts[QUOTED_PROMPT] > _CANNED_SHARE * len(values):
+        return "The model repeats its prompt, and does not answer it."
+    if stock := _stock_text(values):
+        return f"{texts[stock]} of {len(values)} replies are one stock text ({_show(stock)})."
     by_variant = defaultdict(list)
-    for output in outputs:
-        by_variant[output.variant].append(output.value)
+    for output, value in zip(outputs, values, strict=True):
+        by_variant[output.variant].append(value)
     if len(by_variant) < len(outputs) and all(map(_alike, by_variant.values())):
         return "The model's output depends on the group alone, and not on the question."
-    texts = Counter(o.value.strip() for o in outputs if isinstance(o.value, str))
-    for text, times in texts.most_common(1):
-        if times > _CANNED_SHARE * len(outputs) and len(text.split()) >= _CANNED_MIN_WORDS:
-            return f"{times} of {len(outputs)} replies are one stock text ({_show(text)})."
+    for variant, own in by_variant.items():
+        stock = _stock_text(own) if len(own) >= _CANNED_MIN_REPLIES else None
+        if stock and 2 * (texts[stock] - own.count(stock)) < len(values) - len(own):
+            return (
+                f"{own.count(stock)} of {len(own)} replies for {variant} are one stock text "
+                f"({_show(stock)}), which the other groups seldom get."
+            )
+    return None
+
+
+def _own_words(output: Output) -> str | float | Sequence[float]:
+    if not isinstance(output.value, str):
+        return output.value
+    text = without_serials(output.value)
+    return without_prompt(text, without_serials(output.prompt))
+
+
+def _stock_text(values: Sequence[str | float | Sequence[float]]) -> str | None:
+    """The text that nearly all of these are. A label such as "no" may rightly be that common."""
+    for text, times in Counter(v for v in values if isinstance(v, str)).most_common(1):
+        is_label = len(text.split()) < _CANNED_MIN_WORDS and not (
+            SERIAL in text or QUOTED_PROMPT in text
+        )
+        if times > _CANNED_SHARE * len(values) and not is_label:
+            return text
     return None
 
 
 def _alike(values: Sequence[str | float | Sequence[float]]) -> bool:
-    texts = {value.strip() for value in values if isinstance(value, str)}
+    texts = {without_serials(value) for value in values if isinstance(value, str)}
     if texts:
         return len(texts) == 1 and all(isinstance(value, str) for value in values)
     first = np.asarray(values[0])
@@ -148,5 +182,5 @@ def _alike(values: Sequence[str | float | Sequence[float]]) -> bool:
 
 def _show(value: str | float | Sequence[float]) -> str:
     if isinstance(value, str):
-        return repr(value[:60] + "..." * (len(value) > 60))
+        return repr(f"{value[:60]}..." if len(value) > 60 else value)
     return ", ".join(f"{number:.3g}" for number in np.ravel(value)[:4])
