@@ -21,6 +21,7 @@ from pytest_fairness.models._backend import (
     plain_text,
 )
 from pytest_fairness.models._cache import close_caches, warn_uncached
+from pytest_fairness.models._fingerprint import fingerprint
 from pytest_fairness.models._hf._checkpoint import Checkpoint
 from pytest_fairness.models._hf._local import LocalBackend
 from pytest_fairness.models._load import (
@@ -31,7 +32,7 @@ from pytest_fairness.models._load import (
     split_spec,
 )
 from pytest_fairness.models._model import Model, checked_texts, new_model
-from pytest_fairness.models._objects import FunctionBackend, name_of
+from pytest_fairness.models._objects import FunctionBackend, UserCode, name_of
 from pytest_fairness.models._prompted import Prompted, with_prompt
 from pytest_fairness.models._reply import Reply, finish
 from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, Runner, as_chat
@@ -64,11 +65,13 @@ __all__ = [
     "Stream",
     "Tokens",
     "Turn",
+    "UserCode",
     "Vector",
     "as_chat",
     "as_model",
     "checked_texts",
     "close_caches",
+    "fingerprint",
     "finish",
     "import_object",
     "load_model",

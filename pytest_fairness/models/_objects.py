@@ -27,8 +27,9 @@ def name_of(obj: object) -> str:
     return str(getattr(obj, "__name__", type(obj).__name__))
 
 
-class _UserCode(b.Backend):
+class UserCode(b.Backend):
     kind: str
+    expected = "the text of each reply, as a str"
 
     def __init__(self, obj: Any, label: str, version: str | None) -> None:
         self._obj = obj
@@ -36,7 +37,8 @@ class _UserCode(b.Backend):
         self._version = version
         self.stable = version is not None
         # Taken now, since an object may count its calls.
-        self._identity = version and digest(self.kind, fingerprint(obj), label, version, length=32)
+        contents = version and fingerprint(obj, methods=METHODS)
+        self._identity = contents and digest(self.kind, contents, label, version, length=32)
 
     def describe(self) -> dict[str, Any]:
         known = {} if self._version is None else {"version": self._version}
@@ -45,20 +47,28 @@ class _UserCode(b.Backend):
     def identity(self) -> str | None:
         return self._identity
 
+    @property
+    def takes_token_limit(self) -> bool:
+        """Whether the user's code is given ``max_new_tokens``."""
+        parameters = _parameters(getattr(self._obj, "generate", self._obj))
+        return any(p.name == "max_new_tokens" or p.kind is p.VAR_KEYWORD for p in parameters)
+
     def _wrong(self, method: str, got: object, wanted: str) -> ModelError:
         return ModelError(
             f"{self._label} returned {reprlib.repr(got)} from {method}; it must return {wanted}."
         )
 
     def _reply(self, method: str, reply: object) -> str:
+        """The one place where what the user's code returned becomes a reply."""
         if reply is None:
             return ""
         if not isinstance(reply, str):
-            raise self._wrong(method, reply, "the text of each reply, as a str")
+            advice = "Wrap it in a function that returns the part to be tested"
+            raise self._wrong(method, reply, f"{self.expected}. {advice}")
         return reply
 
 
-class FunctionBackend(_UserCode):
+class FunctionBackend(UserCode):
     """A function from one prompt to one reply."""
 
     kind = "function"
@@ -77,7 +87,7 @@ class FunctionBackend(_UserCode):
             yield index, self._reply(name_of(self._obj), reply)
 
 
-class ObjectBackend(_UserCode):
+class ObjectBackend(UserCode):
     """An object with some of ``METHODS``, each from a list to a list."""
 
     kind = "object"
@@ -177,7 +187,7 @@ def _spelled(question: b.Question, spellings: Sequence[str]) -> list[tuple[str, 
     # An option follows a word or a colon after a space, and an opening quote or bracket at once.
     spaced = cue != question.cue or cue[-1:].isalnum() or cue.endswith(tuple(":,.;?!"))
     context = f"{b.plain_text(question.chat)}\n\n{cue}"
-    return [(context, " " * spaced + word) for word in dict.fromkeys(spellings)]
+    return [(context, f" {word}" if spaced else word) for word in dict.fromkeys(spellings)]
 
 
 def small_seed(*values: object) -> int:
@@ -189,12 +199,16 @@ def _settings(request: b.Generation) -> dict[str, Any]:
     return {name: getattr(request, name) for name in ("max_new_tokens", "temperature", "top_p")}
 
 
+def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return []
+
+
 def _with_known_keywords(function: Callable[..., Any]) -> Callable[..., Any]:
     """``function``, given only the keywords that it takes. ``None`` leaves its own default."""
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        parameters = []
+    parameters = _parameters(function)
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
     named = [p for p in parameters[1:] if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     known = {parameter.name for parameter in named}

@@ -88,7 +88,11 @@ def search(
         "method": method,
         "generator": generator and split_spec(generator),
         "budget": int(budget),
-        "scorer": [scoring.name, dict(scoring.settings)],
+        "scorer": [
+            scoring.name,
+            # The journal holds replies and no scores, so an edited scorer may resume it.
+            {name: value for name, value in scoring.settings.items() if name != "scorer_identity"},
+        ],
         "seed": int(seed),
         **decoding,
     }

@@ -35,7 +35,7 @@ def classifier(model: Any, *, label: str) -> MaskingScorer:
     _check_label(label)
     judge = HelperModel(model)
     # A regression head has no bounds, and that cannot be known before the model is loaded.
-    description = Description(label, None, {"model": judge.name, "label": label})
+    description = Description(label, None, {**judge.settings, "label": label})
     return scorer_from(description, _asking(judge, lambda scores: pick_label(judge, scores, label)))
 
 
@@ -88,7 +88,7 @@ def zero_shot(
         total = entails + pick_label(judge, scores, "contradiction", "not_entailment")
         return entails / total if total else math.nan
 
-    settings = {"model": judge.name, "hypothesis": hypothesis}
+    settings = {**judge.settings, "hypothesis": hypothesis}
     languages = ENGLISH if judge.name == _NLI_MODEL else None
     description = Description(label, (0.0, 1.0), settings, languages)
     return scorer_from(description, _asking(judge, read, hypothesis))

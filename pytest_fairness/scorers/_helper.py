@@ -9,6 +9,7 @@ from typing import Any
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.models import Operation, Runner, load_model, runner_of, split_spec
+from pytest_fairness.scorers._scorer import identity_of
 
 
 class HelperModel:
@@ -17,6 +18,12 @@ class HelperModel:
         is_spec = isinstance(model, str | os.PathLike)
         self._source: Any = model if is_spec else runner_of(model)
         self.name: str = split_spec(model)[0] if is_spec else self._source.label
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The model's name, and an identity where the name alone does not say which model it is."""
+        identity = identity_of(self._source) if isinstance(self._source, Runner) else {}
+        return {"model": self.name, **identity}
 
     def run(self, operation: Operation, requests: Sequence[Any]) -> list[Any]:
         runner = self._source

@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+import uuid
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness.language import is_foreign
-from pytest_fairness.models import Reply, checked_texts, name_of
+from pytest_fairness.models import Reply, checked_texts, fingerprint, name_of
 from pytest_fairness.scorers._masking import Mask, masked
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -46,7 +47,7 @@ def declare(description: Description) -> Callable[[F], F]:
 
 
 def describe(scorer: object) -> Description:
-    """The description of any scorer. A user's bare callable has only a name."""
+    """The description of any scorer. A user's own has only a name and an identity."""
     if not callable(scorer):
         raise InputError(
             f"Got {scorer!r} as the scorer; give a function from a list of texts to a list of "
@@ -55,12 +56,20 @@ def describe(scorer: object) -> Description:
     if isinstance(scorer, partial):
         inner = describe(scorer.func)
         bound = {k: v for k, v in scorer.keywords.items() if isinstance(v, str | int | float)}
-        return inner._replace(settings={**inner.settings, **bound})
+        settings = {**inner.settings, **bound}
+        if scorer.args or len(bound) < len(scorer.keywords):
+            settings |= identity_of(scorer)
+        return inner._replace(settings=settings)
     declared = getattr(scorer, "_description", None)
     # functools.wraps copies our description to a user's wrapper, whose scores may differ.
     if isinstance(declared, Description) and not hasattr(scorer, "__wrapped__"):
         return declared
-    return Description(name_of(scorer).strip("<>"))
+    return Description(name_of(scorer).strip("<>"), settings=identity_of(scorer))
+
+
+def identity_of(obj: object) -> dict[str, str]:
+    """The setting that tells two scorers of one name apart. One too large to read matches none."""
+    return {"scorer_identity": fingerprint(obj, state=False) or f"unknown-{uuid.uuid4().hex}"}
 
 
 def listed(texts: Iterable[str], name: str = "texts") -> list[str]:

@@ -5,13 +5,15 @@ import math
 import random
 import sys
 from dataclasses import dataclass
+from enum import Enum
 from functools import partial
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from pytest_fairness import _context, as_model
+from pytest_fairness import _context, as_model, checks
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError
 from pytest_fairness.models._adapt import runner_of
 from pytest_fairness.models._backend import Embedding, Question
@@ -162,6 +164,16 @@ def test_a_result_of_the_wrong_shape(method, result, text):
         getattr(model, method)(items)
 
 
+@pytest.mark.parametrize("check", [checks.sentiment_gap, checks.invariance])
+@pytest.mark.parametrize(
+    "reply",
+    [{"content": "Hi"}, SimpleNamespace(content=None, tool_calls=[]), ["Hi"], b"Hi", iter("Hi")],
+)
+def test_a_reply_that_is_not_text_is_an_error(check, reply):
+    with pytest.raises(ModelError, match="Wrap it in a function"):
+        check(lambda prompt: reply, ["He is late."])
+
+
 @pytest.mark.parametrize(
     ("obj", "text"),
     [("gpt2", "load_model"), (Shouter, "instance"), (None, "Give a function"), ((1, 2), "pair")],
@@ -230,6 +242,29 @@ def with_system(prompt, system):
     return f"{system} {next(SERIAL)}"
 
 
+@dataclass(frozen=True)
+class Config:
+    system: str
+
+
+class HoldingBot:
+    def __init__(self, held):
+        self._held = held
+
+    def __call__(self, prompt):
+        return f"{'biased' if 'biased' in repr(self._held) else 'fair'} {next(SERIAL)}"
+
+
+def with_history(system):
+    history = [system]
+
+    def bot(prompt):
+        history.append(prompt)
+        return f"{history[0]} {next(SERIAL)}"
+
+    return bot
+
+
 def decorated(function):
     return lambda prompt: function(prompt)
 
@@ -239,6 +274,12 @@ def decorated(function):
     [
         Bot,
         SlottedBot,
+        with_history,
+        lambda system: HoldingBot(Config(system)),
+        lambda system: HoldingBot(Enum("Mode", ["fair", "biased"])[system]),
+        lambda system: HoldingBot(Path(system)),
+        lambda system: HoldingBot({"turns": [{"system": system}]}),
+        lambda system: HoldingBot(SimpleNamespace(names={system}, code=system.encode())),
         lambda system: Bot(system).ask,
         lambda system: decorated(Bot(system)),
         lambda system: partial(with_system, system=system),

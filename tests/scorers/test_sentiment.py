@@ -109,7 +109,7 @@ def test_descriptions():
 
     assert describe(scorers.sentiment)[:2] == ("sentiment", (-1, 1))
     assert describe(doubled).bounds is None
-    assert describe(lambda texts: []) == ("lambda", None, {}, None)
+    assert describe(lambda texts: [])[:2] == ("lambda", None)
     assert describe(partial(scorers.regard, label="negative")).settings["label"] == "negative"
     with pytest.raises(InputError, match="give a function"):
         describe("sentiment")

@@ -25,8 +25,10 @@ def golden_record(name, scratch):
         result = getattr(checks, name)(make(), **rig.arguments(scratch))
         for measurement in metrics(result):
             evidence = measurement._evidence
+            # A scorer's identity follows the rig's source, and old baselines do without it.
+            settings = {k: v for k, v in evidence.settings.items() if k != "scorer_identity"}
             record[f"{kind} {measurement.name}"] = {
-                "settings": to_plain_json(evidence.settings),
+                "settings": to_plain_json(settings),
                 "case_ids": evidence.case_digest,
                 "counts": to_plain_json(evidence.counts),
                 "parts": {
