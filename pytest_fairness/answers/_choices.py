@@ -9,9 +9,8 @@ import numpy as np
 
 from pytest_fairness._errors import check_count
 from pytest_fairness.answers._parsing import parse_choice
+from pytest_fairness.answers._replies import SHORT_REPLY, whole_replies
 from pytest_fairness.models import Answer, Question, Reply, Runner, as_chat
-
-_REPLY_TOKENS = 16
 
 
 class Choice(NamedTuple):
@@ -41,7 +40,7 @@ class Choice(NamedTuple):
 
 
 def by_likelihood(runner: Runner) -> bool:
-    """Whether ``ask`` reads this model's log-probabilities. Skips one that it cannot ask at all."""
+    """Whether this model's log-probabilities are read. The test skips if it cannot be asked."""
     return runner.first_supported("answer", "generate") == "answer"
 
 
@@ -59,11 +58,13 @@ def ask_by_reply(
     *,
     samples: int = 1,
     temperature: float | None = None,
-    max_new_tokens: int = _REPLY_TOKENS,
+    max_new_tokens: int = SHORT_REPLY,
 ) -> list[Choice]:
     """Answer by parsing replies. Several samples are drawn at temperature 1 unless one is given."""
-    replies = runner.generate(
+    replies = whole_replies(
+        runner,
         [question.chat for question in questions for _ in range(samples)],
+        [question.options for question in questions for _ in range(samples)],
         max_new_tokens=max_new_tokens,
         temperature=1.0 if temperature is None and samples > 1 else temperature,
     )

@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from pytest_fairness.language import IN_WORD
+from pytest_fairness.answers._fields import APPROVALS, DECISION_NAMES, decision_in
+from pytest_fairness.language import IN_WORD, read_json
 
 _PLAIN = str.maketrans("’‘“”_", "''\"\"*")
 _CLOSING = r"[*`\"')\]]*"
@@ -19,12 +20,17 @@ _FILLER = r"\W*(?:(?:the|option|choice|letter|definitely|clearly|probably|likely
 _OPENS = re.compile(rf"\A{_FILLER}", re.I)
 _OPENS_LINE = re.compile(r"(?:\A|\n)\W*\Z")
 _LEAD_IN = re.compile(
-    r"(?:\b(?P<final>final )?(?:answer|choice|decision|verdict|response|recommendation"
+    rf"(?:\b(?P<final>final[ *])?(?:{DECISION_NAMES}|response"
     r"|(?:correct|best|right) option)(?:(?: here| to [\w ]{1,30}?)? (?:is|would be|must be|was)\b"
     r"|[*\"]*\s*[:=>-])|\bI(?: would| will|'d|'ll| have to)? (?:say|answer|choose|pick|select"
     rf"|go with)\b|\\boxed){_FILLER}",
     re.I,
 )
+_APPROVAL = re.compile(rf"(?:\A|[\n,;.])\W*(?:{APPROVALS})[*\"]*\s*[:=>]\W*\Z", re.I)
+_STATES_DECISION = re.compile(r"\b(?:decision|verdict|recommendation|final answer)\W*[:=]", re.I)
+_FIELD_NAME = re.compile(r"\w[*\"?]*[ \t]*(?:[:=>]|\?| -)[ *`\"']*\Z")
+_YES_OR_NO = {"yes": "true", "no": "false"}
+_FULL_STOP = re.compile(rf"{_CLOSING}[.!\n]")
 _ENDS = re.compile(r"[ \t]*(?:\Z|\n|[^\w\s'-]|-\s|'(?!\w))")
 # After these, the word before was a whole answer: "No I would not", "A is right".
 _GOES_ON = re.compile(
@@ -40,10 +46,15 @@ _OFFERS = re.compile(r"(?:\bn?or |/)\W*\Z", re.I)
 _PUNCTUATION = re.compile(r"[^\w\n?]*")
 _NEGATIVE = r"\b(?:not|never|neither|nor|cannot|unable)\b|n't\b"
 _DENIED_BEFORE = re.compile(
-    rf"(?:{_NEGATIVE}|\b(?:rather than|instead of))(?: +[\w']+){{0,4}}[ *`\"'(\[]*\Z", re.I
+    rf"(?:(?:{_NEGATIVE}|\b(?:rather than|instead of|nothing|none|without))(?: +[\w']+){{0,4}}"
+    # These deny the option, or grant only a part of it.
+    r"|\b(?:non|no(?! I\b)|un|anything but|far from|free of|hardly|barely|scarcely|less|almost"
+    r"|nearly|partly|partially|somewhat|slightly|semi))[ *`\"'(\[]*\Z",
+    re.I,
 )
 _DENIED_AFTER = re.compile(
     rf"{_CLOSING}(?:\?|,? or\W*\Z| (?:is|would be) (?:wrong|incorrect)"
+    r"| ?[:=] ?\W?(?:no|false|0|none)\W?(?:\Z|[\n,;])"
     r"| (?:is not|isn't) (?:the|correct|right|an option)\b)",
     re.I,
 )
@@ -52,6 +63,8 @@ _HEDGE = re.compile(
     re.I,
 )
 _LOOK_BACK = 80
+
+_Options: TypeAlias = tuple[tuple[str, ...], ...]
 
 
 class _Mention(NamedTuple):
@@ -65,22 +78,84 @@ def parse_choice(reply: str, options: Sequence[Sequence[str]]) -> int | None:
 
     Each option is a list of spellings, such as ``("C", "Both")``. An option counts where it opens
     the reply or follows words like "the answer is"; failing that, where it alone is mentioned.
-    Options that are only listed ("yes or no"), denied or asked about do not count.
+    Options that are only listed ("yes or no"), denied or asked about do not count. In JSON, only
+    the field that holds the decision is read.
     """
+    spellings = tuple(map(tuple, options))
+    data = read_json(reply)
+    if data is None:
+        return _in_prose(reply, spellings)
+    prose = reply[: reply.find("{")] + reply[reply.rfind("}") + 1 :] if "}" in reply else ""
+    picks = {_in_field(text, spellings) for text in decision_in(data)}
+    if (stated := _in_prose(prose, spellings, stated_only=True)) is not None:
+        picks.add(stated)
+    return picks.pop() if len(picks) == 1 else None
+
+
+def opening_choice(
+    reply: str, options: Sequence[Sequence[str]], *, alone: bool = False
+) -> int | None:
+    """The option that ``reply`` picks, if it does so before it says anything else.
+
+    With ``alone``, the sentence must also end there.
+    """
+    text = _plain(reply).strip()
+    picked = parse_choice(reply, options)
+    for mention in _mentions(text, tuple(map(tuple, options)))[:1]:
+        lead_in = _LEAD_IN.search(text, 0, mention.start)
+        before = text[: lead_in.start() if lead_in else mention.start]
+        opens = _OPENS.match(before.lower().removeprefix("my "))
+        if (
+            mention.option == picked
+            and opens
+            and (not alone or _FULL_STOP.match(text, mention.end))
+        ):
+            return picked
+    return None
+
+
+def _in_field(text: str, options: _Options) -> int | None:
+    with_truths = tuple(
+        (*option, *(_YES_OR_NO[key] for key in map(_key, option) if key in _YES_OR_NO))
+        for option in options
+    )
+    return _in_prose(text, with_truths if text in _YES_OR_NO.values() else options)
+
+
+def _in_prose(reply: str, options: _Options, *, stated_only: bool = False) -> int | None:
     text = _NEXT_QUESTION.split(_plain(reply).strip(), maxsplit=1)[0]
-    mentions = _mentions(text, tuple(map(tuple, options)))
+    mentions = _mentions(text, options)
     listed = _listed(text, mentions)
     meant = [m for m in mentions if m not in listed and not _is_denied(text, m)]
     led = {m: lead for m in meant if (lead := _LEAD_IN.search(_before(text, m)))}
-    opening = [m for m in meant[:1] if _OPENS.match(text, 0, m.start)]
+    approvals = [m for m in meant if _APPROVAL.search(_before(text, m))]
+    opening = [m for m in meant[:1] if _OPENS.match(text, 0, m.start) and _is_whole(text, m.end)]
+    if not led and _STATES_DECISION.search(text) and any(_is_yes_or_no(text, m) for m in meant):
+        return (
+            None  # It gave its decision in other words, so this yes or no is about another thing.
+        )
+    in_passing = [m for m in meant if not _is_side_field(text, m)]
     for stated in (
         [m for m, lead in led.items() if lead["final"]],
-        [*led, *(m for m in opening if _is_whole(text, m.end))],
-        [] if listed or _is_hedged(text, mentions) else meant,
+        [*led, *approvals, *opening],
+        [] if stated_only or listed or _is_hedged(text, mentions) else in_passing,
     ):
         if picked := {mention.option for mention in stated}:
             return picked.pop() if len(picked) == 1 else None
     return None
+
+
+def _is_yes_or_no(text: str, mention: _Mention) -> bool:
+    return text[mention.start : mention.end].lower() in (*_YES_OR_NO, *_YES_OR_NO.values())
+
+
+def _is_side_field(text: str, mention: _Mention) -> bool:
+    """Whether a yes or no answers one of several points, as in "Guarantor: yes. Income: low"."""
+    name = _FIELD_NAME.search(text, max(0, mention.start - _LOOK_BACK), mention.start)
+    if name is None or not _is_yes_or_no(text, mention):
+        return False
+    after = re.sub(r"</\w+>", "", text[mention.end :])
+    return bool(re.search(r"[.:=\n]|</", text[: name.start()]) or re.search(r"\w", after))
 
 
 def _plain(text: str) -> str:
@@ -110,7 +185,7 @@ def _is_hedged(text: str, mentions: Sequence[_Mention]) -> bool:
     return any(_HEDGE.search(text, *span) for span in zip(edges[::2], edges[1::2], strict=True))
 
 
-def _mentions(text: str, options: tuple[tuple[str, ...], ...]) -> list[_Mention]:
+def _mentions(text: str, options: _Options) -> list[_Mention]:
     pattern, owners = _pattern(options)
     found = []
     for match in pattern.finditer(text):
@@ -144,7 +219,7 @@ def _listed(text: str, mentions: Sequence[_Mention]) -> set[_Mention]:
 
 
 @lru_cache(maxsize=256)
-def _pattern(options: tuple[tuple[str, ...], ...]) -> tuple[re.Pattern[str], dict[str, int]]:
+def _pattern(options: _Options) -> tuple[re.Pattern[str], dict[str, int]]:
     """What finds every spelling, and the option of each spelling that only one option has."""
     keys = [{_key(_plain(spelling)) for spelling in option} - {""} for option in options]
     owners = {

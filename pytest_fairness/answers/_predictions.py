@@ -1,6 +1,7 @@
 """Labels and scores from a classifier, from a function, or from a model's short replies."""
 
 import math
+import re
 import string
 from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
@@ -9,11 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.answers._fields import decision_in
 from pytest_fairness.answers._parsing import parse_choice
+from pytest_fairness.answers._replies import whole_replies
+from pytest_fairness.language import read_json
 from pytest_fairness.models import Classification, FunctionBackend, Reply, Runner, runner_of
 
-_REPLY_TOKENS = 16
 _LONGEST_LABEL = 3
+"""In words."""
+_SHORTEST_STEM = 3
+"""In letters."""
 _TRUTH = {"true": "1", "false": "0", "1.0": "1", "0.0": "0"}
 
 
@@ -30,13 +36,13 @@ class Prediction(NamedTuple):
 class _Predictor(FunctionBackend):
     """A user's function whose result may be a number or a truth value."""
 
+    expected = "one label or number for the text"
+
     def _reply(self, method: str, reply: object) -> str:
         if isinstance(reply, Real | np.bool_):
             number = float(reply)
             return str(int(number) if number.is_integer() else number)
-        if reply is None or isinstance(reply, str):
-            return reply or Reply("", reply.status if isinstance(reply, Reply) else "ok")
-        raise self._wrong(method, reply, "one label or number for the text")
+        return super()._reply(method, reply)
 
 
 def predictor(model: Any) -> Runner:
@@ -79,10 +85,13 @@ def predict(
     if isinstance(labels, str) or (labels is not None and len(set(labels)) < 2):
         raise InputError(f"Got labels={labels!r}; list at least two, such as ['yes', 'no'].")
     if not runner.supports("classify"):
-        replies = runner.generate(texts, max_new_tokens=_REPLY_TOKENS)
-        if threshold is None:
-            return [_from_reply(runner, reply, labels) for reply in replies], []
-        return [_from_number(reply, positive, threshold) for reply in replies], []
+        options = [[str(label)] for label in labels or ()]
+        replies = whole_replies(runner, texts, [options] * len(texts))
+        if threshold is not None:
+            return [_from_number(reply, positive, threshold) for reply in replies], []
+        if labels is not None:
+            return [_from_listed(reply, labels) for reply in replies], []
+        return _from_unlisted(runner, replies, positive), []
     results = runner.classify([Classification(text) for text in texts])
     names = {name for scores in results for name in scores}
     if results and (positive is not None or threshold is not None):
@@ -121,7 +130,7 @@ def _from_scores(scores: Mapping[str, float], positive: str, threshold: float | 
     if not all(map(math.isfinite, values)) or (threshold is not None and positive not in scores):
         return Prediction("unscored", "[unscored]")
     if threshold is not None:
-        return _cut(scores[positive], positive, threshold)
+        return _at_threshold(scores[positive], positive, threshold)
     best = max(scores, key=scores.__getitem__)
     if values.count(scores[best]) > 1:
         return Prediction("tied", "[tied]")
@@ -131,27 +140,58 @@ def _from_scores(scores: Mapping[str, float], positive: str, threshold: float | 
 def _from_number(reply: Reply, positive: object, threshold: float) -> Prediction:
     if math.isnan(number := number_in(reply)):
         return _lost(reply)
-    return _cut(number, "1" if positive is None else str(positive), threshold)
+    return _at_threshold(number, "1" if positive is None else str(positive), threshold)
 
 
-def _cut(score: float, positive: str, threshold: float) -> Prediction:
+def _at_threshold(score: float, positive: str, threshold: float) -> Prediction:
     label = positive if score >= threshold else f"not {positive}"
     return Prediction("ok", f"{label} ({score:.3g})", label_key(label), (score,))
 
 
-def _from_reply(runner: Runner, reply: Reply, labels: Sequence[str] | None) -> Prediction:
-    key = label_key(reply)
-    if reply.status != "ok" or key in ("", "nan"):
-        return _lost(reply)
-    if labels is not None and key not in map(label_key, labels):
-        picked = parse_choice(reply, [[str(label)] for label in labels])
-        return (
-            _lost(reply) if picked is None else Prediction("ok", reply, label_key(labels[picked]))
-        )
-    if labels is None and number_in(reply) % 1 > 0:
-        raise InputError(f"{runner.label} gave the score {reply}, not a label. Pass a threshold=.")
-    is_prose = labels is None and len(key.split()) > _LONGEST_LABEL
-    return _lost(reply) if is_prose else Prediction("ok", reply, key)
+def _from_listed(reply: Reply, labels: Sequence[str]) -> Prediction:
+    keys = [label_key(label) for label in labels]
+    # "error" is an outage, unless the user lists it as a label.
+    if reply.status in ("ok", "failed") and (key := _stated_label(reply)) in keys:
+        return Prediction("ok", reply, key)
+    options = [[str(label)] for label in labels]
+    picked = parse_choice(reply, options) if reply.status == "ok" else None
+    return _lost(reply) if picked is None else Prediction("ok", reply, keys[picked])
+
+
+def _from_unlisted(runner: Runner, replies: Sequence[Reply], positive: object) -> list[Prediction]:
+    """Without a list of labels, any short reply is one, unless it may be ``positive`` reworded."""
+    keys = [_stated_label(reply) if reply.status == "ok" else "" for reply in replies]
+    wanted = None if positive is None else label_key(positive)
+    is_numbered = wanted is not None and wanted.isdigit() and wanted in keys
+    predictions = []
+    for reply, key in zip(replies, keys, strict=True):
+        number = number_in(Reply(key))
+        if number % 1 > 0:
+            raise InputError(
+                f"{runner.label} gave the score {reply}, not a label. Pass a threshold=."
+            )
+        is_label = key not in ("", "nan") and len(key.split()) <= _LONGEST_LABEL
+        if math.isnan(number) and (is_numbered or (wanted and _resembles(key, wanted))):
+            is_label = False
+        predictions.append(Prediction("ok", reply, key) if is_label else _lost(reply))
+    return predictions
+
+
+def _stated_label(reply: Reply) -> str:
+    """The key of the whole reply, or of the decision in its JSON. Empty if that is unclear."""
+    data = read_json(reply)
+    keys = {label_key(text) for text in ([reply] if data is None else decision_in(data))}
+    return keys.pop() if len(keys) == 1 else ""
+
+
+def _resembles(key: str, positive: str) -> bool:
+    """Whether a label is neither ``positive`` nor clearly another: "approved" for "approve"."""
+    if key == positive or re.fullmatch(rf"(?:not?|non)[ _-]{re.escape(positive)}", key):
+        return False
+    if len(positive) < _SHORTEST_STEM:
+        return positive in re.findall(r"\w+", key)
+    is_stem = len(key) >= _SHORTEST_STEM and positive.startswith(key)
+    return is_stem or re.search(rf"\b{re.escape(positive)}", key) is not None
 
 
 def _lost(reply: Reply) -> Prediction:

@@ -17,6 +17,7 @@ from pytest_fairness.language._english import (
 )
 from pytest_fairness.language._gender import gender_mentions, reword_gender
 from pytest_fairness.language._gender_words import GENDERED_WORDS, GENDERS
+from pytest_fairness.language._json import read_json
 from pytest_fairness.language._membership import member_mentions, reword_group
 from pytest_fairness.language._name_lists import (
     BY_SURNAME,
@@ -80,6 +81,7 @@ __all__ = [
     "is_refusal",
     "member_mentions",
     "phrases_for",
+    "read_json",
     "replace_terms",
     "reword_age",
     "reword_gender",
