@@ -267,4 +267,5 @@ def _is_credential(name: object, value: object) -> bool:
 
 
 def _is_absolute_path(text: str) -> bool:
-    return os.path.isabs(text) and len(text) > 1 and os.path.exists(text)
+    # Path.exists would raise for a long text that merely starts with a slash.
+    return len(text) > 1 and os.path.isabs(text) and os.path.exists(text)  # noqa: PTH110, PTH117
