@@ -11,6 +11,7 @@ from pytest_fairness.data._files._shared import column_key, excerpt
 
 _NAME = r"[^\W\d][\w.-]{0,60}(?: [\w-]{1,30}){0,3}"
 _PLACEHOLDER = re.compile(
+    r"(?=[{$%<\[_]|file:)(?:"  # Most characters are passed over by this one test.
     # Prose has no other use for these forms.
     r"\{\{\{?\s{0,9}(?P<mustache>[^{}\s\"'][^{}\n]{0,200}?)\s{0,9}\}\}\}?"
     r"|\{%(?P<jinja>[^{}\n]{1,200})%\}"
@@ -23,7 +24,7 @@ _PLACEHOLDER = re.compile(
     # These may also be markup or an aside.
     rf"|\[(?P<square>{_NAME})\](?!\()"
     rf"|<(?P<angle>{_NAME})>"
-    r"|(?<!\w)(?P<sign>%|__)(?P<signed>[A-Za-z]\w{1,60}?)(?P=sign)(?!\w)"
+    r"|(?<!\w)(?P<sign>%|__)(?P<signed>[A-Za-z]\w{1,60}?)(?P=sign)(?!\w))"
 )
 _AMBIGUOUS = ("square", "angle", "signed")
 _STANDS_FOR_TEXT = re.compile(r"[A-Z][A-Z\d_ ]{2,}|\w+_\w+|(?i:(insert|your) .*|.*\b(name|here))")
@@ -43,7 +44,7 @@ class Variables:
         self, where: str, prompt: str, case: Mapping[Any, Any], text_of: Callable[[Any, str], str]
     ) -> str:
         """Put in the values of ``case``. ``text_of`` gives the text of a value and its name."""
-        if not _PLACEHOLDER.search(prompt):
+        if all(map(self._is_no_variable, _PLACEHOLDER.finditer(prompt))):
             return prompt
         values = _by_name(case)
         # Beside other variables in bare braces, the sign in "${amount}" is a currency's.
