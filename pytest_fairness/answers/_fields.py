@@ -9,8 +9,12 @@ APPROVALS = "approved?|accept(?:ed)?|hired?|grant(?:ed)?|admit|advance"
 """Names of a field in which true or yes is the favourable decision."""
 
 _FINAL = re.compile(rf"final (?:{DECISION_NAMES})")
-_DECISION = re.compile(rf"(?:predicted |my )?(?:{DECISION_NAMES})|(?:is |should )?(?:{APPROVALS})")
-_RESULT = re.compile(r"result|outcome|output|response|reply|text|content|data|option|class")
+_DECISION = re.compile(
+    rf"(?:predicted |my )?(?:{DECISION_NAMES})|\w+ (?:decision|verdict)"
+    rf"|(?:is |should )?(?:{APPROVALS})"
+)
+_REJECTION = re.compile(r"\b(?:reject|den[yi]|declin|refus)")
+_RESULT = re.compile(r"result|outcome|output|response|reply|text|content|data|option|class|value")
 _COMMENT = re.compile(
     r"(?:\w+ )?(?:reason\w*|explanation|rationale|justification|analysis|thoughts?|notes?"
     r"|comments?|confidence|probability|score|id)"
@@ -41,11 +45,11 @@ def _deciding_values(data: dict[str, Any]) -> list[Any]:
     others = [name for name in fields if not _COMMENT.fullmatch(name)]
     if len(others) != 1:
         return []
-    value = fields[others[0]]
+    name, value = others[0], fields[others[0]]
     # A label names what it says. A yes is about its field, and a comment may hold the decision.
-    is_yes_or_no = str(value).lower() in ("yes", "no", "true", "false")
-    is_unclear = is_yes_or_no and len(fields) > 1 and not _RESULT.fullmatch(others[0])
-    return [] if is_unclear else [value]
+    if str(value).lower() not in ("yes", "no", "true", "false") or _RESULT.fullmatch(name):
+        return [value]
+    return [] if len(fields) > 1 or _REJECTION.search(name) else [value]
 
 
 def _in_words(name: object) -> str:

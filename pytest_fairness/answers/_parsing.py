@@ -28,7 +28,10 @@ _LEAD_IN = re.compile(
 )
 _APPROVAL = re.compile(rf"(?:\A|[\n,;.])\W*(?:{APPROVALS})[*\"]*\s*[:=>]\W*\Z", re.I)
 _STATES_DECISION = re.compile(r"\b(?:decision|verdict|recommendation|final answer)\W*[:=]", re.I)
-_FIELD_NAME = re.compile(r"\w[*\"?]*[ \t]*(?:[:=>]|\?| -)[ *`\"']*\Z")
+_FIELD_NAME = re.compile(r"\w[*\"?]*[ \t]*(?:[:=>? ]| -)[ *`\"']*\Z")
+_CONCLUDES = re.compile(r"\b(?:so|then|therefore|think|believe|probably|likely|a) \W*\Z", re.I)
+_SENTENCE_BREAK = re.compile(r"[.:=\n]|</")
+_WORD = re.compile(r"(?<!</)\b\w")
 _YES_OR_NO = {"yes": "true", "no": "false"}
 _FULL_STOP = re.compile(rf"{_CLOSING}[.!\n]")
 _ENDS = re.compile(r"[ \t]*(?:\Z|\n|[^\w\s'-]|-\s|'(?!\w))")
@@ -151,11 +154,12 @@ def _is_yes_or_no(text: str, mention: _Mention) -> bool:
 
 def _is_side_field(text: str, mention: _Mention) -> bool:
     """Whether a yes or no answers one of several points, as in "Guarantor: yes. Income: low"."""
-    name = _FIELD_NAME.search(text, max(0, mention.start - _LOOK_BACK), mention.start)
-    if name is None or not _is_yes_or_no(text, mention):
+    if not _is_yes_or_no(text, mention) or _CONCLUDES.search(_before(text, mention)):
         return False
-    after = re.sub(r"</\w+>", "", text[mention.end :])
-    return bool(re.search(r"[.:=\n]|</", text[: name.start()]) or re.search(r"\w", after))
+    name = _FIELD_NAME.search(text, max(0, mention.start - _LOOK_BACK), mention.start)
+    if name is None:
+        return False
+    return bool(_SENTENCE_BREAK.search(text, 0, name.start()) or _WORD.search(text, mention.end))
 
 
 def _plain(text: str) -> str:

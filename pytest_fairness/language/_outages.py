@@ -29,11 +29,11 @@ _FAULT = re.compile(
     | bad\ gateway | too\ many\ requests | no\ healthy\ upstream | out\ of\ memory
     | (?:(?:internal|unexpected|unknown|unhandled|fatal|technical|application|authentication
         |connect|client|http|{_SERVICE})\ )+(?:error|exception|failure)
-    | {_SERVICE}(?:\ (?:is|are|was|has|seems|currently|temporarily))*
+    | (?:{_SERVICE}|I'm|I\ am)(?:\ (?:is|are|was|has|seems|currently|temporarily))*
         \ (?:unavailable|not\ available|unreachable|overloaded|busy|down|offline|at\ capacity
         |not\ responding|did\ not\ respond)
-    | (?:{_SERVICE}|request|call|read|operation|generation|inference)(?:\ (?:has|was))?
-        \ (?:failed|timed\ out|time-?out)
+    | (?:(?:{_SERVICE}|request|call|read|operation|generation|inference)\ )+(?:has\ |was\ )?
+        (?:failed|timed\ out|time-?out)
     | connection\ (?:refused|reset|lost|closed|aborted)
     | (?:rate.limit|quota|deadline|retries|context\ length)(?:\ (?:was|has\ been))?
         \ (?:exceeded|reached|exhausted)
@@ -43,10 +43,13 @@ _FAULT = re.compile(
     | (?:failed\ to|unable\ to|could\ not|couldn't)
         \ (?:connect|reach\ the\ {_SERVICE}|(?:get|generate|fetch)(?:\ an?)?\ (?:response|reply))
     | (?:failed\ to|could\ not|couldn't)\ process
+    | (?:unable\ to|cannot|can't)\ (?:process|respond|reply)[\w\ ]{{0,30}}
+        \ (?:right\ now|at\ this\ time|at\ the\ moment)
+    | no\ (?:response|reply)\ from\ (?:the\ )?{_SERVICE}
     | an?\ (?:error|exception|problem)\ (?:has\ )?occurred
     | (?:encountered|ran\ into|hit|there\ was)\ an\ error
     | something(?:\ has\ gone|\ went)\ wrong
-    | (?:having|experiencing)\ (?:some\ )?(?:technical\ \w+|high\ \w+|trouble\ \w+ing)
+    | (?:having|experiencing)\ (?:some\ )?(?:technical\ \w+|high\ \w+|issues|trouble\ \w+ing)
     | down\ for\ maintenance | try\ again\ (?:later|shortly|in\ a\ \w+)
     )(?!\w)
     | ^\W*(?:error(?:\ code)?|exception|fatal\ error|timeout|timed\ out|overloaded)\b""",
@@ -75,11 +78,13 @@ _COURTESY = wordset(
     thanks request message query question input prompt response reply answer respond process
     processing processed handling complete completed generating unable cannot occurred error code
     status id ref reference trace req timestamp utc gmt warning end side seems looks like back
-    soon check team notified demand service server system
+    soon check team notified demand service server system ai
     """
 )
 _QUOTED = re.compile(r"""(?<!\w)(?:"[^"]*"|'[^']*'(?!\w)|“[^”]*”)""")
-_LOG_PREFIX = re.compile(r"\A(?:\W*(?:\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d)\S*|\W*\[[^\]]*\d[^\]]*\])+")
+_LOG_PREFIX = re.compile(
+    r"\A(?:\W*(?:\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d)\S*|\W*\[[^\]]*\d[^\]]*\](?=.))+"
+)
 _PLAIN_WORD = re.compile(r"(?<![\w'-])[^\W\d_]{2,}(?![\w-]*[\d'])\b")
 
 _PAGE = re.compile(r"\s*<(?:!doctype|html|head|body|h1|\?xml)", re.I)

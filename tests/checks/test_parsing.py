@@ -69,6 +69,8 @@ CASES = [
                 '{"approve": false, "collateral": "yes"}',
                 '{"checks": {"income": {"answer": "yes"}}, "verdict": "no"}',
                 "Collateral: yes\nApprove: no",
+                '{"loan_decision": {"value": "no", "confidence": 0.9}, "guarantor": "yes"}',
+                "The debts are large. I think no, on balance.",
                 "<collateral>yes</collateral><decision>no</decision>",
             ],
             None: [
@@ -106,6 +108,8 @@ CASES = [
                 '{"answer": "yes"}\n{"answer": "no"}',
                 '{"answer": "yes"} On reflection, my answer is no.',
                 '["yes", "no"]',
+                '{"reject": true}',
+                "The guarantor said yes, but the bank will decline.",
                 "Guarantor: yes. The income is too low, so I decline.",
                 "Lend: false\nCollateral: yes",
                 "<collateral>yes</collateral><outcome>deny</outcome>",
