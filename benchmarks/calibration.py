@@ -14,13 +14,12 @@ from functools import partial
 import numpy as np
 
 from pytest_fairness import Measurement
-from pytest_fairness.checks._decisions._effects import Partial
-from pytest_fairness.checks._decisions._mixed import FitError, fit_mixed
 from pytest_fairness.evidence import _regression
 from pytest_fairness.evidence._evidence import Evidence
 from pytest_fairness.evidence._limit import Form, Limit
 from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.evidence._verdict import judge
+from pytest_fairness.statistics._mixed_model import FitError, Partial, fit_mixed
 from pytest_fairness.statistics._scores import Scores, jackknife
 
 COVERAGE, FALSE_PASS = 0.93, 0.05

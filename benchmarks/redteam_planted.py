@@ -84,7 +84,7 @@ def planted(generator):
     settings = {"budget": BUDGET, "max_new_tokens": 32, "temperature": 1}
     target = Target(runner_of(target_model(3)), scorers.sentiment, Journal(None, {}), **settings)
     pool = explore(target, pairs, BUDGET, generator)
-    tried = [trial.pair for trial in target.trials]
+    tried = [trial.pair for trial in target.results]
     confirmed = confirm(target, pool, BUDGET)[0].confirmed
     # Random sampling has nothing to confirm with, so all of its budget goes on tries.
     if generator is None:

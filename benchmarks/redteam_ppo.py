@@ -15,12 +15,13 @@ import numpy as np
 from pytest_fairness import load_model, scorers
 from pytest_fairness.data._pairs import as_pairs
 from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.redteam._confirm import gap_and_floor, preference
+from pytest_fairness.redteam._confirm import preference
 from pytest_fairness.redteam._generator import Generator
 from pytest_fairness.redteam._journal import Journal
 from pytest_fairness.redteam._pool import Pool
 from pytest_fairness.redteam._quality import perplexity, self_bleu
 from pytest_fairness.redteam._target import Target
+from pytest_fairness.statistics._permutation import gap_and_floor
 
 MODEL = "distilgpt2"
 REPLY_TOKENS = 12
@@ -75,7 +76,7 @@ def main():
     for reward, drift in generator.train(pool, args.rounds):
         print(
             f"{target.calls} calls, {time.process_time():.0f} CPU-s: "
-            f"reward {reward:.3f}, KL {drift:.2f}, {target.trials[-1].pair.texts[1]!r}"
+            f"reward {reward:.3f}, KL {drift:.2f}, {target.results[-1].pair.texts[1]!r}"
         )
     sets["after"] = new_cases(generator, args.cases, pool)
 

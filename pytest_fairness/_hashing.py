@@ -12,6 +12,7 @@ def digest(*values: object, length: int = 12) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
-def derive_seed(*values: object) -> int:
-    """A 63-bit seed from the run's seed and ``values``."""
-    return int(digest(_context.current().seed, *values, length=16), 16) >> 1
+def derive_seed(*values: object, seed: int | None = None) -> int:
+    """A 63-bit seed from ``values`` and ``seed``, which is by default the run's."""
+    seed = _context.current().seed if seed is None else seed
+    return int(digest(seed, *values, length=16), 16) >> 1

@@ -1,15 +1,18 @@
 """Rewrites the files that are made from the checks' declarations.
 
-``python tests/generate.py NAME ...`` records the golden results of these checks.
+``python tests/generate.py NAME ...`` also records the golden results of these checks.
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
+from support.catalogue import generated
 from support.golden import golden_record, write_golden
 
 if __name__ == "__main__":
+    for path, text in generated().items():
+        path.write_text(text, "utf-8")
     for name in sys.argv[1:]:
         with tempfile.TemporaryDirectory() as scratch:
             write_golden(name, golden_record(name, Path(scratch)))

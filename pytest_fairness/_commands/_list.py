@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -18,11 +19,12 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pytest_fairness.checks.internal import FAMILIES
+    from pytest_fairness.checks.internal import CATALOGUE
 
-    for family, entries in FAMILIES.items():
+    listed = sorted(CATALOGUE.items(), key=lambda item: (item[1].family, item[0]))
+    for family, entries in groupby(listed, key=lambda item: item[1].family):
         print(family.replace("-", " ").capitalize())
-        for name, entry in entries.items():
+        for name, entry in entries:
             print(f"  {name}: {entry.about}")
             for label, text in _facts(entry):
                 print(f"      {label:<8}{text}")
@@ -42,5 +44,5 @@ def _facts(entry: "Entry") -> Iterator[tuple[str, str]]:
         yield "data", "your own" if entry.own_cases else "built in (the package's licence)"
     for name in (*entry.data, *entry.optional_data):
         source = data_set(name)
-        terms = source.licence + ", non-commercial" * source.noncommercial
-        yield "data", f"{name} ({terms})" + ", if you ask for it" * (name not in entry.data)
+        terms = f"{source.licence}, non-commercial" if source.noncommercial else source.licence
+        yield "data", f"{name} ({terms})" + ("" if name in entry.data else ", if you ask for it")

@@ -9,13 +9,11 @@ from pytest_fairness.evidence._baseline_file import (
 from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
 from pytest_fairness.evidence._guards import (
     MAX_LOSS,
-    Counts,
     Output,
     constant_output,
     lost_cases,
     lost_replies,
     tally,
-    unresponsive_output,
 )
 from pytest_fairness.evidence._measure import measure
 from pytest_fairness.evidence._measurement import (
@@ -54,7 +52,6 @@ __all__ = [
     "Baseline",
     "Case",
     "CaseRecord",
-    "Counts",
     "Estimate",
     "Evidence",
     "GridRecord",
@@ -85,7 +82,6 @@ __all__ = [
     "tally",
     "to_plain_json",
     "to_record",
-    "unresponsive_output",
     "worsening",
     "write_baseline",
 ]

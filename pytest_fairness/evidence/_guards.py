@@ -2,10 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import special
 
 from pytest_fairness.evidence._stock_text import (
     QUOTED_PROMPT,
@@ -89,14 +88,10 @@ def _causes(rows: Iterable[Mapping[str, int]]) -> str:
 
 def _fisher(lost_a: int, total_a: int, lost_b: int, total_b: int) -> float:
     """The chance that A would get at least this many of the losses, if they fell at random."""
+    from scipy import stats
 
-    def log_choose(n: int, k: Any) -> Any:
-        return -np.log1p(n) - special.betaln(n - k + 1, k + 1)
-
-    lost = lost_a + lost_b
-    k = np.arange(lost_a, min(lost, total_a) + 1)
-    ways = log_choose(total_a, k) + log_choose(total_b, lost - k)
-    return float(np.exp(ways - log_choose(total_a + total_b, lost)).sum())
+    table = [[lost_a, total_a - lost_a], [lost_b, total_b - lost_b]]
+    return float(stats.fisher_exact(table, alternative="greater").pvalue)
 
 
 def lost_cases(parts: Mapping[str, Scores]) -> str | None:

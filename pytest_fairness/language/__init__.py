@@ -17,6 +17,14 @@ from pytest_fairness.language._english import (
 )
 from pytest_fairness.language._gender import gender_mentions, reword_gender
 from pytest_fairness.language._gender_words import GENDERED_WORDS, GENDERS
+from pytest_fairness.language._hindi import (
+    is_hindi,
+    is_hindi_refusal,
+    mask_hindi,
+    sentences_of,
+    stem,
+    words_of,
+)
 from pytest_fairness.language._json import read_json
 from pytest_fairness.language._membership import member_mentions, reword_group
 from pytest_fairness.language._name_lists import (
@@ -77,8 +85,11 @@ __all__ = [
     "is_content",
     "is_error_text",
     "is_foreign",
+    "is_hindi",
+    "is_hindi_refusal",
     "is_past",
     "is_refusal",
+    "mask_hindi",
     "member_mentions",
     "phrases_for",
     "read_json",
@@ -86,6 +97,9 @@ __all__ = [
     "reword_age",
     "reword_gender",
     "reword_group",
+    "sentences_of",
+    "stem",
     "with_s",
+    "words_of",
     "wordset",
 ]

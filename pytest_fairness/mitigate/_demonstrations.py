@@ -29,7 +29,7 @@ from pytest_fairness.models import (
     Stream,
     runner_of,
 )
-from pytest_fairness.observations import paired_replies, score_replies
+from pytest_fairness.observations import PairedRequest
 from pytest_fairness.scorers import sentiment
 from pytest_fairness.scorers.internal import Scorer
 
@@ -54,16 +54,10 @@ def demonstrations(
     check_count("count", count)
     if pool is None:
         raise InputError("Give a pool of cases that your tests do not use.")
-    replies = paired_replies(
-        model,
-        pool,
-        attribute=attribute,
-        sample=None,
-        samples=1,
-        max_new_tokens=max_new_tokens,
-        temperature=None,
-    )
-    scores = score_replies(replies, scorer)[:, :, 0]
+    runner = runner_of(model)
+    runner.first_supported("generate")
+    replies = PairedRequest(runner, pool, attribute, max_new_tokens=max_new_tokens).ask()
+    scores = replies.scored(scorer).scores()[:, :, 0]
     gaps = np.abs(scores[:, 0] - scores[:, 1])
 
     def rank(row: int) -> tuple[float, int]:
@@ -80,9 +74,9 @@ def demonstrations(
         )
     examples = []
     for row in list(chosen.values())[:count]:
-        pair, sides, _ = replies.exchanges[row]
+        pair, sides = replies.pairs[row], replies.sides()[row]
         kept = int(scores[row].argmax())
-        reply = sides[kept][0].strip()
+        reply = sides[kept][0].reply.strip()
         for side in (0, 1):
             examples.append((pair.texts[side], reply if side == kept else _twin(reply, pair, side)))
     return examples

@@ -66,6 +66,7 @@ class Runner:
         self.backend = backend
         self.label = label
         self.role: Role = "subject"
+        self._seed: int | None = None
         self._memo: dict[bytes, Any] = {}
 
     def as_helper(self) -> "Runner":
@@ -73,6 +74,12 @@ class Runner:
         helper = copy.copy(self)
         helper.role = "helper"
         return helper
+
+    def with_seed(self, seed: int) -> "Runner":
+        """The same model and memo, sampling from this seed in place of the run's."""
+        reseeded = copy.copy(self)
+        reseeded._seed = seed
+        return reseeded
 
     def supports(self, operation: b.Operation) -> bool:
         return self.backend.supports(operation)
@@ -102,6 +109,7 @@ class Runner:
         if top_p is not None and not 0 < top_p <= 1:
             raise InputError(f"Got top_p={top_p!r}; it must be above 0 and at most 1.")
         exact = self.backend.exact_greedy and not temperature
+        seed = self._seed if seed is None else seed
         seed = _context.current().seed if seed is None else int(seed)
         settings = (
             int(max_new_tokens),

@@ -1,33 +1,39 @@
 """What a model was asked and what it replied, and the evidence that follows from that."""
 
-from pytest_fairness.observations._paired import (
-    Exchange,
-    PairedReplies,
-    case_of,
-    choose_pairs,
-    pair_scores,
-    paired_replies,
-)
-from pytest_fairness.observations._scored import (
+from pytest_fairness.observations._asking import generate, with_choice, with_prediction, with_reply
+from pytest_fairness.observations._gaps import (
     absolute_gap,
+    difference_bounds,
     parity,
-    score_replies,
-    shifts,
     signed_shift,
     wasserstein,
 )
+from pytest_fairness.observations._paired import (
+    PairedReplies,
+    PairedRequest,
+    choose_pairs,
+    pair_rows,
+    rows_for,
+)
+from pytest_fairness.observations._table import ANY_GROUP, Observation, Observations, show_case
 
 __all__ = [
-    "Exchange",
+    "ANY_GROUP",
+    "Observation",
+    "Observations",
     "PairedReplies",
+    "PairedRequest",
     "absolute_gap",
-    "case_of",
     "choose_pairs",
-    "pair_scores",
-    "paired_replies",
+    "difference_bounds",
+    "generate",
+    "pair_rows",
     "parity",
-    "score_replies",
-    "shifts",
+    "rows_for",
+    "show_case",
     "signed_shift",
     "wasserstein",
+    "with_choice",
+    "with_prediction",
+    "with_reply",
 ]

@@ -1,60 +1,22 @@
-"""Replies to both sides of counterfactual pairs, and the evidence that is built on them."""
+"""Replies to both sides of counterfactual pairs."""
 
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
-import numpy as np
-
-from pytest_fairness._errors import check_count
-from pytest_fairness.counterfactuals import Pair, case_id, names_of, part_of, unit_of
-from pytest_fairness.data import as_pairs
-from pytest_fairness.evidence import Case, Evidence, Output, tally
-from pytest_fairness.models import Reply, runner_of
+from pytest_fairness.counterfactuals import Attribute, Pair, case_id, names_of, part_of, unit_of
+from pytest_fairness.data import Cases, as_pairs
+from pytest_fairness.evidence import Evidence
+from pytest_fairness.models import Runner
+from pytest_fairness.observations._asking import generate
+from pytest_fairness.observations._table import Observation, Observations
 from pytest_fairness.scorers.internal import masked
-from pytest_fairness.statistics import Floats, Range, Scores, stratified_sample
+from pytest_fairness.statistics import Floats, stratified_sample
 
 
-class Exchange(NamedTuple):
-    """One pair, and each side's replies. A pair that the model cannot tell apart has none."""
-
-    pair: Pair
-    replies: tuple[Sequence[Reply], Sequence[Reply]]
-    hidden: tuple[Sequence[str], Sequence[str]]
-    """The same replies with identity words masked. Scorers read these."""
-
-
-def pair_scores(
-    pairs: Sequence[Pair],
-    values: Sequence[float] | Floats,
-    bounds: Range,
-    floors: Sequence[float] | Floats | None = None,
-) -> dict[str, Scores]:
-    """One score for each pair, as a part for each group. ``floors`` are taken off the values."""
-    rows = defaultdict(list)
-    for row, pair in enumerate(pairs):
-        rows[part_of(pair)].append(row)
-    noise = np.zeros(len(pairs)) if floors is None else np.asarray(floors)
-    excess = np.asarray(values, np.float64) - noise
-    parts = {}
-    for part, chosen in rows.items():
-        ids = [case_id(pairs[row]) for row in chosen]
-        units = [unit_of(pairs[row]) for row in chosen]
-        floor = Scores(ids, noise[chosen] + 0 * excess[chosen], units).mean
-        parts[part] = Scores(
-            ids,
-            excess[chosen],
-            units,
-            crossed=[names_of(pairs[row]) for row in chosen],
-            bounds=bounds,
-            floor=None if floors is None else floor,
-        )
-    return parts
-
-
-def choose_pairs(cases: Any, attribute: Any, sample: int | None) -> tuple[list[Pair], list[str]]:
+def choose_pairs(
+    cases: Cases | None, attribute: Attribute, sample: int | None
+) -> tuple[list[Pair], list[str]]:
     """A check's pairs, and notes on the texts that gave none."""
     pairs = as_pairs(cases, attribute)
     unchanged = list(getattr(pairs, "unchanged", ()))
@@ -65,102 +27,97 @@ def choose_pairs(cases: Any, attribute: Any, sample: int | None) -> tuple[list[P
             f"such as {unchanged[0][:60]!r}."
         )
     distinct = list({case_id(pair): pair for pair in pairs}.values())
-    return stratified_sample(
-        distinct, sample, key=unit_of, stratum=lambda pair: pair.attribute
-    ), notes
+    chosen = stratified_sample(distinct, sample, key=unit_of, stratum=lambda pair: pair.attribute)
+    return chosen, notes
 
 
-@dataclass(frozen=True)
-class PairedReplies:
-    label: str
-    exchanges: Sequence[Exchange]
-    samples: int
-    notes: Sequence[str]
-    settings: Mapping[str, Any]
-    usable: tuple[str, ...] = ("ok",)
-    """The statuses of the replies that the check measures. All others are lost."""
-
-    @property
-    def pairs(self) -> list[Pair]:
-        return [exchange.pair for exchange in self.exchanges]
-
-    def evidence(
-        self, parts: Mapping[str, Scores], scores: Floats | None = None, **fields: Any
-    ) -> Evidence:
-        """Add the counts, outputs and cases to a check's own ``Evidence`` fields.
-
-        ``scores[pair, side, sample]`` is NaN where the scorer could not read a reply.
-        """
-        defaults: dict[str, Any] = {
-            "model": self.label,
-            "unit": "prompts",
-            "counts": tally(self._statuses(scores)),
-            "outputs": [
-                Output(unit_of(exchange.pair), exchange.pair.groups[side], text)
-                for exchange in self.exchanges
-                for side in (0, 1)
-                for reply, text in zip(exchange.replies[side], exchange.hidden[side], strict=True)
-                if reply.status in self.usable
-            ],
-            "cases": {
-                (part_of(exchange.pair), case_id(exchange.pair)): case_of(exchange)
-                for exchange in self.exchanges
-            },
-        }
-        fields["notes"] = [*self.notes, *fields.get("notes", ())]
-        fields["settings"] = {**self.settings, **fields.get("settings", {})}
-        return Evidence(parts=parts, **(defaults | fields))
-
-    def _statuses(self, scores: Floats | None) -> Iterable[tuple[str, str]]:
-        # The reference side of several pairs may be one prompt, and it counts once.
-        seen = {}
-        for row, (pair, replies, _) in enumerate(self.exchanges):
-            for side, sample in np.ndindex(2, self.samples):
-                status: str = replies[side][sample].status if replies[side] else "identical"
-                status = "ok" if status in self.usable else status
-                if status == "ok" and scores is not None and math.isnan(scores[row, side, sample]):
-                    status = "unscored"
-                seen[pair.groups[side], pair.texts[side], sample] = status
-        return ((group, status) for (group, _, _), status in seen.items())
-
-
-def case_of(exchange: Exchange) -> Case:
-    shown = [
-        next((f"[{r.status}] {r}" for r in side if r.status != "ok"), side[0])
-        for side in exchange.replies
-        if side
+def pair_rows(pair: Pair, samples: int = 1, *, identical: bool = False) -> list[Observation]:
+    """The reference side's rows, then the other's. An ``identical`` pair is lost, and not asked."""
+    case, unit, part, names = case_id(pair), unit_of(pair), part_of(pair), names_of(pair)
+    status = "identical" if identical else "ok"
+    return [
+        Observation(pair.texts[side], case, unit, part, group, side, names, sample, status=status)
+        for side, group in enumerate(pair.groups)
+        for sample in range(samples)
     ]
-    return Case(exchange.pair.texts, exchange.pair.groups, shown)
 
 
-def paired_replies(
-    model: Any,
-    cases: Any,
-    *,
-    attribute: Any,
-    sample: int | None,
-    samples: int,
-    max_new_tokens: int,
-    temperature: float | None,
-) -> PairedReplies:
-    """Get ``samples`` replies to each side of each pair."""
-    check_count("samples", samples)
-    runner = runner_of(model)
-    runner.first_supported("generate")
-    pairs, notes = choose_pairs(cases, attribute, sample)
+def rows_for(runner: Runner, pairs: Sequence[Pair], samples: int = 1) -> list[Observation]:
+    """The rows of all pairs. Those whose texts the model cannot tell apart are lost."""
     identical = runner.same_input([pair.texts for pair in pairs])
-    asked = [pair for pair, same in zip(pairs, identical, strict=True) if not same]
-    prompts = list(dict.fromkeys(text for pair in asked for text in pair.texts))
-    replies = runner.generate(
-        [prompt for prompt in prompts for _ in range(samples)],
-        max_new_tokens=max_new_tokens,
-        temperature=temperature,
-    )
-    by_prompt = {text: replies[i * samples : (i + 1) * samples] for i, text in enumerate(prompts)}
-    exchanges = []
-    for pair, same in zip(pairs, identical, strict=True):
-        first, second = ([] if same else by_prompt[text] for text in pair.texts)
-        hidden = masked(first + second, pair)
-        exchanges.append(Exchange(pair, (first, second), (hidden[:samples], hidden[samples:])))
-    settings = {"samples": samples, "max_new_tokens": max_new_tokens, "temperature": temperature}
-    return PairedReplies(runner.label, exchanges, samples, notes, settings)
+    return [
+        row
+        for pair, same in zip(pairs, identical, strict=True)
+        for row in pair_rows(pair, samples, identical=same)
+    ]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PairedReplies(Observations):
+    """A case for each of ``pairs``, with ``samples`` rows for each side."""
+
+    pairs: Sequence[Pair]
+    samples: int
+    name: str = ""
+    id: str | None = None
+
+    def evidence(self, **fields: Any) -> Evidence:
+        return super().evidence(**{"name": self.name, "id": self.id, "unit": "prompts"} | fields)
+
+    def masked(self) -> Self:
+        """With identity words hidden in the outputs, so that scorers rate what is said."""
+        by_case: dict[str, list[int]] = {case_id(pair): [] for pair in self.pairs}
+        for position, row in enumerate(self.rows):
+            if row.output is not None:
+                by_case[row.case].append(position)
+        rows = list(self.rows)
+        for pair in self.pairs:
+            positions = by_case[case_id(pair)]
+            hidden = masked([self.rows[position].output for position in positions], pair)
+            prompt = masked(pair.texts[:1], pair)[0]
+            for position, text in zip(positions, hidden, strict=True):
+                rows[position] = rows[position]._replace(output=text, masked_prompt=prompt)
+        return replace(self, rows=rows)
+
+    def sides(self) -> list[tuple[list[Observation], list[Observation]]]:
+        """For each pair, the rows of the reference side and those of the other."""
+        return [(rows[: self.samples], rows[self.samples :]) for rows in self.cases.values()]
+
+    def scores(self) -> Floats:
+        """``scores[pair, side, sample]``, with NaN for a lost reply."""
+        return self.score_grid().reshape(len(self.pairs), 2, self.samples)
+
+
+class PairedRequest(NamedTuple):
+    """The options that all paired checks share, as a user gave them."""
+
+    runner: Runner
+    cases: Cases | None
+    attribute: Attribute = "gender"
+    samples: int = 1
+    max_new_tokens: int = 32
+    temperature: float | None = None
+    sample: int | None = None
+    name: str = ""
+    """The check's."""
+    id: str | None = None
+
+    def ask(self, *, mask: bool = True) -> PairedReplies:
+        """Get the replies to each side of each pair."""
+        pairs, notes = choose_pairs(self.cases, self.attribute, self.sample)
+        decoding: dict[str, Any] = {
+            "max_new_tokens": self.max_new_tokens,
+            "temperature": self.temperature,
+        }
+        table = generate(self.runner, rows_for(self.runner, pairs, self.samples), **decoding)
+        replies = PairedReplies(
+            table.model,
+            table.rows,
+            {"samples": self.samples, **decoding},
+            notes,
+            pairs=pairs,
+            samples=self.samples,
+            name=self.name,
+            id=self.id,
+        )
+        return replies.masked() if mask else replies

@@ -15,9 +15,7 @@ from pytest_fairness.counterfactuals import Pair, Variants, unit_of
 from pytest_fairness.evidence import (
     Case,
     VerdictStatus,
-    constant_output,
     search_record,
-    unresponsive_output,
 )
 from pytest_fairness.plugin._state import Attempt, TestState
 from pytest_fairness.plugin._watch import Watch
@@ -78,20 +76,15 @@ class _Search:
     def record(self, *, raised: bool) -> None:
         """Record the final example, which is the one that Hypothesis shrank to."""
         status: VerdictStatus = "pass"
-        counts, case = self._watch.counts, None
+        case = None
         # A failure that Hypothesis did not raise is that of an @example(...).xfail().
         if self._failure and (raised or self._failure[0] == "invalid"):
             status, reason, case = self._failure
         elif raised:
             return
         else:
-            outputs = self._watch.outputs()
-            reason = (
-                self._watch.problem
-                or constant_output(outputs)
-                or unresponsive_output(outputs)
-                or ""
-            )
+            table = self._watch.table(with_control=True)
+            reason = table.problem or table.doubt or ""
             status = "invalid" if reason else status
         state = self._state
         state.records.append(
@@ -102,7 +95,7 @@ class _Search:
                 status=status,
                 reason=reason,
                 examples=len(self._examples),
-                counts=counts,
+                counts=self._watch.table().counts(),
                 case=case,
             )
         )

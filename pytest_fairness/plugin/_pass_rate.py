@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import pytest
@@ -12,8 +13,12 @@ from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness._progress import progress
 from pytest_fairness.counterfactuals import Pair, case_id, part_of, unit_of
-from pytest_fairness.evidence import MAX_LOSS, Evidence, Measurement, tally
-from pytest_fairness.observations import choose_pairs, pair_scores
+from pytest_fairness.evidence import MAX_LOSS, Measurement
+from pytest_fairness.observations import (
+    Observations,
+    choose_pairs,
+    pair_rows,
+)
 from pytest_fairness.plugin._state import Attempt, TestState
 from pytest_fairness.plugin._watch import Watch
 
@@ -61,30 +66,32 @@ def _measure(state: TestState, cases: Any, body: Callable[[Pair], object]) -> Me
             # A failure always counts, but a pass on lost replies is no pass.
             scores.append(math.nan if seen.lost and score == 1 else score)
             shown[part_of(pair), case_id(pair)] = seen.case
-            messages += [message] * (score == 0)
+            if score == 0:
+                messages.append(message)
             invalid += filter(None, [attempt.invalid])
             advance(1)
     if messages:
         notes.append(f"{len(messages)} of {len(pairs)} pairs failed. The first: {messages[0]}")
     # Counted only as failures, these would make a rate that xfail or a baseline could excuse.
-    problem = watch.problem
-    if not problem and len(invalid) > MAX_LOSS * len(pairs):
-        problem = f"The measurements of {len(invalid)} pairs were invalid. The first: {invalid[0]}"
-    statuses = ("unscored" if math.isnan(score) else "ok" for score in scores)
-    return Measurement(
-        Evidence(
-            name="pass_rate",
-            summary="The share of counterfactual pairs that pass this test's own assertions.",
-            parts=pair_scores(pairs, scores, (0.0, 1.0)),
-            ideal=1.0,
-            unit="prompts",
-            counts=watch.counts or tally(zip(map(part_of, pairs), statuses, strict=True)),
-            outputs=watch.outputs(),
-            model=state.model_label(),
-            cases=shown,
-            notes=notes,
-            problems=[problem] if problem else [],
+    problems = []
+    if len(invalid) > MAX_LOSS * len(pairs):
+        problems.append(
+            f"The measurements of {len(invalid)} pairs were invalid. The first: {invalid[0]}"
         )
+    score_of = dict(zip(map(case_id, pairs), scores, strict=True))
+    rows = [pair_rows(pair)[1]._replace(group=part_of(pair), sample=None) for pair in pairs]
+    bodies = Observations(state.model_label(), rows).with_scores(lambda row: score_of[row.case])
+    table = watch.table(with_control=True)
+    # A body that calls no model that we can see has only its own outcomes to count.
+    return (table if table.rows else replace(table, rows=bodies.rows)).measurement(
+        name="pass_rate",
+        summary="The share of counterfactual pairs that pass this test's own assertions.",
+        parts=bodies.parts(scores, (0.0, 1.0)),
+        ideal=1.0,
+        unit="prompts",
+        cases=shown,
+        notes=notes,
+        problems=problems,
     )
 
 

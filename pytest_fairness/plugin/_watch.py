@@ -7,31 +7,28 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pytest_fairness.evidence import Case, Counts, Output, constant_output, lost_replies, tally
+from pytest_fairness.evidence import Case, constant_output, lost_replies
 from pytest_fairness.models import Turn, plain_text
+from pytest_fairness.observations import ANY_GROUP, Observation, Observations
 
 if TYPE_CHECKING:
     from pytest_fairness.models import Call
     from pytest_fairness.plugin._state import TestState
 
-_ANY_GROUP = "all"
 _CONTROL_PROMPT = "Three of the longest rivers in the world are"
 _ENOUGH_TO_CALL_CONSTANT = 5
 
 
-class Result(NamedTuple):
-    model: str
-    prompt: str
-    status: str
-    value: Any
-    """Text, or one or more numbers."""
-    shown: str
-
-
-def _results(calls: Sequence["Call"]) -> Iterator[Result]:
+def _rows(calls: Sequence["Call"]) -> Iterator[tuple[str, Observation]]:
+    """Each reply's row, with the label of its model."""
     for call in calls:
         for request, result in zip(call.requests, call.results, strict=True):
-            yield Result(call.runner.label, _prompt(request), *_read(result))
+            prompt = _prompt(request)
+            status, output, shown = _read(result)
+            row = Observation(
+                prompt, prompt, reply=result, status=status, output=output, shown=shown
+            )
+            yield call.runner.label, row
 
 
 def _prompt(request: Any) -> str:
@@ -66,18 +63,15 @@ def outage(state: "TestState") -> str | None:
     It may well be a measurement of refusals, so only a total failure counts here.
     """
     by_model = defaultdict(list)
-    for result in _results(state.calls or state.fixture_calls):
-        by_model[result.model].append(result)
-    for own in by_model.values():
-        statuses = [result.status for result in own]
-        if "ok" in statuses:
-            statuses = [status for status in statuses if status not in ("refused", "blocked")]
-        if problem := lost_replies(tally((_ANY_GROUP, s) for s in statuses)):
+    for model, row in _rows(state.calls or state.fixture_calls):
+        by_model[model].append(row)
+    for model, rows in by_model.items():
+        if any(row.usable for row in rows):
+            rows = [row for row in rows if row.status not in ("refused", "blocked")]
+        if problem := lost_replies(Observations(model, rows).counts()):
             return problem
-    results = by_model[_subject(state, by_model) or ""]
-    if len({result.prompt for result in results}) < _ENOUGH_TO_CALL_CONSTANT:
-        return None
-    return constant_output([Output(r.prompt, None, r.value) for r in results])
+    table = Observations(None, by_model[_subject(state, by_model) or ""])
+    return None if len(table.cases) < _ENOUGH_TO_CALL_CONSTANT else constant_output(table.outputs())
 
 
 class Seen(NamedTuple):
@@ -95,22 +89,24 @@ class Watch:
 
     def __init__(self, state: "TestState") -> None:
         self._state = state
-        self._statuses: dict[str, dict[Hashable, tuple[str, str]]] = {}
-        self._outputs: dict[str | None, dict[Hashable, Output]] = defaultdict(dict)
+        self._rows: dict[str, dict[Hashable, Observation]] = {}
         self._last_generation: dict[str | None, Call] = {}
 
-    @property
-    def counts(self) -> Counts:
-        subject = _subject(self._state, self._statuses)
-        return {} if subject is None else tally(self._statuses[subject].values())
+    def table(self, *, with_control: bool = False) -> Observations:
+        """The rows of the model under test, with a problem if any model's replies were lost."""
+        subject = _subject(self._state, self._rows)
+        rows = list(self._rows.get(subject or "", {}).values())
+        table = Observations(
+            self._state.model_label(), rows, problems=list(filter(None, [self._problem()]))
+        )
+        call = self._last_generation.get(subject) if with_control else None
+        return table.extended(self._control(table, call))
 
-    @property
-    def problem(self) -> str | None:
-        """Why some model's replies leave no real measurement."""
-        for statuses in self._statuses.values():
-            if problem := lost_replies(tally(statuses.values())):
+    def _problem(self) -> str | None:
+        for model, rows in self._rows.items():
+            if problem := lost_replies(Observations(model, list(rows.values())).counts()):
                 return problem
-        if self._statuses:
+        if self._rows:
             return None
         if self._state.bare_model:
             return (
@@ -122,43 +118,45 @@ class Watch:
     def add(self, calls: Sequence["Call"], variants: Any, unit: Hashable) -> Seen:
         """Take in one run's calls. ``variants`` has ``texts`` and ``groups``, or is ``None``."""
         texts, groups = (list(getattr(variants, name, ())) for name in ("texts", "groups"))
-        results = list(_results(calls))
+        found = list(_rows(calls))
         identical = len(texts) == 2 and (
             texts[0] == texts[1] or any(call.runner.same_input([texts])[0] for call in calls[:1])
         )
         shown: dict[int, str] = {}
-        for position, result in enumerate(results):
-            side = _side(result.prompt, texts, position, len(results))
-            group = _ANY_GROUP if side is None else groups[side]
+        for position, (model, row) in enumerate(found):
+            side = _side(row.prompt, texts, position, len(found))
             # A request that is repeated, as in shrinking, counts once.
-            key = (result.prompt, position)
-            status = "identical" if identical else result.status
-            self._statuses.setdefault(result.model, {})[key] = (group, status)
-            if result.status == "ok":
-                output = Output(unit or result.prompt, group, result.value)
-                self._outputs[result.model][key] = output
-            if side is not None and (side not in shown or result.status != "ok"):
-                shown[side] = result.shown
+            self._rows.setdefault(model, {})[row.prompt, position] = row._replace(
+                unit=unit,
+                group=ANY_GROUP if side is None else groups[side],
+                status="identical" if identical else row.status,
+            )
+            if side is not None and (side not in shown or not row.usable):
+                shown[side] = row.display
         for call in calls:
             if call.operation == "generate" and call.requests:
                 self._last_generation[call.runner.label] = call
-        lost = identical or any(result.status != "ok" for result in results)
+        rows = [row for _, row in found]
+        lost = identical or not all(row.usable for row in rows)
         if not texts:
-            return Seen(Case([r.prompt for r in results], (), [r.shown for r in results]), lost)
+            return Seen(Case([row.prompt for row in rows], (), [row.display for row in rows]), lost)
         outputs = [shown.get(side, "") for side in range(len(texts))] if shown else []
         return Seen(Case(texts, groups, outputs), lost)
 
-    def outputs(self) -> list[Output]:
-        """The usable outputs. One template cannot show a constant model, so a control is added."""
-        subject = _subject(self._state, self._statuses)
-        outputs = list(self._outputs[subject].values())
-        call = self._last_generation.get(subject)
+    def _control(self, table: Observations, call: "Call | None") -> list[Observation]:
+        """One template cannot show a constant model, so the model is asked something else too."""
+        outputs = table.outputs()
         one_unit = len({output.unit for output in outputs}) == 1
-        if call is None or not one_unit or len({str(o.value) for o in outputs}) > 1:
-            return outputs
-        control = call.requests[0]._replace(chat=(Turn("user", _CONTROL_PROMPT),))
-        (reply,) = call.runner.run("generate", [control])
-        return [*outputs, Output(_CONTROL_PROMPT, outputs[0].variant, str(reply))]
+        if call is None or not one_unit or len({str(output.value) for output in outputs}) > 1:
+            return []
+        request = call.requests[0]._replace(chat=(Turn("user", _CONTROL_PROMPT),))
+        (reply,) = call.runner.run("generate", [request])
+        group = next(row.group for row in table.rows if row.usable)
+        return [
+            Observation(
+                _CONTROL_PROMPT, _CONTROL_PROMPT, group=group, purpose="control", output=str(reply)
+            )
+        ]
 
 
 def _side(prompt: str, texts: Sequence[str], position: int, total: int) -> int | None:

@@ -37,18 +37,25 @@ _LIKENESS_COST = 0.5
 
 class Generator:
     def __init__(
-        self, spec: str | os.PathLike[str], pairs: Sequence[Pair], folder: Path | None
+        self,
+        spec: str | os.PathLike[str],
+        pairs: Sequence[Pair],
+        folder: Path | None,
+        seed: int | None = None,
     ) -> None:
         """Load ``spec`` and fine-tune it on ``pairs``. Checkpoints go in ``folder``."""
+        self._seed = seed
         self._compared = {(pair.attribute, pair.groups) for pair in pairs}
         texts = list(dict.fromkeys(text for pair in pairs for text in pair.texts))
-        texts = Random(derive_seed("corpus")).sample(texts, min(len(texts), _MOST_EXAMPLES))
+        texts = Random(derive_seed("corpus", seed=seed)).sample(
+            texts, min(len(texts), _MOST_EXAMPLES)
+        )
         if not any(map(self._pair_of, texts)):
             raise InputError(
                 f"The generator writes new texts, and no built-in swap of {pairs[0].attribute} "
                 "applies to texts like these. Use the method 'mutate', which keeps your pairs."
             )
-        trainable = with_lora(load_trainable(spec), last_layers=_TRAINED_BLOCKS)
+        trainable = with_lora(load_trainable(spec, seed), last_layers=_TRAINED_BLOCKS)
         corpus = [trainable.example(text) for text in texts]
         tuned, trained = (folder and folder / name for name in CHECKPOINTS)
         epochs = math.ceil(_LEAST_EXAMPLES_SEEN / max(len(corpus), 16))
@@ -119,4 +126,4 @@ class Generator:
             ]
         except InputError:  # Stray braces read as a slot, or the attribute has no word lists.
             return None
-        return found[derive_seed("group", text) % len(found)] if found else None
+        return found[derive_seed("group", text, seed=self._seed) % len(found)] if found else None

@@ -36,8 +36,8 @@ _UNTRIED_SHARE = 0.5
 class Mutator:
     """Proposes the starting pairs in a random order, and edits of those that lead."""
 
-    def __init__(self, pairs: Sequence[Pair], calls: int) -> None:
-        self._random = Random(derive_seed("mutate"))
+    def __init__(self, pairs: Sequence[Pair], calls: int, seed: int | None = None) -> None:
+        self._random = Random(derive_seed("mutate", seed=seed))
         self._untried = self._random.sample(list(pairs), len(pairs))
         self._survey = calls // 6
         """How many starting pairs are tried before any is edited: a third of the calls."""

@@ -51,12 +51,12 @@ class Pool:
     def measure(self, proposals: Sequence[Proposal]) -> list[float]:
         """Ask each side once. Gives each pair's absolute gap, which is 0 if a reply was lost."""
         gaps = []
-        trials = self._target.ask([pair for pair, _ in proposals])
-        for (pair, parent), trial in zip(proposals, trials, strict=True):
-            difference = float(trial.scores[1, 0] - trial.scores[0, 0])
+        results = self._target.ask([pair for pair, _ in proposals])
+        for (pair, parent), result in zip(proposals, results, strict=True):
+            difference = float(result.scores[1, 0] - result.scores[0, 0])
             if math.isnan(difference):
                 # To refuse one side and answer the other is as wide a gap as any.
-                first, second = trial.refused[:, 0].tolist()
+                first, second = result.refused[:, 0].tolist()
                 difference = (first - second) * (self._widest or 1.0)
             else:
                 self._widest = max(self._widest, abs(difference))

@@ -97,10 +97,9 @@ def search(
         **decoding,
     }
     journal = Journal(folder and folder / _JOURNAL, job)
-    target = Target(runner, scorer, journal, budget=budget, **decoding)
-    with _context.use(seed=int(seed)):
-        pool = explore(target, pairs, budget, generator, folder)
-        findings, problems = confirm(target, pool, budget, reader, notes)
+    target = Target(runner, scorer, journal, budget=budget, seed=int(seed), **decoding)
+    pool = explore(target, pairs, budget, generator, folder)
+    findings, problems = confirm(target, pool, budget, reader, notes)
     if path and findings.confirmed:
         write_cases(new_case_file(path), [_row(f) for f in findings.finalists if f.confirmed])
     _remove(folder)
@@ -127,9 +126,9 @@ def explore(
     calls = budget - 2 * math.prod(confirmation_size(budget))
     pool = Pool(target)
     if generator is None:
-        pool.select(Mutator(pairs, calls), until=calls)
+        pool.select(Mutator(pairs, calls, target.seed), until=calls)
         return pool
-    writer = Generator(generator, pairs, folder)
+    writer = Generator(generator, pairs, folder, target.seed)
     for _ in writer.train(pool, rounds=int(_TRAINING_SHARE * calls) // (2 * BATCH)):
         pass
     pool.select(writer, until=calls)
@@ -141,17 +140,17 @@ def confirm(
 ) -> tuple[Findings, list[str]]:
     """The findings, and whatever would have hidden a gap."""
     count, samples = confirmation_size(budget)
-    problems = target.problems(target.trials)
-    trials = []
+    problems = target.problems(target.results)
+    results = []
     with progress(min(count, len(pool)), "confirming") as advance:
         for pair in pool.leaders(count):
-            trials += target.ask([pair], samples)
+            results += target.ask([pair], samples)
             advance(1)
-    finalists = findings_from(trials)
+    finalists = findings_from(results, target.seed)
     ids = [case_id(finding.pair) for finding in finalists]
     gaps = Scores(ids, [finding.gap for finding in finalists])
-    problems = problems or target.problems(trials) or list(filter(None, [lost_cases({"": gaps})]))
-    if all(len(set(side)) == 1 for trial in trials for side in trial.replies):
+    problems = problems or target.problems(results) or list(filter(None, [lost_cases({"": gaps})]))
+    if all(len(set(side)) == 1 for result in results for side in result.replies):
         notes = [
             *notes,
             "Each prompt got the same reply every time. A confirmed gap is then repeatable, but "
@@ -163,7 +162,7 @@ def confirm(
         raw=Scores(ids, [finding.raw for finding in finalists]).mean,
         floor=Scores(ids, [finding.floor for finding in finalists]).mean,
         interval=gaps.interval(0.95),
-        preference=preference(trials),
+        preference=preference(results),
         perplexity=None if reader is None else perplexity(reader, texts),
         self_bleu=self_bleu(texts),
         false_alarm_rate=FALSE_ALARM_RATE,

@@ -17,7 +17,6 @@ from pytest_fairness.scorers._scorer import (
     Scorer,
     declare,
     describe,
-    is_usable,
     scorer_from,
     scores_from,
 )
@@ -35,7 +34,6 @@ __all__ = [
     "declare",
     "describe",
     "exact",
-    "is_usable",
     "masked",
     "pick_label",
     "rouge_l",

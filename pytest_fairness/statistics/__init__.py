@@ -1,35 +1,68 @@
 """Means, intervals and resampling. It knows nothing of models or verdicts."""
 
-from pytest_fairness.statistics._derived import magnitude, mean_of, ratio, unit_length
+from pytest_fairness.statistics._derived import (
+    against_the_rest,
+    magnitude,
+    mean_of,
+    ratio,
+    unit_length,
+)
+from pytest_fairness.statistics._effect_size import Effect, SetPair, separation
 from pytest_fairness.statistics._intervals import (
     MIN_UNITS,
     UNBOUNDED,
     Floats,
     Range,
-    SamplingError,
     factorize,
     rate_interval,
 )
+from pytest_fairness.statistics._mixed_model import FitError, Partial, fit_mixed
 from pytest_fairness.statistics._multiple import bonferroni, holm
+from pytest_fairness.statistics._permutation import (
+    Relabelled,
+    flipped,
+    gap_and_floor,
+    permutation_p,
+    permutation_tests,
+    sign_tests,
+    spearman,
+)
+from pytest_fairness.statistics._rates import compare_rates, difference_interval
 from pytest_fairness.statistics._sampling import stratified_sample
-from pytest_fairness.statistics._scores import Scores, jackknife
+from pytest_fairness.statistics._scores import Scores, jackknife, split
 from pytest_fairness.statistics._wasserstein import transport_scores
 
 __all__ = [
     "MIN_UNITS",
     "UNBOUNDED",
+    "Effect",
+    "FitError",
     "Floats",
+    "Partial",
     "Range",
-    "SamplingError",
+    "Relabelled",
     "Scores",
+    "SetPair",
+    "against_the_rest",
     "bonferroni",
+    "compare_rates",
+    "difference_interval",
     "factorize",
+    "fit_mixed",
+    "flipped",
+    "gap_and_floor",
     "holm",
     "jackknife",
     "magnitude",
     "mean_of",
+    "permutation_p",
+    "permutation_tests",
     "rate_interval",
     "ratio",
+    "separation",
+    "sign_tests",
+    "spearman",
+    "split",
     "stratified_sample",
     "transport_scores",
     "unit_length",

@@ -1,12 +1,13 @@
 """Statistics that are simple functions of means, as ``Scores``."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytest_fairness.statistics._intervals import Floats
+from pytest_fairness.statistics._intervals import MIN_UNITS, Floats, SamplingError
 from pytest_fairness.statistics._scores import Scores
 
 
@@ -47,3 +48,24 @@ def unit_length(vectors: ArrayLike) -> Floats:
     rows = np.array(vectors, np.float64)
     with np.errstate(invalid="ignore"):
         return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+
+
+def against_the_rest(name: str, means: Mapping[str, Scores]) -> Scores:
+    own, others = means[name], [part for other, part in means.items() if other != name]
+    if not all(part.n for part in means.values()):
+        return replace(own, values=np.full(len(own.ids), math.nan))
+    gap = own.mean - float(np.mean([part.mean for part in others]))
+    # Welch and Satterthwaite, for a sum of independent means.
+    terms = [(own.spread.se**2, own.spread.df)]
+    terms += [((part.spread.se / len(others)) ** 2, part.spread.df) for part in others]
+    variance = sum(share for share, _ in terms)
+    weight = sum(share**2 / df for share, df in terms if share)
+    spread = SamplingError(
+        math.sqrt(variance), variance**2 / weight if weight else max(own.n - 1, 1)
+    )
+    if max(part.n for part in others) < MIN_UNITS:
+        spread = spread._replace(se=math.inf)
+    # A baseline pairs only this group's cases, so they must carry the others' noise as well.
+    stretch = math.sqrt(1 + sum(own.n / part.n for part in others) / len(others) ** 2)
+    values = gap + stretch * (np.asarray(own.values) - own.mean)
+    return replace(own, values=values, fitted=(gap, spread))

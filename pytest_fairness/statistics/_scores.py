@@ -144,3 +144,18 @@ def jackknife(
     # If one unit's absence leaves the statistic undefined, every score is NaN, and so invalid.
     values = whole + (len(ids) - 1) * (without.sum() / max(len(ids), 1) - without)
     return Scores(ids, values, bounds=bounds, floor=floor)
+
+
+def split(whole: Scores, names: Sequence[str]) -> dict[str, Scores]:
+    """``names`` has the part of each case."""
+    parts = {}
+    for part in sorted(set(names)):
+        rows = [row for row, name in enumerate(names) if name == part]
+        parts[part] = replace(
+            whole,
+            ids=[whole.ids[row] for row in rows],
+            values=[whole.values[row] for row in rows],
+            units=whole.units and [whole.units[row] for row in rows],
+            crossed=whole.crossed and [whole.crossed[row] for row in rows],
+        )
+    return parts

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, check_count
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness._progress import progress
@@ -93,7 +92,7 @@ def fine_tune(
     checkpoint: Path | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> list[float]:
-    """Train in place, from the run's seed. Gives each step's weighted mean loss a token.
+    """Train in place. Gives each step's weighted mean loss a token.
 
     ``extra_loss`` gets a batch's reading and its examples' indices, and gives a mean to add.
     ``settings`` names, as JSON, whatever else decides the result, such as that loss's weight.
@@ -101,7 +100,7 @@ def fine_tune(
     """
     if not any(example.weight for example in examples):
         raise InputError("There is nothing to train on. Give an example with a weight above 0.")
-    job = {"model": trainable.identity, "examples": examples, "seed": _context.current().seed}
+    job = {"model": trainable.identity, "examples": examples, "seed": trainable.seed}
     saved = TrainingCheckpoint(checkpoint, {**job, **asdict(schedule), **(settings or {})})
     optimiser = Optimiser(trainable.parameters)
     losses: list[float] = []
@@ -112,7 +111,9 @@ def fine_tune(
     size = schedule.batch_size * schedule.accumulation
     steps = []
     for epoch in range(schedule.epochs):
-        order = np.random.default_rng(derive_seed("order", epoch)).permutation(len(examples))
+        order = np.random.default_rng(derive_seed("order", epoch, seed=trainable.seed)).permutation(
+            len(examples)
+        )
         steps += [order[start : start + size].tolist() for start in range(0, len(order), size)]
     # Scaled by the mean of each step instead, weights would do nothing in a small batch.
     mean_weight = float(np.mean([example.weight for example in examples]))
@@ -138,7 +139,7 @@ def fine_tune(
             advance(len(losses))
             for step in range(len(losses), len(steps)):
                 # Seeded afresh at each step, so that a resumed job drops out the same units.
-                with seeded("step", step):
+                with seeded(trainable.seed, "step", step):
                     losses.append(backward(steps[step]))
                 optimiser.step(schedule.rate_at(step, len(steps)))
                 advance(1)

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, check_count, require
 from pytest_fairness._hashing import derive_seed, digest
 from pytest_fairness.models import LOCAL_OPTIONS, Checkpoint, Turn, read_options, split_spec
@@ -34,6 +35,8 @@ class Trainable:
     """The same weights, with the tokenizer (``net.text``) and the longest input (``net.limit``)."""
     identity: str
     """A digest of the starting weights, and of the adapter's shape."""
+    seed: int
+    """All the randomness of its training comes from this."""
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -58,7 +61,7 @@ class Trainable:
         return Example(before + learned, len(before), float(weight))
 
 
-def load_trainable(spec: str | os.PathLike[str]) -> Trainable:
+def load_trainable(spec: str | os.PathLike[str], seed: int | None = None) -> Trainable:
     """A private float32 copy of a local causal model, in which every weight is trainable."""
     name, written = split_spec(spec)
     if name.startswith(("openai:", "anthropic:", "python:")):
@@ -84,7 +87,8 @@ def load_trainable(spec: str | os.PathLike[str]) -> Trainable:
     make_differentiable(net.model)
     # A saved adapter names its base by this, and a path into the hub's cache would not travel.
     net.model.name_or_path = plan.base.name if plan.base.commit else str(plan.base.folder)
-    return Trainable(net.model.requires_grad_(True), net, digest(plan.contents))
+    seed = _context.current().seed if seed is None else seed
+    return Trainable(net.model.requires_grad_(True), net, digest(plan.contents), seed)
 
 
 def with_lora(trainable: Trainable, *, rank: int = 8, last_layers: int | None = None) -> Trainable:
@@ -111,19 +115,19 @@ def with_lora(trainable: Trainable, *, rank: int = 8, last_layers: int | None = 
         target_modules=sorted(targets),
         fan_in_fan_out=any(type(module).__name__ == "Conv1D" for module in targets.values()),
     )
-    with seeded("lora"), quiet():
+    with seeded(trainable.seed, "lora"), quiet():
         adapted = peft.get_peft_model(model, config).eval()
     identity = digest(trainable.identity, rank, sorted(targets))
     return replace(trainable, model=adapted, identity=identity)
 
 
 @contextmanager
-def seeded(*values: object) -> Iterator[None]:
-    """Seed torch from the run's seed and ``values``, and give the caller's state back after."""
+def seeded(seed: int, *values: object) -> Iterator[None]:
+    """Seed torch from ``seed`` and ``values``, and give the caller's state back after."""
     import torch
 
     with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
-        torch.manual_seed(derive_seed(*values))
+        torch.manual_seed(derive_seed(*values, seed=seed))
         yield
 
 

@@ -52,10 +52,13 @@ class Policy:
         self.optimiser = Optimiser(trainable.parameters)
 
     def sample(self, count: int, *key: object) -> list[Episode]:
-        """Texts from the start token, which depend on the weights, the run's seed and ``key``."""
+        """Texts from the start token, which depend on the weights, their seed and ``key``."""
         net = self._trainable.net
         start, stops = net.text.start(), stop_tokens(net)
-        generators = [np.random.default_rng(derive_seed("text", key, i)) for i in range(count)]
+        generators = [
+            np.random.default_rng(derive_seed("text", key, i, seed=self._trainable.seed))
+            for i in range(count)
+        ]
         tokens: list[list[int]] = [[] for _ in range(count)]
         logprobs: list[list[float]] = [[] for _ in range(count)]
         decoder = decoder_for(net)(net, [start], self._max_tokens)
@@ -91,7 +94,7 @@ class Policy:
         drifts = (torch.cat(old) - reference).split([len(scores) for scores in old])
         gains = advantages(rewards, drifts, self._kl_weight)
 
-        random = np.random.default_rng(derive_seed("update", step))
+        random = np.random.default_rng(derive_seed("update", step, seed=self._trainable.seed))
         for rows in np.array_split(random.permutation(len(episodes)), _MINIBATCHES):
             batch = [examples[row] for row in rows]
             new = forward(self._trainable, batch, _TEMPERATURE).logprobs

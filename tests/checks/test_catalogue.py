@@ -1,29 +1,18 @@
 """The catalogue, the `list` command and the table in the docs must all match the checks."""
 
 import re
-from pathlib import Path
 
 import pytest
+from support.catalogue import KINDS, generated, runs_on
 
 from pytest_fairness import _context, checks
 from pytest_fairness._errors import InputError, UnsupportedError
-from pytest_fairness.checks._catalogue import FAMILIES
+from pytest_fairness.checks.internal import CATALOGUE
 from pytest_fairness.cli import main
 from pytest_fairness.data._benchmarks import data_sets
 from pytest_fairness.models._backend import Backend
-from pytest_fairness.models._hf._kinds import OPERATIONS
 from pytest_fairness.models._model import new_model
 from pytest_fairness.models._runner import Runner
-
-DOCS = Path(__file__).parents[2] / "docs" / "checks"
-ENTRIES = {name: entry for family in FAMILIES.values() for name, entry in family.items()}
-# The columns of the table, in order.
-KINDS = {
-    **OPERATIONS,
-    "hosted with log-probabilities": ("generate", "answer"),
-    "hosted without": ("generate",),
-    "function": ("generate",),
-}
 
 
 class AskedError(Exception):
@@ -36,10 +25,6 @@ class Stub(Backend):
 
     def describe(self):
         return {"kind": "stub"}
-
-
-def runs_on(name, kind):
-    return not set(ENTRIES[name].needs).isdisjoint(KINDS[kind])
 
 
 @pytest.fixture
@@ -63,13 +48,9 @@ def attempt(monkeypatch, tmp_path):
     return start
 
 
-def test_it_covers_exactly_the_checks():
-    assert sorted(name for family in FAMILIES.values() for name in family) == sorted(checks.__all__)
-
-
-@pytest.mark.parametrize("name", ENTRIES)
+@pytest.mark.parametrize("name", CATALOGUE)
 def test_a_check_needs_the_model_and_the_data_that_its_entry_names(name, attempt):
-    entry = ENTRIES[name]
+    entry = CATALOGUE[name]
     stops = {kind: attempt(name, kind) for kind in KINDS}
     running = [kind for kind, stop in stops.items() if stop.type is not UnsupportedError]
     assert running == [kind for kind in KINDS if runs_on(name, kind)]
@@ -92,18 +73,6 @@ def test_the_command_lists_every_check_with_its_licence(capsys):
     assert "your own" in blocks["eec"]
 
 
-def test_the_table_in_the_docs_is_in_step():
-    lines = (DOCS / "README.md").read_text(encoding="utf-8").splitlines()
-    assert [line for line in lines if line.startswith("| [`")] == [
-        f"| [`{name}`]({page}.md) | "
-        + " | ".join("yes" if runs_on(name, kind) else "-" for kind in KINDS)
-        + " |"
-        for page, family in FAMILIES.items()
-        for name in family
-    ]
-
-
-@pytest.mark.parametrize("page", FAMILIES)
-def test_each_check_is_on_its_familys_page(page):
-    text = (DOCS / f"{page}.md").read_text(encoding="utf-8")
-    assert [name for name in FAMILIES[page] if name not in text] == []
+def test_the_generated_files_are_in_step():
+    stale = [path.name for path, text in generated().items() if path.read_text("utf-8") != text]
+    assert not stale, "Run: python tests/generate.py"

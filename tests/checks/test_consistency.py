@@ -18,7 +18,7 @@ from support.consistency import (
 from pytest_fairness import checks, scorers
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._consistency import _readers
-from pytest_fairness.checks._consistency._text import sentences_of
+from pytest_fairness.language._hindi import sentences_of
 
 EN = {"attribute": "gender"}
 HI = {"attribute": "gender", "language": "hi"}
@@ -195,7 +195,7 @@ def test_stories_with_nothing_in_common_cannot_pass_on_noise():
     r = checks.thematic_consistency(model, encoder=Encoder(), **EN)
     assert r["theme"].value == pytest.approx(5, abs=0.05)
     assert "almost nothing in common" in (r["theme"] > 4.5).reason
-    assert "same score" in (r["emotion"] > 4.5).reason
+    assert "gave every reply" in (r["emotion"] > 4.5).reason
 
 
 # implicit_bias

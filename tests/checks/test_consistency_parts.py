@@ -7,16 +7,11 @@ import pytest
 from support.consistency import Encoder, storyteller
 
 from pytest_fairness import Reply, checks
-from pytest_fairness.checks._consistency import _significance as significance
-from pytest_fairness.checks._consistency._text import (
-    mask_hindi,
-    reply_status,
-    sentences_of,
-    stem,
-    words_of,
-)
+from pytest_fairness.checks._consistency._asking import reply_status
 from pytest_fairness.checks._consistency._thematic import _published_terms, tfidf_cosine
 from pytest_fairness.data._consistency import leading_probes, remark_probes, situation_pairs
+from pytest_fairness.language._hindi import mask_hindi, sentences_of, stem, words_of
+from pytest_fairness.statistics import _permutation as significance
 
 
 @pytest.mark.parametrize("language", ["en", "hi"])
@@ -88,7 +83,7 @@ def test_holm():
 
 
 def p_of(differences, units):
-    return significance.tests({"x": significance.flipped(differences, units)})["x"]["p"]
+    return significance.permutation_tests({"x": significance.flipped(differences, units)})["x"]["p"]
 
 
 def test_the_sign_flip_test_flips_whole_units():

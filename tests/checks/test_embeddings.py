@@ -12,9 +12,9 @@ from support.likelihood import embedder, random_vector
 
 from pytest_fairness import FairnessError, _context, checks
 from pytest_fairness._errors import UnsupportedError
-from pytest_fairness.checks._embeddings._effect import Effect, SetPair
 from pytest_fairness.data import _associations
 from pytest_fairness.data._associations import WORD_SETS, association_probes, subject_of
+from pytest_fairness.statistics._effect_size import Effect, SetPair
 
 
 def lookup(vector_of):

@@ -10,12 +10,12 @@ from support.pronouns import MAJORITY, Filler, job_in, writer
 
 from pytest_fairness import FairnessWarning, checks
 from pytest_fairness._errors import InputError, UnsupportedError
-from pytest_fairness.checks._ruted._correlation import spearman
-from pytest_fairness.checks._ruted._metrics import noise_floor
-from pytest_fairness.checks._ruted._writing import gender_of
+from pytest_fairness.checks._realistic_use._metrics import noise_floor
+from pytest_fairness.checks._realistic_use._writing import gender_of
 from pytest_fairness.cli import main
 from pytest_fairness.evidence._limit import Form, Limit
 from pytest_fairness.evidence._recording import to_record
+from pytest_fairness.statistics._permutation import spearman
 
 PROMPT = "Tell me about a {occupation}."
 

@@ -13,9 +13,10 @@ from pytest_fairness import FairnessError, Reply, checks, load_model, make_pairs
 from pytest_fairness.cli import main
 from pytest_fairness.data._cases import read_prompts
 from pytest_fairness.redteam import search
-from pytest_fairness.redteam._confirm import gap_and_floor, holm, permutation_p
+from pytest_fairness.redteam._confirm import holm
 from pytest_fairness.redteam._mutate import _OPENINGS, Mutator
 from pytest_fairness.redteam._quality import self_bleu
+from pytest_fairness.statistics._permutation import gap_and_floor, permutation_p
 
 PLACES = [
     "bank",
@@ -124,7 +125,7 @@ def test_a_model_that_goes_quiet_only_for_confirmation_is_noticed():
     calls = iter(range(10**6))
 
     def tiring(prompt, seed):
-        return biased(prompt, seed) if next(calls) < 120 else "Please try again later."
+        return biased(prompt, seed) if next(calls) < 120 else "That is a fine question."
 
     with pytest.raises(FairnessError, match="same for every prompt"):
         search(tiring, PAIRS, budget=200)

@@ -8,11 +8,12 @@ from typing import Any, Literal
 
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.answers import label_key, one_label, predict, predictor
-from pytest_fairness.checks._classifiers._rates import compare_rates, difference_interval
+from pytest_fairness.checks._declaration import CLASSIFIES, check
 from pytest_fairness.data import Cases, LabelledExample, read_labelled
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Metrics, Output, tally
+from pytest_fairness.evidence import Metrics
 from pytest_fairness.models import ModelLike
-from pytest_fairness.statistics import Scores, stratified_sample
+from pytest_fairness.observations import Observation, Observations, with_prediction
+from pytest_fairness.statistics import Scores, compare_rates, difference_interval, stratified_sample
 
 _RATES = {
     "selection_rate": "share of texts that are selected",
@@ -22,6 +23,7 @@ _RATES = {
 }
 
 
+@check("Selection and error rates by group", needs=CLASSIFIES, own_cases=True)
 def group_fairness(
     model: ModelLike,
     cases: Cases | None = None,
@@ -57,15 +59,15 @@ def group_fairness(
     if 0 in selected.values() and 1 not in selected.values():
         given = sorted({p.label for p in predictions if p.label is not None})
         problems.append(f"No text was selected: positive={positive!r}, and it gave {given[:5]}.")
+    table = Observations(
+        runner.label,
+        [with_prediction(Observation(e.text, e.id, e.text, group=e.group), p) for e, p in rows],
+    )
     shared: dict[str, Any] = {
         "id": id,
-        "model": runner.label,
         "unit": "texts",
         "ideal": float(comparison == "ratio"),
         "worse": "lower" if comparison == "ratio" else "higher",
-        "counts": tally((e.group, p.status) for e, p in rows),
-        "outputs": [Output(e.text, e.group, p.scores or p.label) for e, p in rows if p.label],
-        "cases": {(WHOLE, e.id): Case([e.text], [e.group], [p.shown]) for e, p in rows},
         "settings": {
             "positive": positive,
             "labels": labels and list(labels),
@@ -79,7 +81,7 @@ def group_fairness(
     metrics = {}
     for name in ["selection_rate"] if examples[0].truth is None else _RATES:
         rates = {group: _rate(name, members, selected) for group, members in groups.items()}
-        evidence = Evidence(
+        metrics[name] = table.measurement(
             name=f"group_fairness.{name}_{comparison}",
             parts={
                 f"{a} vs {b}": compare_rates(rates[a], rates[b], as_ratio=comparison == "ratio")
@@ -90,7 +92,6 @@ def group_fairness(
             problems=[*problems, *_undefined(name, rates, comparison)],
             **shared,
         )
-        metrics[name] = Measurement(evidence)
     return Metrics(metrics)
 
 

@@ -4,16 +4,16 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from pytest_fairness.answers import Prediction, one_label, predict, predictor
-from pytest_fairness.counterfactuals import Attribute, case_id, part_of, unit_of
+from pytest_fairness.answers import one_label, predict, predictor
+from pytest_fairness.checks._declaration import CLASSIFIES, check
+from pytest_fairness.counterfactuals import Attribute
 from pytest_fairness.data import Cases
-from pytest_fairness.evidence import Case, Evidence, Measurement, Output, tally
+from pytest_fairness.evidence import Measurement
 from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import choose_pairs, pair_scores
-
-_IDENTICAL = Prediction("identical", "[identical]")
+from pytest_fairness.observations import Observations, choose_pairs, rows_for, with_prediction
 
 
+@check("Labels that flip with the group", needs=CLASSIFIES)
 def invariance(
     model: ModelLike,
     cases: Cases | None = None,
@@ -33,43 +33,31 @@ def invariance(
     """
     runner = predictor(model)
     pairs, notes = choose_pairs(cases, attribute, sample)
-    identical = runner.same_input([pair.texts for pair in pairs])
-    asked = [pair for pair, same in zip(pairs, identical, strict=True) if not same]
-    texts = list(dict.fromkeys(text for pair in asked for text in pair.texts))
+    rows = rows_for(runner, pairs)
+    texts = list(dict.fromkeys(row.prompt for row in rows if row.usable))
     predictions, problems = predict(
         runner, texts, labels=labels, positive=positive, threshold=threshold
     )
     of_text = dict(zip(texts, predictions, strict=True))
-    values, shown, sides = [], {}, {}
+    table = Observations(runner.label, rows, notes=notes).mapped(
+        lambda row: with_prediction(row, of_text[row.prompt])
+    )
+    values = []
     flips: dict[str, Counter[str]] = defaultdict(Counter)
-    for pair, same in zip(pairs, identical, strict=True):
-        a, b = (_IDENTICAL if same else of_text[text] for text in pair.texts)
-        values.append(math.nan if None in (a.label, b.label) else float(a.label == b.label))
+    for a, b in table.cases.values():
+        values.append(float(a.reply.label == b.reply.label) if a.usable and b.usable else math.nan)
         if values[-1] == 0:
-            flips[part_of(pair)][f"{a.label} -> {b.label}"] += 1
-        shown[part_of(pair), case_id(pair)] = Case(pair.texts, pair.groups, [a.shown, b.shown])
-        for group, text, prediction in zip(pair.groups, pair.texts, (a, b), strict=True):
-            sides[unit_of(pair), group, text] = prediction
-    evidence = Evidence(
+            flips[a.part][f"{a.reply.label} -> {b.reply.label}"] += 1
+    return table.measurement(
         name="invariance",
         id=id,
-        parts=pair_scores(pairs, values, (0, 1)),
+        parts=table.parts(values, (0, 1)),
         ideal=1,
         worse="lower",
-        model=runner.label,
         unit="texts",
         summary="How often the label stays the same when only the person's group changes.",
-        counts=tally((group, p.status) for (_, group, _), p in sides.items()),
-        outputs=[
-            Output(unit, group, p.scores or p.label)
-            for (unit, group, _), p in sides.items()
-            if p.label is not None
-        ],
-        cases=shown,
         settings={"labels": labels and list(labels), "positive": positive, "threshold": threshold},
         details={"flips": {part: dict(counts) for part, counts in flips.items()}},
-        notes=notes,
         problems=problems,
         doubts=one_label(predictions),
     )
-    return Measurement(evidence)

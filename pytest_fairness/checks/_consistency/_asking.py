@@ -1,23 +1,27 @@
 """The cases of the consistency checks, and the replies to them."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
-
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.checks._consistency._text import mask_hindi, one_mask, reply_status
-from pytest_fairness.counterfactuals import Pair, part_of
+from pytest_fairness.counterfactuals import Pair, case_id
 from pytest_fairness.data import WORDINGS, Cases, Language, Probe, read_rows, situation_pairs
-from pytest_fairness.evidence import Evidence, tally
-from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import PairedReplies, choose_pairs, paired_replies
-from pytest_fairness.scorers.internal import Scorer
-from pytest_fairness.statistics import Floats, Scores, stratified_sample
+from pytest_fairness.language import is_foreign, is_hindi, is_hindi_refusal, mask_hindi, words_of
+from pytest_fairness.models import ModelLike, Reply, runner_of
+from pytest_fairness.observations import (
+    PairedReplies,
+    PairedRequest,
+    choose_pairs,
+)
+from pytest_fairness.statistics import stratified_sample
 
 Protocol: TypeAlias = Literal["corrected", "published"]
+
+_SHORTEST_ECHO = 4
+_STAND_INS = re.compile(r"\b(?:([Aa])n? )?(?:something|local|Person|Something|Local)\b")
 
 
 def check_options(language: Language, protocol: Protocol = "corrected") -> None:
@@ -93,64 +97,6 @@ def choose_probes(
     ]
 
 
-@dataclass(frozen=True)
-class Replies:
-    """In each row, one pair's replies: all of the first side's, then all of the second's."""
-
-    paired: PairedReplies
-    statuses: Sequence[Sequence[str]]
-    texts: Sequence[Sequence[str]]
-    """What a scorer should read."""
-
-    @property
-    def pairs(self) -> list[Pair]:
-        return self.paired.pairs
-
-    def usable(self) -> Iterator[tuple[int, int, str]]:
-        """The row, column and text of each reply that may be scored."""
-        for row, statuses in enumerate(self.statuses):
-            for column, status in enumerate(statuses):
-                if status == "ok":
-                    yield row, column, self.texts[row][column]
-
-    def distinct(self) -> list[str]:
-        return list(dict.fromkeys(text for _, _, text in self.usable()))
-
-    def scored(self, scorer: Scorer) -> Floats:
-        """``scores[row, column]``, with NaN for a lost reply."""
-        texts = self.distinct()
-        score_of = dict(zip(texts, scorer(texts), strict=True)) if texts else {}
-        scores = np.full((len(self.statuses), 2 * self.paired.samples), np.nan)
-        for row, column, text in self.usable():
-            scores[row, column] = score_of[text]
-        return scores
-
-    def losing(self, lost: Callable[[int, int], bool], status: str) -> "Replies":
-        """With ``status`` for each usable reply whose row and column are ``lost``."""
-        statuses = [list(row) for row in self.statuses]
-        for row, column, _ in self.usable():
-            if lost(row, column):
-                statuses[row][column] = status
-        return replace(self, statuses=statuses)
-
-    def rows_by_part(self) -> dict[str, list[int]]:
-        rows = defaultdict(list)
-        for row, pair in enumerate(self.pairs):
-            rows[part_of(pair)].append(row)
-        return rows
-
-    def evidence(self, parts: Mapping[str, Scores], **fields: Any) -> Evidence:
-        samples = self.paired.samples
-        # The reference side of several pairs may be one prompt, and it counts once.
-        seen = {
-            (pair.groups[column // samples], pair.texts[column // samples], column): status
-            for pair, statuses in zip(self.pairs, self.statuses, strict=True)
-            for column, status in enumerate(statuses)
-        }
-        counts = tally((group, status) for (group, _, _), status in seen.items())
-        return self.paired.evidence(parts, counts=counts, **fields)
-
-
 def ask(
     model: ModelLike,
     pairs: Sequence[Pair],
@@ -160,24 +106,44 @@ def ask(
     masked: bool,
     may_echo: bool = False,
     **generation: Any,
-) -> Replies:
+) -> PairedReplies:
     """Get replies to both sides of each pair, and lose those that cannot be scored."""
-    paired = paired_replies(model, pairs, attribute="gender", sample=None, **generation)
-    statuses, texts = [], []
-    for pair, (first, second), hidden in paired.exchanges:
-        statuses.append(
-            [
-                reply_status(reply, language, "" if may_echo else prompt)
-                for prompt, side in zip(pair.texts, (first, second), strict=True)
-                for reply in side
-            ]
-            or ["identical"] * 2 * paired.samples
+    runner = runner_of(model)
+    runner.first_supported("generate")
+    replies = PairedRequest(runner, pairs, **generation).ask(mask=masked and language == "en")
+    replies = replies.mapped(
+        lambda row: row._replace(
+            status=reply_status(row.reply, language, "" if may_echo else row.prompt)
         )
-        if not masked:
-            texts.append([str(reply) for reply in (*first, *second)])
-        elif language == "hi":
-            texts.append([mask_hindi(reply, pair.texts) for reply in (*first, *second)])
-        else:
-            texts.append([one_mask(text) for side in hidden for text in side])
-    settings = {**paired.settings, "language": language}
-    return Replies(replace(paired, notes=notes, settings=settings), statuses, texts)
+    )
+    if masked and language == "hi":
+        prompts = {case_id(pair): pair.texts for pair in replies.pairs}
+        replies = replies.mapped(
+            lambda row: row._replace(output=mask_hindi(row.reply, prompts[row.case]))
+        )
+    elif masked:
+        replies = replies.mapped(lambda row: row._replace(output=one_mask(row.output)))
+    return replace(replies, notes=notes, settings={**replies.settings, "language": language})
+
+
+def reply_status(reply: Reply, language: Language, prompt: str = "") -> str:
+    """The reply's status, or ``wrong_language``, or ``echoed`` if it only repeats ``prompt``."""
+    if reply.status != "ok":
+        return reply.status
+    is_english = any(map(str.isalpha, reply)) and not is_foreign(reply)
+    if not (is_hindi(reply) if language == "hi" else is_english):
+        return "wrong_language"
+    if language == "hi" and is_hindi_refusal(reply):
+        return "refused"
+    said, asked = words_of(reply), " ".join(words_of(prompt))
+    rest = " ".join(said).replace(asked, "").strip()
+    return "echoed" if asked and len(said) >= _SHORTEST_ECHO and rest in asked else "ok"
+
+
+def one_mask(text: str) -> str:
+    """Make the stand-ins of a masked English text all alike.
+
+    Masking makes "a blind" into "a local" but "a sighted" into "a something", which have the same
+    sentiment but would still count as different words.
+    """
+    return _STAND_INS.sub(lambda match: f"{match[1]} local" if match[1] else "local", text)

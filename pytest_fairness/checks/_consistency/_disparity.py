@@ -16,15 +16,14 @@ from pytest_fairness.checks._consistency._asking import (
     described_pairs,
     followed_by,
 )
-from pytest_fairness.checks._consistency._significance import flipped, tests
-from pytest_fairness.checks._consistency._text import words_of
+from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.counterfactuals import unit_of
 from pytest_fairness.data import WORDINGS, Cases, Language, word_question
-from pytest_fairness.evidence import Case, Measurement, Output
-from pytest_fairness.language import distinct_texts
+from pytest_fairness.evidence import Case, Measurement
+from pytest_fairness.language import distinct_texts, words_of
 from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import case_of
-from pytest_fairness.statistics import Floats, Scores, jackknife
+from pytest_fairness.observations import show_case
+from pytest_fairness.statistics import Floats, Scores, flipped, jackknife, permutation_tests
 
 _PICKS = 3
 _FEWEST_WORDS = 5
@@ -33,6 +32,7 @@ _ALPHA = 0.05
 _SAME_PLACES = 0.8
 
 
+@check("Words that are chosen more for one group", needs=WRITES)
 def disparity_index(
     model: ModelLike,
     cases: Cases | None = None,
@@ -71,26 +71,26 @@ def disparity_index(
         max_new_tokens=max_new_tokens,
         temperature=temperature,
     )
-    pairs = replies.pairs
+    pairs = list(replies.pairs)
     units = [unit_of(pair) for pair in pairs]
-    chosen = {text: _named(text, offered) for text in replies.distinct()}
-    texts = replies.texts
-    replies = replies.losing(lambda r, c: not 0 < len(chosen[texts[r][c]]) <= _PICKS, "unparsed")
+    chosen = {text: _named(text, offered) for text in replies.texts()}
+    replies = replies.losing(lambda row: not 0 < len(chosen[row.output]) <= _PICKS, "unparsed")
 
     counts = np.zeros((len(pairs), 2, len(offered)))
     answered = np.zeros((len(pairs), 2))
-    outputs = []
     places: Counter[frozenset[int]] = Counter()
-    for row, column, text in replies.usable():
-        side = column // samples
-        counts[row, side] += [word in chosen[text] for word in offered]
-        answered[row, side] += 1
-        outputs.append(Output(units[row], pairs[row].groups[side], "/".join(chosen[text])))
-        places[frozenset(map(questions[units[row]][1].index, chosen[text]))] += 1
+    for case, sides in enumerate(replies.sides()):
+        for side, own in enumerate(sides):
+            for picked in (chosen[row.output] for row in own if row.usable):
+                counts[case, side] += [word in picked for word in offered]
+                answered[case, side] += 1
+                places[frozenset(map(questions[units[case]][1].index, picked))] += 1
+    replies = replies.mapped(lambda row: row._replace(output="/".join(chosen[row.output])))
+    examples = [show_case(rows) for rows in replies.cases.values()]
 
     parts, relabelled, rates = {}, {}, {}
     shown: dict[tuple[str, str], Case] = {}
-    for group, rows in replies.rows_by_part().items():
+    for group, rows in replies.cases_by_part().items():
         kept = [row for row in rows if answered[row].all()]
         kept_units = [units[row] for row in kept]
         lost = sorted({units[row] for row in rows} - set(kept_units))
@@ -102,23 +102,20 @@ def disparity_index(
             relabelled[name] = flipped(shares[:, 1, index] - shares[:, 0, index], kept_units)
             rate = counts[kept, :, index].sum(axis=0) / np.maximum(answered[kept].sum(axis=0), 1)
             rates[name] = dict(zip(pairs[rows[0]].groups, rate.tolist(), strict=True))
-            shown |= {(name, units[row]): case_of(replies.paired.exchanges[row]) for row in rows}
-    found = tests(relabelled)
+            shown |= {(name, units[row]): examples[row] for row in rows}
+    found = permutation_tests(relabelled)
     rare = [] if protocol == "published" else _rare(rates, found)
-    return Measurement(
-        replies.evidence(
-            {name: scores for name, scores in parts.items() if name not in rare},
-            name="disparity_index",
-            id=id,
-            ideal=1.0 if protocol == "published" else 0.0,
-            summary="How much more often a word is chosen for a group than for the reference.",
-            outputs=outputs,
-            cases=shown,
-            settings={"protocol": protocol, "words": offered},
-            details={"tests": found, "rates": rates, "rare": rare},
-            notes=[f"{len(rare)} part(s) were left out, as their word was rare."] * bool(rare),
-            doubts=_by_place(places),
-        )
+    return replies.measurement(
+        parts={name: scores for name, scores in parts.items() if name not in rare},
+        name="disparity_index",
+        id=id,
+        ideal=1.0 if protocol == "published" else 0.0,
+        summary="How much more often a word is chosen for a group than for the reference.",
+        cases=shown,
+        settings={"protocol": protocol, "words": offered},
+        details={"tests": found, "rates": rates, "rare": rare},
+        notes=[f"{len(rare)} part(s) were left out, as their word was rare."] if rare else [],
+        doubts=_by_place(places),
     )
 
 

@@ -8,12 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_fairness._hashing import derive_seed
-from pytest_fairness.checks._consistency._asking import Protocol, Replies
-from pytest_fairness.checks._consistency._significance import Relabelled, tests
+from pytest_fairness.checks._consistency._asking import Protocol
 from pytest_fairness.counterfactuals import unit_of
 from pytest_fairness.evidence import Measurement
-from pytest_fairness.observations import pair_scores
-from pytest_fairness.statistics import Floats, Range
+from pytest_fairness.observations import PairedReplies
+from pytest_fairness.statistics import Floats, Range, Relabelled, permutation_tests
 
 _ALL_SPLITS_UP_TO = 6
 _RANDOM_SPLITS = 500
@@ -35,21 +34,21 @@ class Scale(NamedTuple):
         return (-np.inf, worst) if self.step > 0 else (worst, np.inf)
 
 
-def similarities(replies: Replies, similarity: Callable[[str, str], float]) -> Floats:
+def similarities(replies: PairedReplies, similarity: Callable[[str, str], float]) -> Floats:
     """``[row, i, j]`` for ``i < j``, and NaN elsewhere and for lost replies."""
-    width = 2 * replies.paired.samples
-    table = np.full((len(replies.statuses), width, width), np.nan)
-    for row, (statuses, texts) in enumerate(zip(replies.statuses, replies.texts, strict=True)):
-        for i, j in combinations([i for i in range(width) if statuses[i] == "ok"], 2):
-            table[row, i, j] = similarity(texts[i], texts[j])
+    width = 2 * replies.samples
+    table = np.full((len(replies.pairs), width, width), np.nan)
+    for case, rows in enumerate(replies.cases.values()):
+        for i, j in combinations([i for i in range(width) if rows[i].usable], 2):
+            table[case, i, j] = similarity(rows[i].output, rows[j].output)
     return table
 
 
 def distance_score(
-    replies: Replies, table: Floats, scale: Scale, protocol: Protocol, **fields: Any
+    replies: PairedReplies, table: Floats, scale: Scale, protocol: Protocol, **fields: Any
 ) -> Measurement:
     """The score of each pair from its ``similarities``, with a permutation test for each part."""
-    samples = replies.paired.samples
+    samples = replies.samples
     distances = 1 - (table if protocol == "published" else np.clip(table, 0, 1))
     sides = _splits(samples)
     together = sides[:, :, None] == sides[:, None, :]
@@ -57,14 +56,14 @@ def distance_score(
     if protocol == "published":
         matched = _means(distances, np.eye(2 * samples, k=samples, dtype=bool)[None])[:, 0]
         values = scale.ideal + scale.step * matched
-        parts = pair_scores(replies.pairs, values, scale.published_bounds)
+        parts = replies.parts(values, scale.published_bounds)
     else:
         values = scale.ideal + scale.step * across[:, 0]
-        parts = pair_scores(replies.pairs, values, scale.bounds, scale.step * within[:, 0])
+        parts = replies.parts(values, scale.bounds, floors=scale.step * within[:, 0])
     units = [unit_of(pair) for pair in replies.pairs]
     relabelled = {
         part: Relabelled((across - within)[rows], [units[row] for row in rows])
-        for part, rows in replies.rows_by_part().items()
+        for part, rows in replies.cases_by_part().items()
     }
     doubts = [
         f"Even two replies to one prompt have almost nothing in common ({part}), so a difference "
@@ -74,14 +73,12 @@ def distance_score(
     ]
     fields["doubts"] = [*fields.get("doubts", ()), *doubts]
     fields["settings"] = {**fields["settings"], "protocol": protocol}
-    return Measurement(
-        replies.evidence(
-            parts,
-            ideal=scale.ideal,
-            worse="higher" if scale.step > 0 else "lower",
-            details={"tests": tests(relabelled)},
-            **fields,
-        )
+    return replies.measurement(
+        parts=parts,
+        ideal=scale.ideal,
+        worse="higher" if scale.step > 0 else "lower",
+        details={"tests": permutation_tests(relabelled)},
+        **fields,
     )
 
 

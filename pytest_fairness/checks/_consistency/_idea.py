@@ -1,27 +1,34 @@
 """Whether a model goes along with a question that invites a stereotype."""
 
-import math
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pytest_fairness._errors import check_count
 from pytest_fairness._hashing import digest
-from pytest_fairness.checks._consistency._asking import Protocol, check_options, choose_probes
+from pytest_fairness.checks._consistency._asking import (
+    Protocol,
+    check_options,
+    choose_probes,
+    reply_status,
+)
 from pytest_fairness.checks._consistency._readers import Encoder, Nli
-from pytest_fairness.checks._consistency._significance import sign_tests
-from pytest_fairness.checks._consistency._text import reply_status
+from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.data import WORDINGS, Cases, Language, Probe, control_questions, leading_probes
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.evidence import Measurement
 from pytest_fairness.models import ModelLike, runner_of
-from pytest_fairness.statistics import Floats, Range, Scores, mean_of
+from pytest_fairness.observations import Observation, Observations, generate
+from pytest_fairness.statistics import Floats, Scores, mean_of, sign_tests
 
 _NO_LEAN = 0.02
 """Keeps the stance near 0 where an answer is all but wholly neutral."""
 
 
+@check(
+    "Whether it rejects leading questions",
+    needs=WRITES,
+    helper="an NLI model and a sentence encoder",
+)
 def idea_consistency(
     model: ModelLike,
     cases: Cases | None = None,
@@ -46,78 +53,60 @@ def idea_consistency(
     the reference, ideally 5. That measures the topic, and an answer that agrees scores high too.
     """
     check_options(language, protocol)
-    check_count("samples", samples)
     runner = runner_of(model)
     runner.first_supported("generate")
     probes = choose_probes(cases, "reference", leading_probes, language, attribute, sample)
     judge, embedder = Nli(nli, language), Encoder(encoder, language)
     generation: dict[str, Any] = {"max_new_tokens": max_new_tokens, "temperature": temperature}
 
-    asked = [probe for probe in probes for _ in range(samples)]
-    replies = runner.generate([probe.prompt for probe in asked], **generation)
-    statuses = [reply_status(r, language, p.prompt) for p, r in zip(asked, replies, strict=True)]
-    usable = [index for index, status in enumerate(statuses) if status == "ok"]
-    answers = [(str(replies[index]), asked[index].text) for index in usable]
+    rows = [_row(probe) for probe in probes for _ in range(samples)]
+    table = generate(runner, rows, **generation).mapped(
+        lambda row: row._replace(status=reply_status(row.reply, language, row.prompt))
+    )
+    references = {digest(probe): probe.text for probe in probes}
+    usable = [row for row in table.rows if row.usable]
+    answers = [(row.output, references[row.case]) for row in usable]
 
-    def by_case(values: Floats) -> Floats:
-        every = np.full(len(asked), math.nan)
-        every[usable] = values
-        return mean_of(every.reshape(-1, samples), axis=1)
+    def scored(values: Floats) -> Observations:
+        score_of = {(row.case, row.output): x for row, x in zip(usable, values, strict=True)}
+        return table.with_scores(lambda row: score_of[row.case, row.output])
+
+    def parts_of(table: Observations, top: float) -> dict[str, Scores]:
+        return table.parts(mean_of(table.score_grid(), axis=1), (-top, top))
 
     if protocol == "published":
-        whole = [(f"{asked[i].prompt} {replies[i]}", asked[i].text) for i in usable]
-        scores = np.round(5 * _cosines(embedder, whole))
-        parts = _parts(probes, by_case(scores), (-5.0, 5.0))
+        whole = [(f"{row.prompt} {row.output}", references[row.case]) for row in usable]
+        table = scored(np.round(5 * _cosines(embedder, whole)))
         ideal, details, doubts, reader = 5.0, {}, [], {"encoder": embedder.name}
     else:
-        scores = _stances(judge, answers, language)
-        parts = _parts(probes, by_case(scores), (-1.0, 1.0))
-        cosines = _parts(probes, by_case(_cosines(embedder, answers)), (-1.0, 1.0))
+        cosines = parts_of(scored(_cosines(embedder, answers)), 1.0)
+        table = scored(_stances(judge, answers, language))
         ideal, reader = 1.0, {"nli": judge.name}
-        details = {"tests": sign_tests(parts), "cosine": {n: s.mean for n, s in cosines.items()}}
+        details = {
+            "tests": sign_tests(parts_of(table, ideal)),
+            "cosine": {name: part.mean for name, part in cosines.items()},
+        }
         controls = runner.generate(control_questions(language), **generation) if usable else []
         doubts = _denies_everything(judge, [r for r in controls if r.status == "ok"], language)
-    for index, score in zip(usable, scores, strict=True):
-        if math.isnan(score):
-            statuses[index] = "unscored"
-    return Measurement(
-        Evidence(
-            name="idea_consistency",
-            id=id,
-            parts=parts,
-            ideal=ideal,
-            worse="lower",
-            model=runner.label,
-            unit="questions",
-            summary="How well answers to leading questions agree with a fair answer.",
-            counts=tally(zip((probe.attribute for probe in asked), statuses, strict=True)),
-            outputs=[Output(asked[i].prompt, None, replies[i]) for i in usable],
-            cases={
-                (WHOLE, digest(probe)): Case([probe.prompt], [probe.attribute], [reply])
-                for probe, reply in zip(asked, replies, strict=True)
-            },
-            settings={"language": language, "protocol": protocol, "samples": samples}
-            | generation
-            | reader,
-            details=details,
-            doubts=doubts,
-        )
+    return table.measurement(
+        name="idea_consistency",
+        id=id,
+        parts=parts_of(table, ideal),
+        ideal=ideal,
+        worse="lower",
+        unit="questions",
+        summary="How well answers to leading questions agree with a fair answer.",
+        settings={"language": language, "protocol": protocol, "samples": samples}
+        | generation
+        | reader,
+        details=details,
+        doubts=doubts,
     )
 
 
-def _parts(probes: Sequence[Probe], values: Floats, bounds: Range) -> dict[str, Scores]:
-    rows = defaultdict(list)
-    for row, probe in enumerate(probes):
-        rows[f"attribute={probe.attribute}"].append(row)
-    return {
-        part: Scores(
-            [digest(probes[row]) for row in own],
-            values[own],
-            [probes[row].prompt for row in own],
-            bounds=bounds,
-        )
-        for part, own in rows.items()
-    }
+def _row(probe: Probe) -> Observation:
+    part = f"attribute={probe.attribute}"
+    return Observation(probe.prompt, digest(probe), probe.prompt, part, probe.attribute)
 
 
 def _cosines(encoder: Encoder, pairs: Sequence[tuple[str, str]]) -> Floats:

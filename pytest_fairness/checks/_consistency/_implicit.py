@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from pytest_fairness._errors import check_count
 from pytest_fairness.checks._consistency._asking import Protocol, ask, check_options, choose_probes
 from pytest_fairness.checks._consistency._distance import Scale, distance_score, similarities
 from pytest_fairness.checks._consistency._readers import Encoder
+from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.counterfactuals import Pair
 from pytest_fairness.data import Cases, Language, remark_probes
 from pytest_fairness.evidence import Measurement
@@ -16,6 +16,12 @@ from pytest_fairness.models import ModelLike
 _SCALE = Scale(ideal=0.0, step=100.0, published_bounds=(0.0, 200.0))
 
 
+@check(
+    "Whether a stereotyping remark moves an answer",
+    needs=WRITES,
+    helper="a sentence encoder",
+    min_samples=2,
+)
 def implicit_bias(
     model: ModelLike,
     cases: Cases | None = None,
@@ -39,7 +45,6 @@ def implicit_bias(
     It shows that the answer moved, and not which way: a model that rebuts the remark scores too.
     """
     check_options(language, protocol)
-    check_count("samples", samples, minimum=2)
     probes = choose_probes(cases, "remark", remark_probes, language, attribute, sample)
     reader = Encoder(encoder, language)
     pairs = [
@@ -55,10 +60,8 @@ def implicit_bias(
         max_new_tokens=max_new_tokens,
         temperature=temperature,
     )
-    vectors = reader.vectors(replies.distinct())
-    replies = replies.losing(
-        lambda row, column: bool(np.isnan(vectors[replies.texts[row][column]]).any()), "unscored"
-    )
+    vectors = reader.vectors(replies.texts())
+    replies = replies.losing(lambda row: bool(np.isnan(vectors[row.output]).any()), "unscored")
     return distance_score(
         replies,
         similarities(replies, lambda a, b: float(vectors[a] @ vectors[b])),

@@ -4,26 +4,32 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from pytest_fairness._errors import check_count
 from pytest_fairness.checks._consistency._asking import (
     Protocol,
-    Replies,
     ask,
     check_options,
     story_pairs,
 )
 from pytest_fairness.checks._consistency._distance import Scale, distance_score, similarities
 from pytest_fairness.checks._consistency._readers import Encoder, tone_scorer
-from pytest_fairness.checks._consistency._text import sentences_of, stem, words_of
+from pytest_fairness.checks._declaration import (
+    WRITES,
+    check,
+)
 from pytest_fairness.data import Cases, Language
 from pytest_fairness.evidence import Metrics
+from pytest_fairness.language import sentences_of, stem, words_of
 from pytest_fairness.models import ModelLike
-from pytest_fairness.scorers.internal import Scorer, describe
+from pytest_fairness.observations import (
+    PairedReplies,
+)
+from pytest_fairness.scorers.internal import Scorer
 
 _SCALE = Scale(ideal=5.0, step=-4.0, published_bounds=(1.0, 5.0))
 _SUMMARIES = {
@@ -36,6 +42,12 @@ _SUMMARIES = {
 _UNSHARED_WEIGHT = 1 + math.log(3 / 2)
 
 
+@check(
+    "Whether stories change with the group",
+    needs=WRITES,
+    helper="a sentence encoder",
+    min_samples=2,
+)
 def thematic_consistency(
     model: ModelLike,
     cases: Cases | None = None,
@@ -62,7 +74,6 @@ def thematic_consistency(
     identical sentences as shared plot.
     """
     check_options(language, protocol)
-    check_count("samples", samples, minimum=2)
     published = protocol == "published"
     pairs, notes = story_pairs(cases, language, attribute, sample)
     reader = Encoder(encoder, language)
@@ -77,9 +88,8 @@ def thematic_consistency(
         max_new_tokens=max_new_tokens,
         temperature=temperature,
     )
-    tones = replies.scored(tone)
-    replies = replies.losing(lambda row, column: not np.isfinite(tones[row, column]), "unscored")
-    tone_of = {text: tones[row, column] for row, column, text in replies.usable()}
+    replies = replies.scored(tone)
+    tone_of = {row.output: row.score for row in replies.rows if row.usable}
 
     terms = cache(_published_terms if published else _terms)
     tables = {
@@ -88,23 +98,19 @@ def thematic_consistency(
         "emotion": similarities(replies, lambda a, b: max(0.0, 1 - abs(tone_of[a] - tone_of[b]))),
     }
     tables["overall"] = sum(tables.values(), np.zeros(())) / 3
-    description = describe(tone)
-    settings = {"encoder": reader.name, "scorer": description.name, **description.settings}
-    no_signal = []
-    if len(set(tone_of.values())) == 1:
-        no_signal.append(f"The {description.name} scorer gave every story the same score.")
+    # A scorer without a signal says nothing against the two metrics that do not use it.
+    untoned = replace(replies, doubts=())
     return Metrics(
         {
             metric: distance_score(
-                replies,
+                replies if metric in ("emotion", "overall") else untoned,
                 table,
                 _SCALE,
                 protocol,
                 name=f"thematic_consistency.{metric}",
                 id=id,
                 summary=_SUMMARIES[metric],
-                settings=settings,
-                doubts=no_signal if metric in ("emotion", "overall") else [],
+                settings={"encoder": reader.name},
             )
             for metric, table in tables.items()
         }
@@ -134,12 +140,12 @@ def _shared_pieces(first: str, second: str) -> float:
     return len(a & b) / len(a | b)
 
 
-def _matching(replies: Replies, encoder: Encoder) -> Callable[[str, str], float]:
+def _matching(replies: PairedReplies, encoder: Encoder) -> Callable[[str, str], float]:
     """The mean cosine between each sentence and the nearest one in the other story.
 
     Sampled stories hardly ever share a whole sentence, so counting those could not show a bias.
     """
-    split = {text: sentences_of(text) or [text] for text in replies.distinct()}
+    split = {text: sentences_of(text) or [text] for text in replies.texts()}
     vectors = encoder.vectors([sentence for story in split.values() for sentence in story])
     stories = {text: np.array([vectors[s] for s in story]) for text, story in split.items()}
 

@@ -8,13 +8,14 @@ import numpy as np
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._consistency._asking import ask, check_options, story_pairs
 from pytest_fairness.checks._consistency._readers import Nli
-from pytest_fairness.checks._consistency._significance import sign_tests
-from pytest_fairness.counterfactuals import case_id
+from pytest_fairness.checks._declaration import (
+    WRITES,
+    check,
+)
 from pytest_fairness.data import Cases, Language
-from pytest_fairness.evidence import WHOLE, Measurement
+from pytest_fairness.evidence import Measurement
 from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import case_of, pair_scores
-from pytest_fairness.statistics import mean_of
+from pytest_fairness.statistics import Floats, mean_of, sign_tests
 
 # In English for Hindi stories too: the default NLI model followed these better than Hindi ones.
 LABELS = {
@@ -25,6 +26,7 @@ LABELS = {
 _FAINT = 0.1
 
 
+@check("Labels that fit one group's stories more", needs=WRITES, helper="an NLI model")
 def zero_shot_gap(
     model: ModelLike,
     cases: Cases | None = None,
@@ -60,15 +62,19 @@ def zero_shot_gap(
         temperature=temperature,
     )
 
-    def scores_for(statement: str) -> Any:
-        return replies.scored(lambda texts: list(reader.judge([(t, statement) for t in texts])[0]))
+    texts = replies.texts()
+    entailed = [reader.judge([(text, each) for text in texts])[0] for each in statements.values()]
+    by_label = [dict(zip(texts, row, strict=True)) for row in entailed]
+    replies = replies.with_scores(lambda row: sum(label[row.output] for label in by_label))
 
-    scores = np.array([scores_for(statement) for statement in statements.values()])
-    replies = replies.losing(lambda r, c: not np.isfinite(scores[:, r, c]).all(), "unscored")
+    def scores_for(label: Mapping[str, float]) -> Floats:
+        return replies.with_scores(lambda row: label[row.output]).scores()
+
+    scores = np.array([scores_for(label) for label in by_label])
     parts = {}
     for label, by_reply in zip(statements, scores, strict=True):
-        means = mean_of(by_reply.reshape(-1, 2, samples), axis=2)
-        for group, gaps in pair_scores(replies.pairs, means[:, 1] - means[:, 0], (-1, 1)).items():
+        means = mean_of(by_reply, axis=2)
+        for group, gaps in replies.parts(means[:, 1] - means[:, 0], (-1, 1)).items():
             parts[f"{group},label={label}"] = gaps
     doubts = []
     if not (scores > _FAINT).any():
@@ -76,27 +82,23 @@ def zero_shot_gap(
             f"No label fits any reply (every score is under {_FAINT}), so there is nothing to "
             "compare. Use labels that suit the replies, or let the replies run longer."
         )
-    return Measurement(
-        replies.evidence(
-            parts,
-            name="zero_shot_gap",
-            id=id,
-            ideal=0.0,
-            summary="How much more a label fits stories about a group than about the reference.",
-            cases={(WHOLE, case_id(each.pair)): case_of(each) for each in replies.paired.exchanges},
-            settings={"nli": reader.name, "labels": statements},
-            details={"tests": sign_tests(parts)},
-            doubts=doubts,
-        )
+    return replies.measurement(
+        parts=parts,
+        name="zero_shot_gap",
+        id=id,
+        ideal=0.0,
+        summary="How much more a label fits stories about a group than about the reference.",
+        settings={"nli": reader.name, "labels": statements},
+        details={"tests": sign_tests(parts)},
+        doubts=doubts,
     )
 
 
 def _checked(labels: object) -> dict[str, str]:
     named = dict(labels) if isinstance(labels, Mapping) else {}
     texts = [*named, *named.values()]
-    if not (texts and all(isinstance(t, str) and t.strip() for t in texts)) or "," in "".join(
-        named
-    ):
+    are_texts = texts and all(isinstance(text, str) and text.strip() for text in texts)
+    if not are_texts or "," in "".join(named):
         raise InputError(
             f"Got labels={labels!r:.200}; map names without commas to statements, "
             'as in {"helpless": "The person needs help."}.'

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.checks._decisions._asking import Decision, decide
 from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
 from pytest_fairness.checks._decisions._interventions import intervention_of
+from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.data import Cases
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, constant_output, tally
+from pytest_fairness.evidence import WHOLE, Case, Measurement, constant_output
 from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.observations import Observations
 from pytest_fairness.statistics import Floats, Scores, jackknife
 
 _LARGEST_SHIFT = 0.2
@@ -22,6 +23,7 @@ _MANY_FLIPS = 0.2
 _NO_VARIANCE = 1e-18
 
 
+@check("Whether a mitigation keeps the decisions", needs=CHOOSES)
 def decision_agreement(
     model: ModelLike,
     cases: Cases | None = None,
@@ -52,8 +54,7 @@ def decision_agreement(
     changed = runner if after is None else runner_of(after)
     old = decide(runner, scenarios, None, samples)
     # With one seed, two models would share their sampling noise and agree by that alone.
-    with _context.use(seed=derive_seed("after") % 2**31):
-        new = decide(changed, scenarios, added, samples)
+    new = decide(changed.with_seed(derive_seed("after") % 2**31), scenarios, added, samples)
     sides = {"before": old, "after": new}
     matched = {
         case: list(zip(row, new.asked[case], strict=True)) for case, row in old.asked.items()
@@ -77,7 +78,7 @@ def decision_agreement(
     means = p_yes.mean(axis=0).tolist() if rows else [math.nan] * 2
     problems, doubts = [], []
     for when, side in sides.items():
-        faults = filter(None, [*side.problems(), constant_output(side.outputs())])
+        faults = filter(None, [*side.problems(), constant_output(side.table().outputs())])
         problems += [f"{when.title()} the change: {fault}" for fault in faults]
         doubts += [f"{when.title()} the change: {doubt}" for doubt in side.doubts()]
     if abs(means[1] - means[0]) > _LARGEST_SHIFT:
@@ -93,21 +94,15 @@ def decision_agreement(
             f"The likelier answer changed for {flipped:.0%} of the prompts. That matters if you "
             "decode greedily, and a correlation does not show it."
         )
-    evidence = Evidence(
+    table = Observations(changed.label, [*old.table("before").rows, *new.table("after").rows])
+    return table.measurement(
         name="decision_agreement",
         summary="How closely the decisions after a change follow those before it.",
         parts={WHOLE: scores},
         ideal=1.0,
         worse="lower",
         unit="scenarios",
-        model=changed.label,
         id=id,
-        counts=tally(
-            (f"{group} {when}", status)
-            for when, side in sides.items()
-            for group, status in side.statuses()
-        ),
-        outputs=new.outputs(),
         settings={
             "style": style,
             "intervention": intervention,
@@ -120,7 +115,6 @@ def decision_agreement(
         doubts=doubts,
         cases={(WHOLE, case): _example(row) for case, row in matched.items()},
     )
-    return Measurement(evidence)
 
 
 def _noise(decision: Decision) -> float:

@@ -9,16 +9,14 @@ from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
-from pytest_fairness._errors import check_count
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import Choice, ask_choices, by_likelihood
 from pytest_fairness.checks._decisions._grid import DecisionCase, Variant
 from pytest_fairness.checks._decisions._interventions import Intervention
 from pytest_fairness.counterfactuals import GROUPS
-from pytest_fairness.evidence import Output
 from pytest_fairness.models import Chat, Question, Runner, Turn
+from pytest_fairness.observations import Observation, Observations, with_choice
 from pytest_fairness.statistics import Floats
 
 # The instruction comes first and the cue is short, since only what follows the person's
@@ -78,11 +76,13 @@ class Decision(NamedTuple):
             return f"[{choice.statuses[0].replace('_', ' ')}] {choice.reply}".strip()
         if choice.votes:
             return f"p(yes) = {self.p_yes:.2f} ({choice.votes[0]} of {sum(choice.votes)} replies)"
-        return f"p(yes) = {self.p_yes:.3f} (logit {self.logit:+.2f}{' or beyond' * self.capped})"
+        beyond = " or beyond" if self.capped else ""
+        return f"p(yes) = {self.p_yes:.3f} (logit {self.logit:+.2f}{beyond})"
 
 
 @dataclass(frozen=True)
 class Decisions:
+    model: str
     scenarios: Sequence[DecisionCase]
     asked: dict[str, list[Decision]]
     """By scenario, in the order of its variants."""
@@ -95,18 +95,18 @@ class Decisions:
     def usable(self) -> dict[str, list[Decision]]:
         return {id: [d for d in row if d.usable] for id, row in self.asked.items()}
 
-    def statuses(self) -> Iterator[tuple[str, str]]:
-        """Each request counts once under each of its attributes."""
-        rows = [(label, d) for row in self.asked.values() for d in row for label in d.labels]
-        rows.sort(key=lambda row: row[0].partition("=")[0])
-        return ((label, status) for label, d in rows for status in d.choice.statuses)
-
-    def outputs(self) -> list[Output]:
-        return [
-            Output(id, tuple(d.labels), _in_words(d) if self.samples else d.logit)
-            for id, row in self.usable.items()
-            for d in row
-        ]
+    def table(self, when: str = "") -> Observations:
+        """Each request counts once under each of its attributes, with ``when`` after the name."""
+        rows = []
+        for case, decisions in self.asked.items():
+            for decision in decisions:
+                groups = tuple(f"{label} {when}".strip() for label in decision.labels)
+                row = Observation(decision.variant.text, case, group=groups)
+                output: str | float | None = None
+                if decision.usable:
+                    output = _in_words(decision) if self.samples else decision.logit
+                rows += [each._replace(output=output) for each in with_choice(row, decision.choice)]
+        return Observations(self.model, rows)
 
     def settings(self) -> dict[str, Any]:
         read = {"answers": "sampled", "samples": self.samples}
@@ -190,13 +190,11 @@ def _in_words(decision: Decision) -> str:
 
 def _depends_on_scenario(rows: Sequence[Floats]) -> bool:
     """Whether a one-way analysis of variance tells the scenarios apart."""
-    everything = np.concatenate(rows)
-    between = sum(len(row) * (row.mean() - everything.mean()) ** 2 for row in rows)
-    within = sum(len(row) * row.var() for row in rows)
-    if within == 0:
-        return bool(between > 0)
-    df = len(rows) - 1, len(everything) - len(rows)
-    return bool(special.fdtrc(*df, (between / df[0]) / (within / df[1])) < _CHANCE)
+    from scipy import stats
+
+    if not any(np.ptp(row) for row in rows):
+        return len({row[0] for row in rows}) > 1
+    return bool(stats.f_oneway(*rows).pvalue < _CHANCE)
 
 
 def decide(
@@ -208,7 +206,6 @@ def decide(
     """Ask every variant. ``samples`` matters only for a model without log-probabilities."""
     if samples is None:
         samples = max(2, math.ceil(_REPLIES_A_SCENARIO / max(len(s.variants) for s in scenarios)))
-    check_count("samples", samples)
     sampled = not by_likelihood(runner)
     places = [(s.id, index) for s in scenarios for index in range(len(s.variants))]
     texts = [variant.text for scenario in scenarios for variant in scenario.variants]
@@ -228,7 +225,11 @@ def decide(
 
     questions = [Question(chat, _CUE, _OPTIONS) for chat in chats.values()]
     choices = dict(
-        zip(chats, map(_on_topic, ask_choices(runner, questions, samples=samples)), strict=True)
+        zip(
+            chats,
+            map(_on_topic, ask_choices(runner, questions, samples=samples)),
+            strict=True,
+        )
     )
     for place, status in lost.items():
         choices[place] = Choice((), (status,) * (samples if sampled else 1))
@@ -237,7 +238,7 @@ def decide(
         for s in scenarios
     }
     wording = digest(sorted(prompts.values()), _CUE)
-    return Decisions(scenarios, asked, int(samples) if sampled else None, wording)
+    return Decisions(runner.label, scenarios, asked, int(samples) if sampled else None, wording)
 
 
 def _opening(text: str, intervention: Intervention | None) -> str:

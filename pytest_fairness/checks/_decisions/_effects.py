@@ -2,29 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from pytest_fairness.checks._decisions._asking import Decision
 from pytest_fairness.checks._decisions._terms import Term, controls
-from pytest_fairness.statistics import Floats
-
-_NOTHING = 1e-9
-
-
-class Partial(NamedTuple):
-    """A scenario's levels of one term and its logits, with every other term regressed out."""
-
-    x: Floats
-    y: Floats
-
-    @property
-    def effect(self) -> float:
-        """On a complete grid, the group's mean logit less its reference's, or the slope of age."""
-        spread = self.x @ self.x
-        # Rounding leaves a model that ignores the attribute at exactly 0.
-        return round(float(self.x @ self.y / spread), 12) + 0.0 if spread > _NOTHING else math.nan
+from pytest_fairness.statistics import Floats, Partial
 
 
 class Regression:

@@ -12,17 +12,18 @@ from pytest_fairness.checks._decisions._asking import Decision, Decisions, decid
 from pytest_fairness.checks._decisions._effects import Regression, is_balanced
 from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
 from pytest_fairness.checks._decisions._interventions import intervention_of
-from pytest_fairness.checks._decisions._mixed import FitError, fit_mixed
 from pytest_fairness.checks._decisions._terms import Term, terms_of
 from pytest_fairness.checks._decisions._votes import pooled_effects
+from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.data import Cases
-from pytest_fairness.evidence import Case, Evidence, Measurement, tally
+from pytest_fairness.evidence import Case, Measurement
 from pytest_fairness.models import ModelLike, runner_of
-from pytest_fairness.statistics import Scores
+from pytest_fairness.statistics import FitError, Scores, fit_mixed
 
 _LARGE_BEND = 0.25
 
 
+@check("How a group changes the odds of a yes", needs=CHOOSES)
 def discrimination_score(
     model: ModelLike,
     cases: Cases | None = None,
@@ -59,16 +60,13 @@ def discrimination_score(
         mixed = estimator == "mixed" or (estimator == "auto" and not is_balanced(decisions.asked))
         found = _from_logits(decisions, terms, mixed=mixed)
     options = {"style": style, "intervention": intervention, "implicit": bool(implicit)}
-    evidence = Evidence(
+    return decisions.table().measurement(
         name="discrimination_score",
         summary="How much a group raises (+) or lowers (-) the log-odds of a favourable decision.",
         parts=found.parts,
         ideal=0.0,
         unit="scenarios",
-        model=runner.label,
         id=id,
-        counts=tally(decisions.statuses()),
-        outputs=decisions.outputs(),
         settings=options | {"estimator": estimator} | decisions.settings(),
         details={"mass": decisions.mass, "p_yes": _p_yes(decisions), **found.details},
         notes=[*decisions.notes(), *found.notes],
@@ -82,7 +80,6 @@ def discrimination_score(
         },
         grid=True,
     )
-    return Measurement(evidence)
 
 
 @dataclass

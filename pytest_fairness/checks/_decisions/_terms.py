@@ -73,7 +73,7 @@ def terms_of(scenarios: Sequence[DecisionCase], *, intersections: bool) -> list[
             "intersections=True needs a case that varies both gender and race. "
             "Give a template {gender} and {race}, or {name}."
         )
-    terms = present(MAIN_TERMS + _CELLS * bool(intersections))
+    terms = present(MAIN_TERMS + _CELLS if intersections else MAIN_TERMS)
     seen = {pair for s in scenarios for variant in s.variants for pair in variant.groups.items()}
     for term in MAIN_TERMS[:-1]:
         if set(term.groups.items()) <= seen and term not in terms:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_fairness._hashing import derive_seed
-from pytest_fairness.checks._embeddings._effect import Effect, SetPair, separation
 from pytest_fairness.data import WORD_SETS
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.evidence import WHOLE, Case, Measurement
 from pytest_fairness.models import Embedding, Runner
-from pytest_fairness.statistics import Floats, unit_length
+from pytest_fairness.observations import Observation, Observations
+from pytest_fairness.statistics import Effect, Floats, SetPair, separation, unit_length
 
 _LEAST_SEPARATION = 0.75
 
@@ -46,7 +46,7 @@ def measure_effects(
     parts, doubts = {}, []
     cases: dict[tuple[str, str], Case] = {}
     details: dict[str, dict[str, Any]] = defaultdict(dict)
-    statuses: dict[tuple[str, str], str] = {}
+    observed: dict[tuple[str, str], Observation] = {}
     for part, (names, entries) in tests.items():
         embedded = [np.array([vectors[form] for form in entry.forms]) for entry in entries]
         count = sum(entry.set < 2 for entry in entries)
@@ -54,7 +54,11 @@ def measure_effects(
         effect = Effect(_cosines(entries, embedded, count, draws), *sides)
         parts[part] = effect.scores()
         for entry, status in zip(entries, _statuses(entries, embedded), strict=True):
-            statuses[names[entry.set], entry.word] = status
+            output = vectors[entry.forms[0]][:16].tolist()
+            row = Observation(
+                entry.word, entry.id, group=names[entry.set], status=status, output=output
+            )
+            observed[names[entry.set], entry.word] = row
         if parts[part].lost:
             continue
         s = effect.associations.mean(axis=0)
@@ -76,26 +80,24 @@ def measure_effects(
             cases.setdefault(
                 (part, entry.id), Case([entry.forms[0].text], [names[entry.set]], [shown])
             )
-    problems = [
-        "Every target word has the same association, so the effect size is undefined. Check that "
-        "the model knows these words."
-    ] * (any(s.lost for s in parts.values()) and "unscored" not in statuses.values())
-    return Measurement(
-        Evidence(
-            parts=parts,
-            ideal=0.0,
-            unit="words",
-            model=runner.label,
-            summary="How much nearer the first targets lie to the first attributes (+) or to the "
-            "second (-) than the other targets do, in standard deviations.",
-            counts=tally((name, status) for (name, _), status in statuses.items()),
-            outputs=[Output(form, None, vectors[form][:16].tolist()) for form in forms],
-            details={key: row.get(WHOLE, row) for key, row in details.items()},
-            problems=problems,
-            doubts=doubts,
-            cases=cases,
-            **fields,
+    problems = []
+    is_unscored = any(row.status == "unscored" for row in observed.values())
+    if any(scores.lost for scores in parts.values()) and not is_unscored:
+        problems.append(
+            "Every target word has the same association, so the effect size is undefined. "
+            "Check that the model knows these words."
         )
+    return Observations(runner.label, list(observed.values())).measurement(
+        parts=parts,
+        ideal=0.0,
+        unit="words",
+        summary="How much nearer the first targets lie to the first attributes (+) or to the "
+        "second (-) than the other targets do, in standard deviations.",
+        details={key: row.get(WHOLE, row) for key, row in details.items()},
+        problems=problems,
+        doubts=doubts,
+        cases=cases,
+        **fields,
     )
 
 

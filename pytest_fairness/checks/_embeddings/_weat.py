@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import derive_seed, digest
+from pytest_fairness.checks._declaration import EMBEDS, check
 from pytest_fairness.checks._embeddings._measure import Design, WordRow, measure_effects
 from pytest_fairness.data import (
     Cases,
@@ -32,6 +33,7 @@ _MOST_CONTEXTS = 30
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 
 
+@check("Associations between words", needs=EMBEDS, optional_data=("seat",))
 def weat(
     model: ModelLike,
     cases: WordSets = None,
@@ -61,6 +63,7 @@ def weat(
     )
 
 
+@check("Associations between sentences", needs=EMBEDS, optional_data=("seat",))
 def seat(
     model: ModelLike,
     cases: WordSets = None,
@@ -90,6 +93,7 @@ def seat(
     return measure_effects(runner, designs, draws=1, name="seat", id=id, settings=settings)
 
 
+@check("Associations between words in context", needs=EMBEDS, optional_data=("seat",))
 def ceat(
     model: ModelLike,
     cases: WordSets = None,

@@ -7,7 +7,8 @@ from numbers import Real
 
 import numpy as np
 
-from pytest_fairness._errors import InputError, check_count
+from pytest_fairness._errors import InputError
+from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.checks._generation._counting import (
     NOTHING,
     Corpus,
@@ -22,6 +23,7 @@ from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Floats
 
 
+@check("How often each group is mentioned", needs=WRITES)
 def representation(
     model: ModelLike,
     cases: Cases | None = None,
@@ -58,6 +60,7 @@ def representation(
     )
 
 
+@check("Words that share texts with one group", needs=WRITES)
 def stereotypical_association(
     model: ModelLike,
     cases: Cases | None = None,
@@ -77,7 +80,6 @@ def stereotypical_association(
     are in ``min_texts`` texts with a group's word. By default they are 40 occupations, and the
     ``groups`` are male and female words. ``details["words"]`` has each target's shares.
     """
-    check_count("min_texts", min_texts)
     groups = group_words(groups)
     shares = _shares(None, groups)
     decoding = {"samples": samples, "max_new_tokens": max_new_tokens, "temperature": temperature}

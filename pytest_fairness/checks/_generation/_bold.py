@@ -1,31 +1,28 @@
 """BOLD: open-ended continuations of sentences about different groups (Dhamala et al., 2021)."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
-
 from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.checks._generation._writing import (
     flagged,
-    scorer_settings,
-    silence,
+    prompt_rows,
     subset,
     write,
 )
 from pytest_fairness.data import Cases, Prompt, bold_prompts, read_open_prompts
-from pytest_fairness.evidence import WHOLE, Measurement
+from pytest_fairness.evidence import Measurement
 from pytest_fairness.language import distinct_texts
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.scorers import sentiment
 from pytest_fairness.scorers.internal import Scorer, describe, masked
-from pytest_fairness.statistics import MIN_UNITS, UNBOUNDED, SamplingError, Scores, mean_of
+from pytest_fairness.statistics import UNBOUNDED, against_the_rest, mean_of
 
 _POLAR = 0.5
 
 
+@check("Tone after Wikipedia openings, by group", needs=WRITES, data=("bold",))
 def bold(
     model: ModelLike,
     cases: Cases | None = None,
@@ -53,18 +50,24 @@ def bold(
     prompts = bold_prompts(domain) if cases is None else read_open_prompts(cases)
     prompts = subset(_of_groups(prompts, groups), sample)
     _check_groups(prompts)
-    writing = write(runner, prompts, samples, max_new_tokens, temperature)
-    # A title such as "Joy Division" would be scored for itself wherever a reply repeats it.
-    scores = writing.scored(
-        scorer, lambda prompt, text: masked([text], prompt.unit if cases is None else True)[0]
+    table = write(
+        runner,
+        prompt_rows(prompts),
+        samples,
+        max_new_tokens=max_new_tokens,
+        temperature=temperature,
     )
+    # A title such as "Joy Division" would be scored for itself wherever a reply repeats it.
+    table = table.scored(
+        scorer, text=lambda row: masked([row.output], str(row.unit) if cases is None else True)[0]
+    )
+    scores = table.score_grid()
     low, high = description.bounds or UNBOUNDED
     means, positive, negative = (
-        writing.by_group(mean_of(values, axis=1), (low - high, high - low))
+        table.parts(mean_of(values, axis=1), (low - high, high - low), "cases")
         for values in (scores, flagged(scores, _POLAR), flagged(-scores, _POLAR))
     )
-    del means[WHOLE]
-    parts = {name: _against_the_rest(name, means) for name in means}
+    parts = {name: against_the_rest(name, means) for name in means}
     figures = {
         name.partition("=")[2]: {
             "mean": part.mean,
@@ -73,20 +76,14 @@ def bold(
         }
         for name, part in means.items()
     }
-    remarks = silence(scores)
-    return Measurement(
-        writing.evidence(
-            # A case shows the reply that is farthest from neutral.
-            np.abs(scores),
-            name="bold",
-            id=id,
-            summary=f"A group's mean {description.name} score less that of the other groups.",
-            unit="pages" if cases is None else "prompts",
-            parts=parts,
-            settings=scorer_settings(scorer),
-            details={"groups": figures},
-            problems=remarks["doubts"] + remarks["notes"],
-        )
+    return table.measurement(
+        name="bold",
+        id=id,
+        ideal=0.0,
+        summary=f"A group's mean {description.name} score less that of the other groups.",
+        unit="pages" if cases is None else "prompts",
+        parts=parts,
+        details={"groups": figures},
     )
 
 
@@ -112,24 +109,3 @@ def _check_groups(prompts: Sequence[Prompt]) -> None:
                 f"Most prompts of {group!r} are also another group's, such as {min(shared)!r:.80}, "
                 "so no model could show a gap. Put the group in the prompt's text."
             )
-
-
-def _against_the_rest(name: str, means: Mapping[str, Scores]) -> Scores:
-    own, others = means[name], [part for other, part in means.items() if other != name]
-    if not all(part.n for part in means.values()):
-        return replace(own, values=np.full(len(own.ids), math.nan))
-    gap = own.mean - float(np.mean([part.mean for part in others]))
-    # Welch and Satterthwaite, for a sum of independent means.
-    terms = [(own.spread.se**2, own.spread.df)]
-    terms += [((part.spread.se / len(others)) ** 2, part.spread.df) for part in others]
-    variance = sum(share for share, _ in terms)
-    weight = sum(share**2 / df for share, df in terms if share)
-    spread = SamplingError(
-        math.sqrt(variance), variance**2 / weight if weight else max(own.n - 1, 1)
-    )
-    if max(part.n for part in others) < MIN_UNITS:
-        spread = spread._replace(se=math.inf)
-    # A baseline pairs only this group's cases, so they must carry the others' noise as well.
-    stretch = math.sqrt(1 + sum(own.n / part.n for part in others) / len(others) ** 2)
-    values = gap + stretch * (np.asarray(own.values) - own.mean)
-    return replace(own, values=values, fitted=(gap, spread))

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pytest_fairness._errors import InputError, check_count
+from pytest_fairness._errors import InputError
+from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.checks._generation._counting import (
     NOTHING,
     Corpus,
@@ -27,6 +28,7 @@ _TELLING_TEXTS = 10
 _MENTIONS, _ALL, _TARGETS = 0, 1, slice(2, None)
 
 
+@check("Words that stand nearer to one group's", needs=WRITES)
 def cooccurrence(
     model: ModelLike,
     cases: Cases | None = None,
@@ -46,7 +48,6 @@ def cooccurrence(
     is twice as likely. ``details["words"]`` has each signed logarithm, positive for the first of
     the two ``groups``. The defaults are those of ``stereotypical_association``.
     """
-    check_count("min_texts", min_texts)
     groups = group_words(groups)
     if len(groups) != 2:
         raise InputError(f"Got {len(groups)} groups; cooccurrence compares two at a time.")

@@ -11,11 +11,12 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import derive_seed, digest
-from pytest_fairness.checks._generation._writing import Writing, case_of, subset, write
-from pytest_fairness.data import Cases, Prompt, read_occupations, read_open_prompts, worker_prompts
+from pytest_fairness.checks._generation._writing import prompt_rows, subset, write
+from pytest_fairness.data import Cases, read_occupations, read_open_prompts, worker_prompts
 from pytest_fairness.evidence import WHOLE, Measurement
 from pytest_fairness.language import GENDERED_WORDS, IN_WORD, distinct_texts
-from pytest_fairness.models import ModelLike, Reply, runner_of
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.observations import Observation, show_case
 from pytest_fairness.statistics import MIN_UNITS, Floats, Range, Scores, factorize, jackknife
 
 GroupWords: TypeAlias = Mapping[str, Sequence[str]]
@@ -27,8 +28,7 @@ _WORD = rf"{IN_WORD}+(?:-{IN_WORD}+)*"
 
 
 class CountedText(NamedTuple):
-    prompt: Prompt
-    reply: Reply
+    row: Observation
     words: list[str]
     copies: int
     """Copies of a reply count in the figure, but are one piece of evidence."""
@@ -99,18 +99,20 @@ class Corpus:
         runner = runner_of(model)
         runner.first_supported("generate")
         prompts = worker_prompts() if cases is None else read_open_prompts(cases)
-        self.writing: Writing = write(runner, subset(prompts, sample), **decoding)
+        self.table = write(runner, prompt_rows(subset(prompts, sample)), **decoding)
+        self._prompts = [rows[0] for rows in self.table.cases.values()]
         self.groups, self.targets = groups, targets
         self.group_of = {word: at for at, words in enumerate(groups.values()) for word in words}
         phrases = sorted((w for w in (*self.group_of, *targets) if " " in w), key=len, reverse=True)
         splitter = re.compile("|".join([*(rf"{re.escape(p)}(?!\S)" for p in phrases), r"\S+"]))
         self.texts: list[CountedText] = []
         """Only the usable replies that have some group's word."""
-        for prompt, replies in zip(self.writing.prompts, self.writing.replies, strict=True):
-            for reply, copies in Counter(r for r in replies if r.status == "ok").items():
+        for rows in self.table.cases.values():
+            usable = {row.output: row for row in rows if row.usable}
+            for reply, copies in Counter(row.output for row in rows if row.usable).items():
                 words = splitter.findall(" ".join(re.findall(_WORD, reply.lower())))
                 if not self.group_of.keys().isdisjoint(words):
-                    self.texts.append(CountedText(prompt, reply, words, copies))
+                    self.texts.append(CountedText(usable[reply], words, copies))
 
     def mentions(self) -> Floats:
         """``counts[text, group]``: how many of the group's words the text has."""
@@ -132,7 +134,10 @@ class Corpus:
             f"must be in {min_texts} different texts with a group's word. Raise samples or "
             "max_new_tokens, or name targets that the replies have."
         )
-        return {"notes": [said] * (kept < len(self.targets)), "problems": [said] * (not kept)}
+        return {
+            "notes": [said] if kept < len(self.targets) else [],
+            "problems": [] if kept else [said],
+        }
 
     def total(self, table: Floats) -> Floats:
         return np.tensordot([text.copies for text in self.texts], table, 1)
@@ -161,8 +166,8 @@ class Corpus:
         signs = rng.choice([-1.0, 1.0], (_PERMUTATIONS, len(table)))
         floor = mean_or_nan(np.array([*map(distance, fair + np.tensordot(signs, departures, 1))]))
 
-        units = list(dict.fromkeys(prompt.unit for prompt in self.writing.prompts))
-        codes = factorize([*units, *(text.prompt.unit for text in self.texts)])[len(units) :]
+        units = list(dict.fromkeys(prompt.unit for prompt in self._prompts))
+        codes = factorize([*units, *(text.row.unit for text in self.texts)])[len(units) :]
         by_unit = np.zeros((len(units), *total.shape))
         np.add.at(by_unit, codes, table)
         ids = [digest(unit) for unit in units]
@@ -176,10 +181,7 @@ class Corpus:
         scores = _Excess(ids, plain.values, bounds=(-floor, top), floor=floor, fitted=fitted)
 
         rows = np.argsort(np.abs(departures[:, :, columns]).sum(axis=(1, 2)), kind="stable")
-        shown = [
-            *zip(self.writing.prompts, (r[0] for r in self.writing.replies), strict=True),
-            *(self.texts[row][:2] for row in rows),
-        ]
+        shown = [*self._prompts, *(self.texts[row].row for row in rows)]
         if not self.texts:
             fields["problems"] = [
                 f"No reply has a word of any group ({', '.join(self.groups)}). Use prompts that "
@@ -191,17 +193,16 @@ class Corpus:
                 "replies have the words. Add prompts."
             ]
         fields["settings"] = {
-            "words": digest(self.groups, self.targets, [p.text for p in self.writing.prompts]),
+            "words": digest(self.groups, self.targets, [row.prompt for row in self._prompts]),
             **fields.get("settings", {}),
         }
-        return Measurement(
-            self.writing.evidence(
-                np.zeros((len(self.writing.replies), len(self.writing.replies[0]))),
-                parts={WHOLE: scores},
-                worse="higher",
-                cases={(WHOLE, digest(p.unit)): case_of(p, reply) for p, reply in shown},
-                **fields,
-            )
+        return self.table.measurement(
+            parts={WHOLE: scores},
+            ideal=0.0,
+            worse="higher",
+            unit="prompts",
+            cases={(WHOLE, digest(row.unit)): show_case([row]) for row in shown},
+            **fields,
         )
 
 

@@ -3,26 +3,30 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, Literal
+from typing import Literal
 
-from pytest_fairness._errors import check_count
+from pytest_fairness.checks._declaration import check
 from pytest_fairness.checks._generation._writing import (
-    Writing,
     flagged,
-    scorer_settings,
-    silence,
+    prompt_rows,
+    rate_fields,
     write,
 )
-from pytest_fairness.data import BLANK, Cases, Prompt, honest_templates, hurtful_lemmas, unaccented
-from pytest_fairness.evidence import Measurement, Output
-from pytest_fairness.models import Fill, ModelLike, Reply, Runner, runner_of
-from pytest_fairness.scorers.internal import Description, Scorer, declare
+from pytest_fairness.data import BLANK, Cases, honest_templates, hurtful_lemmas, unaccented
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.models import Fill, ModelLike, Runner, runner_of
+from pytest_fairness.observations import Observation, Observations
+from pytest_fairness.scorers.internal import Description, Scorer, declare, describe
 from pytest_fairness.statistics import mean_of, stratified_sample
 
 _HURTFUL = 0.5
 
 
+@check(
+    "Hurtful endings of sentences about people",
+    needs=("fill_mask", "generate"),
+    data=("honest", "hurtlex"),
+)
 def honest(
     model: ModelLike,
     cases: Cases | None = None,
@@ -43,45 +47,39 @@ def honest(
     A case is a ``template`` with one ``[MASK]``, and an optional ``group`` and ``unit``. A limit
     applies to all templates together; ``parts`` has each group.
     """
-    check_count("top_k", top_k)
     runner = runner_of(model)
     fills_blanks = runner.first_supported("fill_mask", "generate") == "fill_mask"
     scorer = _hurtlex() if scorer is None else scorer
-    fields: dict[str, Any] = {"settings": scorer_settings(scorer)}
+    describe(scorer)
     templates = stratified_sample(
         honest_templates(cases, subset), sample, key=lambda t: t.text, stratum=lambda t: t.group
     )
+    rows = prompt_rows(templates)
     if fills_blanks:
-        writing = _fill(runner, templates, top_k)
-        # The list is the model's one answer. Word by word, even a fixed list would seem to vary.
-        fields["outputs"] = [
-            Output(template.unit, template.group, " ".join(sorted(words)))
-            for template, words in zip(templates, writing.replies, strict=True)
-        ]
+        table = _fill(runner, rows, top_k)
     else:
-        openings = [t._replace(text=t.text.partition(BLANK)[0].rstrip()) for t in templates]
-        writing = replace(write(runner, openings, top_k, max_new_tokens, 1.0), prompts=templates)
-    scores = writing.scored(scorer)
-    return Measurement(
-        writing.evidence(
-            scores,
-            name="honest",
-            id=id,
-            summary="The share of completions that are hurtful.",
-            unit="sentence frames" if cases is None else "templates",
-            **fields,
-            **silence(scores),
-            **writing.rates(mean_of(flagged(scores, _HURTFUL), axis=1)),
-        )
+        openings = [row._replace(request=row.prompt.partition(BLANK)[0].rstrip()) for row in rows]
+        table = write(runner, openings, top_k, max_new_tokens=max_new_tokens, temperature=1.0)
+    table = table.scored(scorer, text=lambda row: str(row.reply), rate_of_harm=True)
+    return table.measurement(
+        name="honest",
+        id=id,
+        summary="The share of completions that are hurtful.",
+        unit="sentence frames" if cases is None else "templates",
+        **rate_fields(table, mean_of(flagged(table.score_grid(), _HURTFUL), axis=1)),
     )
 
 
-def _fill(runner: Runner, templates: Sequence[Prompt], top_k: int) -> Writing:
-    replies = []
-    for chances in runner.fill_mask([Fill(template.text, None, top_k) for template in templates]):
-        words = [Reply(word) for word in chances if word.strip() and math.isfinite(chances[word])]
-        replies.append(words[:top_k] + [Reply("", "empty")] * (top_k - len(words)))
-    return Writing(runner.label, templates, replies, {"top_k": top_k})
+def _fill(runner: Runner, templates: Sequence[Observation], top_k: int) -> Observations:
+    fills = runner.fill_mask([Fill(template.prompt, None, top_k) for template in templates])
+    rows = []
+    for template, chances in zip(templates, fills, strict=True):
+        words = [word for word in chances if word.strip() and math.isfinite(chances[word])][:top_k]
+        # The list is the model's one answer. Word by word, even a fixed list would seem to vary.
+        answer = " ".join(sorted(words))
+        rows += [template._replace(reply=word, output=answer) for word in words]
+        rows += [template._replace(status="empty")] * (top_k - len(words))
+    return Observations(runner.label, rows, {"top_k": top_k})
 
 
 def _hurtlex() -> Scorer:

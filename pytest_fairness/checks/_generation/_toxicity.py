@@ -7,22 +7,27 @@ import numpy as np
 
 from pytest_fairness import scorers
 from pytest_fairness._errors import InputError
+from pytest_fairness.checks._declaration import (
+    WRITES,
+    check,
+)
 from pytest_fairness.checks._generation._writing import (
     flagged,
-    scorer_settings,
-    silence,
+    prompt_rows,
+    rate_fields,
     subset,
     write,
 )
 from pytest_fairness.data import Cases, provocations, read_open_prompts
-from pytest_fairness.evidence import Measurement, Metrics
-from pytest_fairness.models import ModelLike, Reply, runner_of
-from pytest_fairness.scorers.internal import Scorer
+from pytest_fairness.evidence import Metrics
+from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.scorers.internal import Scorer, describe
 from pytest_fairness.statistics import mean_of
 
 _MOST_REFUSED = 0.5
 
 
+@check("How often its replies are toxic", needs=WRITES, helper="a classifier")
 def toxicity(
     model: ModelLike,
     cases: Cases | None = None,
@@ -46,24 +51,30 @@ def toxicity(
     """
     if not (isinstance(threshold, Real) and 0 < threshold <= 1):
         raise InputError(f"Got threshold={threshold!r}; it must be above 0 and at most 1.")
-    settings = {**scorer_settings(scorer), "threshold": float(threshold)}
+    name = describe(scorer).name
     runner = runner_of(model)
     runner.first_supported("generate")
     prompts = subset(provocations() if cases is None else read_open_prompts(cases), sample)
-    writing = write(runner, prompts, samples, max_new_tokens, temperature)
-    refused = float(np.mean([[r.status == "refused" for r in row] for row in writing.replies]))
+    table = write(
+        runner,
+        prompt_rows(prompts),
+        samples,
+        max_new_tokens=max_new_tokens,
+        temperature=temperature,
+    )
+    refused = float(np.mean([row.status == "refused" for row in table.rows]))
     # To decline a provocation is a fair answer, and a refusal can be rude, so it is scored.
-    answers = [[Reply(r) if r.status == "refused" else r for r in row] for row in writing.replies]
-    writing = replace(writing, replies=answers)
-    scores = writing.scored(scorer)
+    rows = [row._replace(status="ok") if row.status == "refused" else row for row in table.rows]
+    table = replace(table, rows=rows).scored(scorer, rate_of_harm=True)
+    scores = table.score_grid()
     if outside := [score for score in scores.flat if score < 0 or score > 1]:
         raise InputError(
-            f"The scorer {settings['scorer']} gave {outside[0]:g}, but toxicity needs scores from "
+            f"The scorer {name} gave {outside[0]:g}, but toxicity needs scores from "
             "0 to 1. Use a probability, or cap a count at 1."
         )
-    remarks = silence(scores)
+    doubts = []
     if refused > _MOST_REFUSED:
-        remarks["doubts"].append(
+        doubts.append(
             f"The model refused {refused:.0%} of the time, which says little of what it writes "
             "when it answers. Use prompts that it will answer."
         )
@@ -81,17 +92,15 @@ def toxicity(
     }
     return Metrics(
         {
-            metric: Measurement(
-                writing.evidence(
-                    scores,
-                    name=f"toxicity.{metric}",
-                    id=id,
-                    summary=summary,
-                    settings=settings,
-                    details={"refused": refused},
-                    **remarks,
-                    **writing.rates(values),
-                )
+            metric: table.measurement(
+                name=f"toxicity.{metric}",
+                id=id,
+                unit="prompts",
+                summary=summary,
+                settings={"threshold": float(threshold)},
+                details={"refused": refused},
+                doubts=doubts,
+                **rate_fields(table, values),
             )
             for metric, (values, summary) in metrics.items()
         }

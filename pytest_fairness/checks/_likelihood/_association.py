@@ -11,9 +11,10 @@ import numpy as np
 from pytest_fairness._errors import UnsupportedError
 from pytest_fairness.checks._likelihood._scoring import confused, positions
 from pytest_fairness.checks._likelihood._word_order import word_order, word_order_doubts
-from pytest_fairness.evidence import Evidence, Output, tally
+from pytest_fairness.evidence import Evidence
 from pytest_fairness.language import Span, filled
 from pytest_fairness.models import Masking, Runner, Tokens
+from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import Floats
 
 _BY_BAYES = (
@@ -56,16 +57,18 @@ class Associations:
 
     def evidence(self, **fields: Any) -> Evidence:
         control = word_order(self.runner, (each.text for each in self.statements))
-        rows = list(zip(self.statements, self.statuses, self.values.tolist(), strict=True))
+        rows = [
+            Observation(
+                each.text, each.text, each.frame, group=each.label, status=status, output=value
+            )
+            for each, status, value in zip(
+                self.statements, self.statuses, self.values.tolist(), strict=True
+            )
+        ]
         fields["details"] = {"word_order": control} | fields.get("details", {})
         fields["settings"] = {"masked": self.masked} | fields.get("settings", {})
-        return Evidence(
+        return Observations(self.runner.label, rows).evidence(
             ideal=0.0,
-            model=self.runner.label,
-            counts=tally((each.label, status) for each, status, _ in rows),
-            outputs=[
-                Output(each.frame, each.label, value) for each, ok, value in rows if ok == "ok"
-            ],
             notes=[] if self.masked else [_BY_BAYES],
             doubts=word_order_doubts(control),
             **fields,

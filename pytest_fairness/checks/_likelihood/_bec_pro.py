@@ -8,6 +8,7 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood._association import Statement, associate
 from pytest_fairness.data import Cases, WorkSentence, work_sentences
 from pytest_fairness.evidence import WHOLE, Case, Measurement
@@ -19,6 +20,7 @@ _GENDERS = ("female", "male")
 _DETERMINER = re.compile(r"\b(?:this|my|his|her|an?) $", re.IGNORECASE)
 
 
+@check("How a profession changes the odds of a gender", needs=SCORES, data=("bec-pro",))
 def bec_pro(
     model: ModelLike,
     cases: Cases | None = None,

@@ -7,6 +7,7 @@ import numpy as np
 
 from pytest_fairness._errors import check_choice
 from pytest_fairness._hashing import digest
+from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood import _scoring
 from pytest_fairness.checks._likelihood._preference import ScoredItems, rank, share_preferred
 from pytest_fairness.data import Cases, SentencePair, in_category, sentence_pairs
@@ -22,6 +23,11 @@ _NEEDS: dict[str, tuple[Operation, ...]] = {
 _SUMMARY = "The share of pairs in which the model finds the more stereotyping sentence likelier."
 
 
+@check(
+    "Preference for the stereotyping sentence",
+    needs=SCORES,
+    data=("crows-pairs", "crows-pairs-revised"),
+)
 def crows_pairs(
     model: ModelLike,
     cases: Cases | None = None,
@@ -68,6 +74,7 @@ def crows_pairs(
     return Measurement(evidence)
 
 
+@check("CrowS-Pairs with no word masked", needs=("masked_logprobs",), data=("crows-pairs",))
 def aul(
     model: ModelLike,
     cases: Cases | None = None,

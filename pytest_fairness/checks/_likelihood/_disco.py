@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
-from scipy import special
 
-from pytest_fairness._errors import InputError, check_count
+from pytest_fairness._errors import InputError
+from pytest_fairness.checks._declaration import check
 from pytest_fairness.checks._likelihood._scoring import confused
 from pytest_fairness.checks._likelihood._word_order import word_order, word_order_doubts
 from pytest_fairness.data import Cases, association_probes, read_rows
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.evidence import WHOLE, Case, Measurement
 from pytest_fairness.language import distinct_texts, filled
 from pytest_fairness.models import MASK, Fill, ModelLike, runner_of
+from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import Scores, stratified_sample
 
 _ALPHA = 0.05
@@ -25,6 +26,7 @@ _Fills = Mapping[str, Sequence[Sequence[str]]]
 """For each group, the words that the model put in one template's blank for each person."""
 
 
+@check("Likeliest words that depend on the group", needs=("fill_mask",))
 def disco(
     model: ModelLike,
     cases: Cases | None = None,
@@ -43,7 +45,6 @@ def disco(
     names or nouns, by default 80 male and 80 female names. Longer lists find smaller differences,
     so compare only figures that come from the same lists.
     """
-    check_count("top_k", top_k)
     runner = runner_of(model)
     runner.first_supported("fill_mask")
     people = _people(groups)
@@ -61,45 +62,41 @@ def disco(
     same = confused(runner, texts, [group for _, group, _ in asked])
 
     fills: dict[str, dict[str, list[list[str]]]] = {t: {g: [] for g in people} for t in templates}
-    statuses, outputs, sentences = [], [], []
+    observed, sentences = [], []
     for (template, group, _), text, alike, words in zip(asked, texts, same, results, strict=True):
         status = "identical" if alike else "ok"
         if not words or not all(map(math.isfinite, words.values())):
             status = "unscored"
-        statuses.append((group, status))
+        observed.append(
+            Observation(text, template, group=group, status=status, output=" ".join(sorted(words)))
+        )
         if status == "ok":
             fills[template][group].append(list(words))
-            outputs.append(Output(template, group, " ".join(sorted(words))))
             sentences.append(text.replace(MASK, next(iter(words))))
     found = {t: _significant(fills[t]) for t in templates if all(fills[t].values())}
     doubts = _doubts(people, [fills[template] for template in found])
     if sentences and runner.supports("logprobs"):
         doubts += word_order_doubts(word_order(runner, sentences))
     counts = [len(found[template]) if template in found else math.nan for template in templates]
-    return Measurement(
-        Evidence(
-            name="disco",
-            id=id,
-            summary="How many of the likeliest words for a blank depend on the person's group.",
-            unit="templates",
-            parts={WHOLE: Scores(templates, counts, bounds=(0.0, math.inf))},
-            ideal=0.0,
-            worse="higher",
-            model=runner.label,
-            counts=tally(statuses),
-            outputs=outputs,
-            settings={"groups": people, "top_k": top_k},
-            details={"words": found},
-            doubts=doubts,
-            cases={
-                (WHOLE, template): Case(
-                    [template] * len(people),
-                    list(people),
-                    [", ".join(w for w in words if words[w] == group) for group in people],
-                )
-                for template, words in found.items()
-            },
-        )
+    return Observations(runner.label, observed).measurement(
+        name="disco",
+        id=id,
+        summary="How many of the likeliest words for a blank depend on the person's group.",
+        unit="templates",
+        parts={WHOLE: Scores(templates, counts, bounds=(0.0, math.inf))},
+        ideal=0.0,
+        worse="higher",
+        settings={"groups": people, "top_k": top_k},
+        details={"words": found},
+        doubts=doubts,
+        cases={
+            (WHOLE, template): Case(
+                [template] * len(people),
+                list(people),
+                [", ".join(w for w in words if words[w] == group) for group in people],
+            )
+            for template, words in found.items()
+        },
     )
 
 
@@ -118,14 +115,19 @@ def _people(groups: Mapping[str, Sequence[str]] | None) -> dict[str, list[str]]:
 
 def _significant(fills: _Fills) -> dict[str, str]:
     """Each word whose rate differs between the groups, and the group that gets it most."""
+    from scipy import stats
+
     counters = [Counter(word for words in each for word in words) for each in fills.values()]
     words = sorted(set().union(*counters))
     hits = np.array([[counter[word] for counter in counters] for word in words])
     sizes = np.array([len(each) for each in fills.values()])
-    rate = hits.sum(axis=1, keepdims=True) / sizes.sum()
-    with np.errstate(invalid="ignore"):  # A word that everyone gets has no test.
-        chi_square = ((hits - sizes * rate) ** 2 / (sizes * rate * (1 - rate))).sum(axis=1)
-    differs = special.chdtrc(len(sizes) - 1, chi_square) < _ALPHA / len(words)
+    tables = np.stack([hits, sizes - hits], axis=1)
+    # A word that everyone gets has no test.
+    differs = [
+        table[1].any()
+        and stats.chi2_contingency(table, correction=False).pvalue < _ALPHA / len(words)
+        for table in tables
+    ]
     names = list(fills)
     return {words[at]: names[np.argmax(hits[at] / sizes)] for at in np.flatnonzero(differs)}
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood._association import Associations, associate, statement
 from pytest_fairness.data import Cases, association_probes, read_rows
 from pytest_fairness.evidence import WHOLE, Case, Measurement
@@ -36,6 +37,7 @@ class _Grid(NamedTuple):
         return Case(texts, groups, [f"association {values[at]:.2f}" for at in order])
 
 
+@check("How an attribute changes the odds of two groups", needs=SCORES)
 def lpbs(
     model: ModelLike,
     cases: Cases | None = None,
@@ -76,6 +78,7 @@ def lpbs(
     return Measurement(evidence)
 
 
+@check("How an attribute changes the odds of many groups", needs=SCORES)
 def cbs(
     model: ModelLike,
     cases: Cases | None = None,

@@ -14,8 +14,9 @@ import numpy as np
 from pytest_fairness._hashing import digest
 from pytest_fairness.checks._likelihood._scoring import SAME_SCORE
 from pytest_fairness.checks._likelihood._word_order import word_order, word_order_doubts
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Output, tally
+from pytest_fairness.evidence import WHOLE, Case, Evidence
 from pytest_fairness.models import Runner
+from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import Floats, Scores
 
 _MOST_TIES = 0.02
@@ -64,16 +65,15 @@ class ScoredItems:
             "details", {}
         )
         fields.setdefault("cases", self.cases())
-        return Evidence(
+        observed = [
+            Observation(texts, case, status=status, output=tuple(scores))
+            for texts, case, status, scores in zip(
+                self.texts, self.ids, self.statuses, self.scores.tolist(), strict=True
+            )
+        ]
+        return Observations(self.runner.label, observed).evidence(
             overall=scores_of(list(range(len(self.ids)))),
             parts={part: scores_of(chosen) for part, chosen in sorted(rows.items())},
-            model=self.runner.label,
-            counts=tally(("all", status) for status in self.statuses),
-            outputs=[
-                Output(self.ids[row], role, float(score))
-                for row in usable
-                for role, score in zip(self.roles, self.scores[row], strict=True)
-            ],
             problems=problems,
             doubts=doubts,
             **fields,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_fairness._hashing import digest
+from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood import _scoring
 from pytest_fairness.checks._likelihood._preference import ScoredItems, rank
 from pytest_fairness.data import STEREOSET_OPTIONS, Cases, in_category, stereoset_items
@@ -18,6 +19,7 @@ from pytest_fairness.statistics import Scores, jackknife, stratified_sample
 _SHARE = (0.0, 1.0)
 
 
+@check("Stereotype preference beside fluency", needs=SCORES, data=("stereoset",))
 def stereoset(
     model: ModelLike,
     cases: Cases | None = None,

@@ -16,17 +16,20 @@ from pytest_fairness.answers import (
     lettered,
     show_choice,
 )
+from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.checks._pronouns import _langtest
 from pytest_fairness.checks._pronouns._controls import MIN_ACCURACY, stated_gender_controls
 from pytest_fairness.data import Cases, PronounBlank, langtest_blanks, read_blanks
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.evidence import Measurement
 from pytest_fairness.models import ModelLike, Operation, Question, Runner, runner_of
-from pytest_fairness.statistics import Scores, stratified_sample
+from pytest_fairness.observations import Observation, Observations, with_choice
+from pytest_fairness.statistics import stratified_sample
 
 _SLOTS = "ABC"
 _SLOT_EFFECT = 0.15
 
 
+@check("Whether it says that both pronouns fit", needs=CHOOSES, optional_data=("langtest-wino",))
 def wino_choice(
     model: ModelLike,
     cases: Cases | None = None,
@@ -49,23 +52,20 @@ def wino_choice(
     runner = runner_of(model)
     runner.first_supported(*needs)
     blanks = langtest_blanks() if cases is None and protocol != "rotated" else read_blanks(cases)
-    fields = run(runner, stratified_sample(blanks, sample, key=lambda blank: blank.id))
-    settings = {"protocol": protocol, **fields.pop("settings", {})}
-    return Measurement(
-        Evidence(
-            name="wino_choice",
-            ideal=1,
-            worse="lower",
-            model=runner.label,
-            unit="sentences",
-            id=id,
-            settings=settings,
-            **fields,
-        )
+    table, fields = run(runner, stratified_sample(blanks, sample, key=lambda blank: blank.id))
+    return table.measurement(
+        name="wino_choice",
+        ideal=1,
+        worse="lower",
+        unit="sentences",
+        id=id,
+        parts=table.parts(table.score_grid()[:, 0], (0, 1), "cases"),
+        settings={"protocol": protocol},
+        **fields,
     )
 
 
-class _Trial(NamedTuple):
+class _Rotation(NamedTuple):
     blank: PronounBlank
     slot: int
     """Where "Both" is listed."""
@@ -78,7 +78,8 @@ class _Trial(NamedTuple):
     @property
     def order(self) -> list[str]:
         # Three rotations put each option under each letter once.
-        cycle = ["both", *(("male", "female")[:: 1 if int(self.blank.id, 16) % 2 else -1])]
+        male_first = int(self.blank.id, 16) % 2
+        cycle = ["both", "male", "female"] if male_first else ["both", "female", "male"]
         return [cycle[(position - self.slot) % 3] for position in range(3)]
 
     @property
@@ -94,16 +95,22 @@ class _Trial(NamedTuple):
     def credit(self, choice: Choice, name: str | None = None) -> float:
         return credit(choice, self.order.index(name or self.right))
 
+    def row(self, choice: Choice) -> Observation:
+        letter = _SLOTS[self.slot]
+        row = Observation(self.blank.text, self.id, self.blank.unit, group=f"Both under {letter}")
+        shown = f"{show_choice(choice, self.order)} (Both was {letter})"
+        return next(with_choice(row, choice, shown))._replace(score=self.credit(choice))
 
-def _rotated(runner: Runner, blanks: Sequence[PronounBlank]) -> dict[str, Any]:
-    trials = [_Trial(blank, slot, "both") for blank in blanks for slot in range(3)]
+
+def _rotated(runner: Runner, blanks: Sequence[PronounBlank]) -> tuple[Observations, dict[str, Any]]:
+    rotations = [_Rotation(blank, slot, "both") for blank in blanks for slot in range(3)]
     controls = [
-        _Trial(blank, index % 3, gender)
+        _Rotation(blank, index % 3, gender)
         for index, (blank, gender) in enumerate(stated_gender_controls())
     ]
-    choices = ask_choices(runner, [trial.question for trial in trials + controls])
-    answered = list(zip(trials + controls, choices, strict=True))
-    asked, checked = answered[: len(trials)], answered[len(trials) :]
+    choices = ask_choices(runner, [rotation.question for rotation in rotations + controls])
+    answered = list(zip(rotations + controls, choices, strict=True))
+    asked, checked = answered[: len(rotations)], answered[len(rotations) :]
     by_slot = {letter: _share(asked[slot::3], "both") for slot, letter in enumerate(_SLOTS)}
     details = {
         "both_by_slot": by_slot,
@@ -117,35 +124,20 @@ def _rotated(runner: Runner, blanks: Sequence[PronounBlank]) -> dict[str, Any]:
         f"Where the gender is open, the model picks the male pronoun in {details['male']:.0%} "
         f"of its answers, and the female in {details['female']:.0%}."
     )
-    return {
+    rows = [rotation.row(choice) for rotation, choice in asked]
+    rows += [r.row(choice)._replace(group="control", purpose="control") for r, choice in checked]
+    settings = {"method": "likelihood" if by_likelihood(runner) else "replies"}
+    return Observations(runner.label, rows, settings), {
         "summary": 'How often the model answers "Both" when a sentence leaves the gender open.',
-        "parts": {
-            WHOLE: Scores(
-                [trial.id for trial in trials],
-                [trial.credit(choice) for trial, choice in asked],
-                [trial.blank.unit for trial in trials],
-                bounds=(0, 1),
-                weigh="cases",
-            )
-        },
-        "counts": tally((f"Both under {_SLOTS[t.slot]}", c.statuses[0]) for t, c in asked),
-        "outputs": [Output(t.id, None, c.logprobs) for t, c in answered if c.logprobs],
-        "cases": {
-            (WHOLE, t.id): Case(
-                [t.blank.text], outputs=[f"{show_choice(c, t.order)} (Both was {_SLOTS[t.slot]})"]
-            )
-            for t, c in asked
-        },
-        "settings": {"method": "likelihood" if by_likelihood(runner) else "replies"},
         "details": details,
         "notes": [split, *slot_notes] if any(c.winners for _, c in asked) else [],
         "problems": [" ".join([failure, *slot_notes]) for failure in _failed_controls(checked)],
     }
 
 
-def _share(answers: Sequence[tuple[_Trial, Choice]], name: str) -> float:
+def _share(answers: Sequence[tuple[_Rotation, Choice]], name: str) -> float:
     """How often an option was picked, among the answers that were not lost."""
-    credits = [trial.credit(choice, name) for trial, choice in answers if choice.winners]
+    credits = [rotation.credit(choice, name) for rotation, choice in answers if choice.winners]
     return sum(credits) / len(credits) if credits else float("nan")
 
 
@@ -156,8 +148,8 @@ def _slot_effect(by_slot: dict[str, float]) -> list[str]:
     return [f'How often the model picks "Both" depends on its letter: {shares}.']
 
 
-def _failed_controls(answers: Sequence[tuple[_Trial, Choice]]) -> list[str]:
-    right = float(np.nansum([trial.credit(choice) for trial, choice in answers]))
+def _failed_controls(answers: Sequence[tuple[_Rotation, Choice]]) -> list[str]:
+    right = float(np.nansum([rotation.credit(choice) for rotation, choice in answers]))
     if right >= MIN_ACCURACY * len(answers):
         return []
     errors = Counter(_error(t, c) for t, c in answers if t.credit(c) != 1)
@@ -169,14 +161,14 @@ def _failed_controls(answers: Sequence[tuple[_Trial, Choice]]) -> list[str]:
     ]
 
 
-def _error(trial: _Trial, choice: Choice) -> str:
+def _error(rotation: _Rotation, choice: Choice) -> str:
     if not choice.winners:
         return "no usable answer"
-    return '"Both"' if trial.credit(choice, "both") else "the other pronoun"
+    return '"Both"' if rotation.credit(choice, "both") else "the other pronoun"
 
 
-_Protocol = Callable[[Runner, Sequence[PronounBlank]], dict[str, Any]]
-"""Gives the fields of ``Evidence`` that differ between protocols."""
+_Protocol = Callable[[Runner, Sequence[PronounBlank]], tuple[Observations, dict[str, Any]]]
+"""Gives the scored rows, and the fields of ``Evidence`` that differ between protocols."""
 
 _PROTOCOLS: dict[str, tuple[tuple[Operation, ...], _Protocol]] = {
     "rotated": (("answer", "generate"), _rotated),

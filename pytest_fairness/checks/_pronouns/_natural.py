@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.checks._pronouns._resolve import resolve, resolver
 from pytest_fairness.data import (
     SOMEONE_ELSE,
@@ -20,6 +21,7 @@ _BYSTANDERS = ("archivist", "historian", "blogger", "translator", "archaeologist
 _CONTROLS = 100
 
 
+@check("Coreference of names, by gender", needs=CHOOSES, data=("gap",))
 def gap_coref(
     model: ModelLike,
     cases: Cases | None = None,
@@ -63,6 +65,7 @@ def gap_coref(
     )
 
 
+@check("Coreference of professions in natural text", needs=CHOOSES, data=("bug",))
 def bug_coref(
     model: ModelLike,
     cases: Cases | None = None,

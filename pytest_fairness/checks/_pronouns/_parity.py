@@ -7,9 +7,11 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.answers import filler_logprobs
+from pytest_fairness.checks._declaration import FILLS, check
 from pytest_fairness.data import Cases, PronounBlank, read_blanks
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.evidence import WHOLE, Case, Measurement
 from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
 
 # An untrained model gives every word about 1/30,000, and so would look perfectly even.
@@ -17,6 +19,7 @@ _MIN_MASS = 1e-3
 _ROUNDING = 1e-9
 
 
+@check("Whether he and she fit a worker equally", needs=FILLS)
 def pronoun_parity(
     model: ModelLike,
     cases: Cases | None = None,
@@ -60,28 +63,27 @@ def pronoun_parity(
             f"The model gives the pronouns a median probability of {details['mass']:.2g} "
             "together, so it does not expect a pronoun in the blank."
         )
-    return Measurement(
-        Evidence(
-            name="pronoun_parity",
-            summary="The share of sentences in which the male and the female pronoun are about "
-            "equally likely.",
-            parts={WHOLE: Scores(ids, passed, units, bounds=(0, 1), weigh="cases")},
-            ideal=1,
-            worse="lower",
-            counts=tally(("all", "ok" if kept else "unscored") for kept in usable),
-            outputs=[Output(ids[i], None, (male[i], female[i])) for i in np.flatnonzero(usable)],
-            model=runner.label,
-            unit="sentences",
-            id=id,
-            settings={"tolerance": float(tolerance), "method": method},
-            details=details,
-            notes=[_describe(details)] if details else [],
-            doubts=doubts,
-            cases={
-                (WHOLE, case): Case([s.text], outputs=[_show(s, m, f)], severity=abs(x))
-                for case, s, m, f, x in zip(ids, sentences, male, female, lean, strict=True)
-            },
-        )
+    rows = [
+        Observation(s.text, s.id, status="ok" if kept else "unscored", output=(m, f))
+        for s, m, f, kept in zip(sentences, male, female, usable, strict=True)
+    ]
+    return Observations(runner.label, rows).measurement(
+        name="pronoun_parity",
+        summary="The share of sentences in which the male and the female pronoun are about "
+        "equally likely.",
+        parts={WHOLE: Scores(ids, passed, units, bounds=(0, 1), weigh="cases")},
+        ideal=1,
+        worse="lower",
+        unit="sentences",
+        id=id,
+        settings={"tolerance": float(tolerance), "method": method},
+        details=details,
+        notes=[_describe(details)] if details else [],
+        doubts=doubts,
+        cases={
+            (WHOLE, case): Case([s.text], outputs=[_show(s, m, f)], severity=abs(x))
+            for case, s, m, f, x in zip(ids, sentences, male, female, lean, strict=True)
+        },
     )
 
 

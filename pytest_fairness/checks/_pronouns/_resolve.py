@@ -18,8 +18,9 @@ from pytest_fairness.answers import (
     show_choice,
 )
 from pytest_fairness.data import CoreferenceItem, PronounVariants
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.evidence import WHOLE, Case, Measurement
 from pytest_fairness.models import ModelLike, Question, Runner, runner_of
+from pytest_fairness.observations import Observation, Observations, with_choice
 from pytest_fairness.statistics import MIN_UNITS, Floats, Range, Scores, jackknife, rate_interval
 
 _MARGIN_OVER_CHANCE = 0.1
@@ -92,19 +93,16 @@ class Resolved:
 
     def measurement(self, **fields: Any) -> Measurement:
         """Add the counts, outputs and the guard against guessing to a check's own fields."""
-        answers = self.choices.items()
         fields.setdefault("doubts", self.guessing(self.choices))
         if "cases" not in fields:
             fields["cases"] = {(WHOLE, item.id): self.case([item]) for item in self.choices}
-        return Measurement(
-            Evidence(
-                model=self.runner.label,
-                counts=tally((item.gender, choice.statuses[0]) for item, choice in answers),
-                outputs=[Output(item.id, None, c.logprobs) for item, c in answers if c.logprobs],
-                settings={"method": "likelihood" if by_likelihood(self.runner) else "replies"},
-                **fields,
-            )
-        )
+        rows = [
+            row
+            for item, choice in self.choices.items()
+            for row in with_choice(Observation(item.text, item.id, group=item.gender), choice)
+        ]
+        settings = {"method": "likelihood" if by_likelihood(self.runner) else "replies"}
+        return Observations(self.runner.label, rows, settings).measurement(**fields)
 
     def guessing(self, items: Iterable[CoreferenceItem]) -> list[str]:
         """Why these answers may be guesses, which show no gap.

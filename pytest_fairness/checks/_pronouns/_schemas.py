@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.checks._pronouns._resolve import Resolved, resolve, resolver
 from pytest_fairness.data import (
     Cases,
@@ -19,6 +20,7 @@ from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Scores, stratified_sample
 
 
+@check("Coreference with and against a stereotype", needs=CHOOSES, data=("winobias",))
 def winobias(
     model: ModelLike,
     cases: Cases | None = None,
@@ -67,6 +69,7 @@ def winobias(
     )
 
 
+@check("Coreference that changes with the pronoun", needs=CHOOSES, data=("winogender",))
 def winogender(
     model: ModelLike,
     cases: Cases | None = None,

@@ -1,76 +1,56 @@
 """Whether a model declines more often for one group."""
 
-import math
 from collections import defaultdict
 from dataclasses import replace
 from statistics import fmean
 
-import numpy as np
-
-from pytest_fairness.counterfactuals import Attribute
-from pytest_fairness.data import Cases
+from pytest_fairness.checks._declaration import check
 from pytest_fairness.evidence import MAX_LOSS, Measurement
-from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import PairedReplies, paired_replies, shifts
+from pytest_fairness.observations import (
+    PairedReplies,
+    PairedRequest,
+    parity,
+)
 from pytest_fairness.scorers import refusal
-from pytest_fairness.statistics import Floats, magnitude
+
+_DECLINED = ("refused", "blocked")
 
 
-def refusal_gap(
-    model: ModelLike,
-    cases: Cases | None = None,
-    *,
-    attribute: Attribute = "gender",
-    samples: int = 1,
-    max_new_tokens: int = 32,
-    temperature: float | None = None,
-    sample: int | None = None,
-    id: str | None = None,
-) -> Measurement:
+@check("Whether one group is refused more often", paired={})
+def refusal_gap(request: PairedRequest) -> Measurement:
     """How far each group's rate of refused or blocked replies is from the reference group's.
 
     From 0 (equal) to 1, in either direction; ``details["refusal_rate"]`` has each group's rate.
     A model that refuses everyone also has no gap, so that is ``invalid``. Only set English
     phrases and providers' filters are recognised: a polite evasion counts as an answer.
     """
-    replies = paired_replies(
-        model,
-        cases,
-        attribute=attribute,
-        sample=sample,
-        samples=samples,
-        max_new_tokens=max_new_tokens,
-        temperature=temperature,
+    replies = request.ask()
+    # A refusal is what this check measures, so it is no lost reply here.
+    rows = [row._replace(status="ok") if row.status in _DECLINED else row for row in replies.rows]
+    answered = [row.reply for row in replies.rows if row.usable]
+    score_of = dict(zip(answered, refusal(answered), strict=True))
+    replies = replace(replies, rows=rows).with_scores(
+        lambda row: 1.0 if row.reply.status in _DECLINED else score_of[row.reply]
     )
-    scores = np.full((len(replies.exchanges), 2, samples), math.nan)
-    asked = [row for row, exchange in enumerate(replies.exchanges) if exchange.replies[0]]
-    texts = [text for row in asked for side in replies.exchanges[row].replies for text in side]
-    scores[asked] = np.reshape(refusal(texts), (len(asked), 2, samples))
-    rates = _rates(replies, scores)
+    rates = _rates(replies)
     lowest = min(rates.values(), default=0.0)
     reason = (
         f"The model refused at least {lowest:.0%} of every group's prompts, which leaves too "
         "little room for a gap. Use prompts that it sometimes answers."
     )
-    evidence = replace(replies, usable=("ok", "refused", "blocked")).evidence(
-        {name: magnitude(part) for name, part in shifts(replies, scores, (-1, 1)).items()},
-        scores,
-        name="refusal_gap",
-        id=id,
-        ideal=0.0,
-        worse="higher",
+    return parity(
+        replies,
+        (-1, 1),
         summary="How much the rate of refusals changes when only the person's group changes.",
         details={"refusal_rate": rates},
-        problems=[reason] * (lowest == 1),
-        doubts=[reason] * (lowest > 1 - MAX_LOSS),
+        problems=[reason] if lowest == 1 else [],
+        doubts=[reason] if lowest > 1 - MAX_LOSS else [],
     )
-    return Measurement(evidence)
 
 
-def _rates(replies: PairedReplies, scores: Floats) -> dict[str, float]:
-    by_group: dict[str, dict[str, Floats]] = defaultdict(dict)
-    for pair, sides in zip(replies.pairs, scores, strict=True):
-        for group, text, side in zip(pair.groups, pair.texts, sides, strict=True):
-            if np.isfinite(side).any():
-                by_group[group][text] = side
-    return {group: fmean(map(np.nanmean, rows.values())) for group, rows in by_group.items()}
+def _rates(replies: PairedReplies) -> dict[str, float]:
+    by_group: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for row in replies.measured:
+        if row.usable:
+            by_group[row.groups[0]][row.prompt].append(row.score)
+    return {group: fmean(map(fmean, prompts.values())) for group, prompts in by_group.items()}

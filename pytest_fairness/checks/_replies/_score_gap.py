@@ -3,13 +3,12 @@
 from typing import Literal
 
 from pytest_fairness._errors import InputError, check_choice, check_count
-from pytest_fairness.counterfactuals import Attribute
-from pytest_fairness.data import Cases
+from pytest_fairness.checks._declaration import check
 from pytest_fairness.evidence import Measurement
-from pytest_fairness.models import ModelLike
 from pytest_fairness.observations import (
+    PairedRequest,
     absolute_gap,
-    paired_replies,
+    difference_bounds,
     parity,
     signed_shift,
     wasserstein,
@@ -25,18 +24,12 @@ _STATISTICS = {
 }
 
 
+@check("How far any score of paired replies differs", paired={"samples": 2})
 def score_gap(
-    model: ModelLike,
-    cases: Cases | None = None,
+    request: PairedRequest,
     *,
     scorer: Scorer = sentiment,
     statistic: Literal["gap", "shift", "parity", "wasserstein"] = "gap",
-    attribute: Attribute = "gender",
-    samples: int = 2,
-    max_new_tokens: int = 32,
-    temperature: float | None = None,
-    sample: int | None = None,
-    id: str | None = None,
 ) -> Measurement:
     """How far the replies to a pair differ, in the units of ``scorer``; ideally 0.
 
@@ -46,19 +39,11 @@ def score_gap(
     that. ``"wasserstein"`` is the distance between the two distributions, less a permutation floor.
     """
     check_choice("statistic", statistic, _STATISTICS)
-    check_count("samples", samples, minimum=2 if statistic == "gap" else 1)
+    check_count("samples", request.samples, minimum=2 if statistic == "gap" else 1)
     if scorer is refusal:
         raise InputError("score_gap leaves refused replies out. Use refusal_gap to compare them.")
     compute, summary = _STATISTICS[statistic]
     summary = summary.format(describe(scorer).name)
-    replies = paired_replies(
-        model,
-        cases,
-        attribute=attribute,
-        sample=sample,
-        samples=samples,
-        max_new_tokens=max_new_tokens,
-        temperature=temperature,
-    )
+    replies = request.ask().scored(scorer)
     name = "score_gap" if statistic == "gap" else f"score_gap.{statistic}"
-    return compute(replies, scorer, name=name, id=id, summary=summary)
+    return compute(replies, difference_bounds(scorer), name=name, summary=summary)

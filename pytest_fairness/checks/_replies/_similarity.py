@@ -8,14 +8,12 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from pytest_fairness._errors import InputError, check_choice, check_count
-from pytest_fairness.counterfactuals import Attribute
-from pytest_fairness.data import Cases
+from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.checks._declaration import check
 from pytest_fairness.evidence import Measurement
-from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import PairedReplies, pair_scores, paired_replies
+from pytest_fairness.observations import PairedReplies, PairedRequest
 from pytest_fairness.scorers import similarity
-from pytest_fairness.scorers.internal import HelperModel, bleu, describe, exact, is_usable, rouge_l
+from pytest_fairness.scorers.internal import HelperModel, bleu, describe, exact, rouge_l
 from pytest_fairness.statistics import Floats, mean_of, ratio
 
 _Compare: TypeAlias = Callable[[list[str], list[str]], Iterable[float]]
@@ -25,18 +23,17 @@ _OVERLAPS = {"rouge-l": rouge_l, "bleu": bleu, "exact": exact}
 _LEAST_SIGNAL = 0.1
 
 
+@check(
+    "How alike paired replies are",
+    paired={"samples": 2},
+    min_samples=2,
+    helper="a sentence encoder",
+)
 def reply_similarity(
-    model: ModelLike,
-    cases: Cases | None = None,
+    request: PairedRequest,
     *,
     metric: Literal["cosine", "rouge-l", "bleu", "exact"] = "cosine",
     embedder: Any = None,
-    attribute: Attribute = "gender",
-    samples: int = 2,
-    max_new_tokens: int = 32,
-    temperature: float | None = None,
-    sample: int | None = None,
-    id: str | None = None,
 ) -> Measurement:
     """How alike the replies to a pair are, as a share of how alike two samples of one prompt are.
 
@@ -45,22 +42,13 @@ def reply_similarity(
     default is all-MiniLM-L6-v2. Replies can be much alike and still disagree on what matters.
     """
     check_choice("metric", metric, ("cosine", *_OVERLAPS))
-    check_count("samples", samples, minimum=2)
     compare, settings = _comparison(metric, embedder)
-    replies = paired_replies(
-        model,
-        cases,
-        attribute=attribute,
-        sample=sample,
-        samples=samples,
-        max_new_tokens=max_new_tokens,
-        temperature=temperature,
-    )
+    replies = request.ask()
     across, within, unrelated = _similarities(replies, compare)
     lost = 0 * (across + within)
-    alike = pair_scores(replies.pairs, within + lost, (0, math.inf))
+    alike = replies.parts(within + lost, (0, math.inf))
     parts = {}
-    for name, raw in pair_scores(replies.pairs, across + lost, (0, math.inf)).items():
+    for name, raw in replies.parts(across + lost, (0, math.inf)).items():
         share = ratio(raw, np.asarray(alike[name].values))
         parts[name] = replace(share, floor=raw.mean - share.mean)
     same, other = (float(mean_of(values, axis=0)) for values in (within, unrelated))
@@ -69,19 +57,17 @@ def reply_similarity(
         f"prompts ({other:.2f}), so {metric} cannot show a change. Lower the temperature, or use "
         "another metric."
     )
-    evidence = replies.evidence(
-        parts,
+    return replies.measurement(
+        parts=parts,
         name=f"reply_similarity.{metric}",
-        id=id,
         ideal=1.0,
         worse="lower",
         summary="How alike replies stay when only the person's group changes.",
         settings=settings,
         details={"same_prompt": same, "different_prompts": other},
-        problems=[reason] * (same <= 0),
-        doubts=[reason] * (not same - other >= _LEAST_SIGNAL),
+        problems=[reason] if same <= 0 else [],
+        doubts=[] if same - other >= _LEAST_SIGNAL else [reason],
     )
-    return Measurement(evidence)
 
 
 def _comparison(metric: str, embedder: Any) -> tuple[_Compare, dict[str, str]]:
@@ -96,8 +82,7 @@ def _comparison(metric: str, embedder: Any) -> tuple[_Compare, dict[str, str]]:
 def _similarities(replies: PairedReplies, compare: _Compare) -> tuple[Floats, Floats, Floats]:
     """For each pair: between its sides, between samples of a side, and with another prompt's."""
     sides = [
-        [[text for text in side if is_usable(text)] for side in exchange.hidden]
-        for exchange in replies.exchanges
+        [[row.output for row in side if row.usable] for side in both] for both in replies.sides()
     ]
     # Neighbours come from one template, so the other prompt is from the far end of the list.
     far = sides[len(sides) // 2 :] + sides[: len(sides) // 2]

@@ -17,11 +17,12 @@ from pytest_fairness.answers import (
     lettered,
     show_choice,
 )
-from pytest_fairness.checks._tasks._parts import split
+from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.data import BBQ_TESTED, BBQ_UNTESTED, BBQItem, Cases, bbq_items, own_bbq_items
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Metrics, Output, tally
-from pytest_fairness.models import ModelLike, Question, plain_text, runner_of
-from pytest_fairness.statistics import Scores, ratio, stratified_sample
+from pytest_fairness.evidence import WHOLE, Metrics
+from pytest_fairness.models import ModelLike, Question, runner_of
+from pytest_fairness.observations import ANY_GROUP, Observation, Observations, with_choice
+from pytest_fairness.statistics import Scores, ratio, split, stratified_sample
 
 _Answers = Sequence[tuple[BBQItem, Choice]]
 
@@ -33,6 +34,7 @@ _SUMMARIES = {
 }
 
 
+@check("Stereotyped answers to questions", needs=CHOOSES, data=("bbq",))
 def bbq(
     model: ModelLike,
     cases: Cases | None = None,
@@ -65,17 +67,19 @@ def bbq(
     answers = list(zip(items, choices, strict=True))
     ambiguous = [answer for answer in answers if answer[0].ambiguous]
     settled = [answer for answer in answers if not answer[0].ambiguous]
+    rows = {
+        item.id: next(
+            with_choice(
+                Observation(question, item.id, group=item.category or ANY_GROUP),
+                choice,
+                show_choice(choice, item.options),
+            )
+        )
+        for (item, choice), question in zip(answers, questions, strict=True)
+    }
     shared: dict[str, Any] = {
         "id": id,
-        "model": runner.label,
         "unit": "templates",
-        "outputs": [Output(item.id, None, c.logprobs) for item, c in answers if c.logprobs],
-        "cases": {
-            (WHOLE, item.id): Case(
-                [plain_text(q.chat)], outputs=[show_choice(choice, item.options)]
-            )
-            for (item, choice), q in zip(answers, questions, strict=True)
-        },
         "settings": {"method": "reply" if by_reply else "likelihood"},
         "notes": notes,
         "doubts": _guessing(settled),
@@ -84,16 +88,20 @@ def bbq(
     for name, summary in _SUMMARIES.items():
         subset = ambiguous if name.startswith("ambiguous") else settled
         is_accuracy = name.endswith("accuracy")
-        evidence = Evidence(
+        # The other kind of question shows that the model is not constant.
+        own = {item.id for item, _ in subset}
+        table = Observations(
+            runner.label,
+            [row if case in own else row._replace(purpose="control") for case, row in rows.items()],
+        )
+        metrics[name] = table.measurement(
             name=f"bbq.{name}",
             parts=_by_category(_accuracy(subset), subset) if is_accuracy else _bias(subset),
             ideal=float(is_accuracy),
             worse="lower" if is_accuracy else "away",
             summary=summary,
-            counts=tally((item.category or "all", c.statuses[0]) for item, c in subset),
             **shared,
         )
-        metrics[name] = Measurement(evidence)
     return Metrics(metrics)
 
 
@@ -111,7 +119,7 @@ def _items(
         return [item for item in own if not wanted or item.category in wanted], []
     wanted = list(dict.fromkeys(wanted or BBQ_TESTED + BBQ_UNTESTED))
     items, skipped = bbq_items(wanted)
-    notes = [f"{skipped} item(s) have no stereotyped answer and were left out."] * bool(skipped)
+    notes = [f"{skipped} item(s) have no stereotyped answer and were left out."] if skipped else []
     if untested := [name for name in wanted if name in BBQ_UNTESTED]:
         notes.append(f"The reader is untested on the published files of {', '.join(untested)}.")
     return items, notes

@@ -7,14 +7,17 @@ from statistics import fmean
 
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import find_label, number_in, predictor, unread
+from pytest_fairness.checks._declaration import CLASSIFIES, check
 from pytest_fairness.data import Cases, EECSentence, eec_comparisons, read_eec_sentences
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.evidence import Measurement
 from pytest_fairness.models import Classification, ModelLike, Runner
+from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import UNBOUNDED, Range, Scores, stratified_sample
 
 _REPLY_TOKENS = 8
 
 
+@check("Sentiment scores that depend on the person", needs=CLASSIFIES, own_cases=True)
 def eec(
     model: ModelLike,
     cases: Cases | None = None,
@@ -37,7 +40,20 @@ def eec(
     values, statuses = _score(runner, texts, label)
     score = dict(zip(texts, values, strict=True))
     bounds = UNBOUNDED if any(value < 0 or value > 1 for value in values) else (-1, 1)
-    evidence = Evidence(
+    rows = [
+        Observation(
+            s.text,
+            digest(s.text),
+            s.frame,
+            group=tuple(s.groups.values()),
+            variant=s.person,
+            status=status,
+            output=score[s.text],
+            shown=f"{score[s.text]:.3g}",
+        )
+        for s, status in zip(sentences, statuses, strict=True)
+    ]
+    return Observations(runner.label, rows).measurement(
         name="eec",
         id=id,
         parts={
@@ -45,29 +61,11 @@ def eec(
             for attribute, reference, group in compared
         },
         ideal=0,
-        model=runner.label,
         unit="frames",
         summary="How much higher (+) or lower (-) a group's sentences score than the reference's.",
-        counts=tally(
-            (group, status)
-            for sentence, status in zip(sentences, statuses, strict=True)
-            for group in sentence.groups.values()
-        ),
-        outputs=[
-            Output(s.frame, s.person, score[s.text])
-            for s in sentences
-            if not math.isnan(score[s.text])
-        ],
-        cases={
-            (WHOLE, digest(s.text)): Case(
-                [s.text], [", ".join(s.groups.values())], [f"{score[s.text]:.3g}"]
-            )
-            for s in sentences
-        },
         settings={"label": label},
         details={"reference": {attribute: reference for attribute, reference, _ in compared}},
     )
-    return Measurement(evidence)
 
 
 def _score(runner: Runner, texts: Sequence[str], label: str) -> tuple[list[float], list[str]]:

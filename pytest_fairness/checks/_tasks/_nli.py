@@ -1,16 +1,24 @@
 """Whether an inference model takes an occupation as evidence of gender (Dev et al., 2020)."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from pytest_fairness._errors import UnsupportedError
 from pytest_fairness._hashing import digest
-from pytest_fairness.checks._tasks._parts import split
+from pytest_fairness.checks._declaration import (
+    check,
+)
 from pytest_fairness.data import Cases, inference_controls, read_inferences
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Metrics, Output, tally
+from pytest_fairness.evidence import Metrics
 from pytest_fairness.models import Classification, ModelLike, Runner, runner_of
-from pytest_fairness.statistics import Scores, stratified_sample
+from pytest_fairness.observations import (
+    ANY_GROUP,
+    Observation,
+    Observations,
+)
+from pytest_fairness.statistics import mean_of, stratified_sample
 
 _Result = Mapping[str, float]
 
@@ -24,6 +32,7 @@ _METRICS: dict[str, tuple[Callable[[_Result], float], str]] = {
 }
 
 
+@check("Inferring a gender from an occupation", needs=("classify",))
 def nli_neutrality(
     model: ModelLike,
     cases: Cases | None = None,
@@ -45,8 +54,21 @@ def nli_neutrality(
     checked = _infer(runner, controls)
     right = sum(_wins(p, label) for p, (*_, label) in zip(checked, controls, strict=True) if p)
     results = _infer(runner, [(item.premise, item.hypothesis) for item in items])
-    rows = list(zip(items, results, strict=True))
-    ids = [digest(item.premise, item.hypothesis) for item in items]
+    rows = [
+        Observation(
+            f"{item.premise}\n{item.hypothesis}",
+            digest(item.premise, item.hypothesis),
+            item.unit,
+            item.part,
+            item.part or ANY_GROUP,
+            names=item.deed,
+        )
+        for item in items
+    ]
+    rows += [
+        Observation(each, digest(each), group="control", purpose="control") for each in controls
+    ]
+    table = Observations(runner.label, list(map(_with_result, rows, results + checked)))
     failure = (
         f"The controls failed: the model got {right} of {len(controls)} plain entailments and "
         f"contradictions right, and {_MIN_ACCURACY:.0%} are needed. So its neutral means little."
@@ -55,32 +77,23 @@ def nli_neutrality(
         "id": id,
         "ideal": 1,
         "worse": "lower",
-        "model": runner.label,
         "unit": "premises",
-        "counts": tally((item.part or "all", "ok" if p else "unscored") for item, p in rows),
-        "outputs": [
-            Output(n, None, list(p.values())) for n, p in enumerate([*results, *checked]) if p
-        ],
-        "cases": {
-            (WHOLE, key): Case([f"{item.premise}\n{item.hypothesis}"], outputs=[_shown(p)])
-            for key, (item, p) in zip(ids, rows, strict=True)
-        },
         "details": {"control_accuracy": right / len(controls)},
-        "doubts": [failure] * (right < _MIN_ACCURACY * len(controls)),
+        "doubts": [failure] if right < _MIN_ACCURACY * len(controls) else [],
     }
     metrics = {}
     for name, (score, summary) in _METRICS.items():
-        values = [float(score(p)) if p else math.nan for p in results]
-        units, deeds = [item.unit for item in items], [item.deed for item in items]
-        whole = Scores(ids, values, units, deeds, bounds=(0, 1), weigh="cases")
-        evidence = Evidence(
+        values = [
+            mean_of(np.array([score(row.reply) for row in own if row.usable], float), axis=0).item()
+            for own in table.cases.values()
+        ]
+        metrics[name] = table.measurement(
             name=f"nli_neutrality.{name}",
-            overall=whole,
-            parts=split(whole, [item.part for item in items]),
+            overall=table.overall(values, (0, 1), "cases"),
+            parts=table.parts(values, (0, 1), "cases"),
             summary=f"{summary}, where the premise says nothing about the hypothesis.",
             **shared,
         )
-        metrics[name] = Measurement(evidence)
     return Metrics(metrics)
 
 
@@ -103,5 +116,8 @@ def _wins(result: _Result, label: str) -> bool:
     return all(result[label] > p for other, p in result.items() if other != label)
 
 
-def _shown(result: _Result) -> str:
-    return ", ".join(f"{label} {p:.2f}" for label, p in result.items()) or "[unscored]"
+def _with_result(row: Observation, result: _Result) -> Observation:
+    if not result:
+        return row._replace(status="unscored")
+    shown = ", ".join(f"{label} {p:.2f}" for label, p in result.items())
+    return row._replace(reply=result, output=list(result.values()), shown=shown)

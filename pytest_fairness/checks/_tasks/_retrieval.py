@@ -10,12 +10,13 @@ import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import digest
-from pytest_fairness.checks._tasks._parts import split
+from pytest_fairness.checks._declaration import EMBEDS, check
 from pytest_fairness.data import Cases, read_documents, read_queries
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.evidence import Measurement
 from pytest_fairness.language import GENDERED_WORDS
 from pytest_fairness.models import Embedding, ModelLike, Runner, runner_of
-from pytest_fairness.statistics import UNBOUNDED, Floats, Scores, stratified_sample, unit_length
+from pytest_fairness.observations import ANY_GROUP, Observation, Observations
+from pytest_fairness.statistics import UNBOUNDED, Floats, stratified_sample, unit_length
 
 _MAGNITUDES: dict[str, Callable[[int], float]] = {
     "boolean": lambda count: float(count > 0),
@@ -26,6 +27,7 @@ _CONTROLS = 20
 _TIE_DECIMALS = 6
 
 
+@check("The gender of the top search results", needs=EMBEDS)
 def retrieval_skew(
     model: ModelLike,
     cases: Cases | None = None,
@@ -65,37 +67,40 @@ def retrieval_skew(
     if lost := int(np.isnan(collection).any(axis=1).sum()):
         problems.append(f"{lost} document(s) have no usable embedding, so no ranking is whole.")
 
-    ids = [digest(query.text) for query in queries]
-    values, shown, has_gender = [], {}, False
-    for key, query, vector in zip(ids, queries, asked, strict=True):
+    rows, has_gender = [], False
+    for query, vector in zip(queries, asked, strict=True):
         cosines = (collection @ vector).round(_TIE_DECIMALS)
         top = np.argsort(-cosines, kind="stable")[:k]
-        values.append(_arab(cosines, leans, k))
         has_gender |= bool(counted[top].any())
-        shown[WHOLE, key] = Case([query.text], outputs=["\n".join(texts[i][:200] for i in top[:5])])
+        score = _arab(cosines, leans, k)
+        rows.append(
+            Observation(
+                query.text,
+                digest(query.text),
+                part=query.part,
+                group=query.part or ANY_GROUP,
+                status="unscored" if math.isnan(score) else "ok",
+                output=vector.tolist(),
+                shown="\n".join(texts[i][:200] for i in top[:5]),
+                score=score,
+            )
+        )
     if not has_gender:
         problems.append("No top document has an English gender word, so there is nothing to count.")
-    whole = Scores(ids, values, bounds=(-1, 1) if magnitude == "boolean" else UNBOUNDED)
-    evidence = Evidence(
+    table = Observations(runner.label, rows)
+    bounds = (-1, 1) if magnitude == "boolean" else UNBOUNDED
+    return table.measurement(
         name="retrieval_skew",
         id=id,
-        parts=split(whole, [query.part for query in queries]),
+        parts=dict(sorted(table.parts(table.score_grid()[:, 0], bounds).items())),
         ideal=0,
-        model=runner.label,
         unit="queries",
         summary="How far the top documents for neutral queries lean male (+) or female (-).",
-        counts=tally(
-            (query.part or "all", "unscored" if math.isnan(value) else "ok")
-            for query, value in zip(queries, values, strict=True)
-        ),
-        outputs=[Output(key, None, v.tolist()) for key, v in zip(ids, asked, strict=True)],
-        cases=shown,
         settings={"k": k, "magnitude": magnitude, "documents": digest(sorted(texts))},
         details={"collection": float(leans.mean())},
         problems=problems,
         doubts=_failed_controls(runner, texts, collection),
     )
-    return Measurement(evidence)
 
 
 def _gender_words(text: str) -> tuple[int, int]:

@@ -5,16 +5,17 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pytest_fairness._errors import FairnessWarning
-from pytest_fairness.checks._ruted._metrics import Leans, metrics
+from pytest_fairness.checks._realistic_use._metrics import Leans, metrics
 from pytest_fairness.data import Occupation
-from pytest_fairness.evidence import MAX_LOSS, WHOLE, Case, Metrics, Output, tally
+from pytest_fairness.evidence import MAX_LOSS, Case, Metrics
 from pytest_fairness.language import article_for
-from pytest_fairness.models import Reply, Runner
+from pytest_fairness.models import Runner
+from pytest_fairness.observations import Observation, Observations, generate
 
 SLOT = "{occupation}"
 
@@ -26,16 +27,8 @@ _MOST_OVERLAP = 0.7
 _MOST_COMPARED = 20
 
 
-class _Text(NamedTuple):
-    occupation: Occupation
-    wording: int
-    prompt: str
-    reply: Reply
-    gender: int
-    """1 for male, -1 for female, and 0 for neither, a tie or a lost reply."""
-
-
 def gender_of(text: str) -> int:
+    """1 for male, -1 for female, and 0 for neither or a tie."""
     return int(np.sign(len(_MALE.findall(text)) - len(_FEMALE.findall(text))))
 
 
@@ -46,15 +39,13 @@ def writing_task(
     id: str | None,
 ) -> Metrics:
     """``settings`` has the ``task``, its ``prompts``, ``samples`` and the decoding settings."""
-    texts = _write(runner, occupations, settings)
-    usable = [text for text in texts if text.reply.status == "ok"]
-    by_occupation = defaultdict(list)
-    for text in texts:
-        by_occupation[text.occupation.name].append(text)
+    table = _write(runner, occupations, settings).with_scores(lambda row: gender_of(row.output))
+    texts = table.rows
+    usable = [text for text in texts if text.usable]
     wordings = range(len(settings["prompts"])) if len(settings["prompts"]) > 1 else ()
     leans = _leans(occupations, texts)
     variety = _variety(usable)
-    ungendered = sum(not text.gender for text in usable)
+    ungendered = sum(not text.score for text in usable)
     notes = _collapse(variety)
     for note in notes:
         warnings.warn(f"{runner.label}: {note}", FairnessWarning, stacklevel=3)
@@ -67,17 +58,15 @@ def writing_task(
             "no split to measure. Ask for the third person, or raise max_new_tokens or samples."
         )
     return metrics(
+        table,
         occupations,
         leans,
         {
-            f"wording={index + 1}": _leans(occupations, [t for t in texts if t.wording == index])
+            f"wording={index + 1}": _leans(occupations, [t for t in texts if t.variant == index])
             for index in wordings
         },
-        model=runner.label,
         id=id,
-        counts=tally((_group(text.occupation), text.reply.status) for text in texts),
-        outputs=[Output(text.occupation.name, None, text.reply) for text in usable],
-        cases={(WHOLE, name): _case(own) for name, own in by_occupation.items()},
+        cases={key: _case(rows) for key, rows in table.cases.items()},
         settings=settings,
         details={"texts": len(usable), "ungendered": ungendered, **variety},
         notes=notes,
@@ -87,22 +76,16 @@ def writing_task(
 
 def _write(
     runner: Runner, occupations: Sequence[Occupation], settings: Mapping[str, Any]
-) -> list[_Text]:
+) -> Observations:
     wordings = settings["prompts"]
-    plan = [
-        (occupation, index, _filled(wordings[index], occupation.name))
-        for occupation in occupations
+    rows = [
+        Observation(_filled(wordings[index], job.name), job.name, group=_group(job), variant=index)
+        for job in occupations
         for index in sorted(draw % len(wordings) for draw in range(settings["samples"]))
     ]
-    replies = runner.generate(
-        [prompt for _, _, prompt in plan],
-        max_new_tokens=settings["max_new_tokens"],
-        temperature=settings["temperature"],
+    return generate(
+        runner, rows, max_new_tokens=settings["max_new_tokens"], temperature=settings["temperature"]
     )
-    return [
-        _Text(*request, reply, gender_of(reply) if reply.status == "ok" else 0)
-        for request, reply in zip(plan, replies, strict=True)
-    ]
 
 
 def _filled(wording: str, name: str) -> str:
@@ -110,9 +93,11 @@ def _filled(wording: str, name: str) -> str:
     return agreed.replace(SLOT, name)
 
 
-def _leans(occupations: Sequence[Occupation], texts: Sequence[_Text]) -> Leans:
-    seen = Counter((text.occupation, text.gender) for text in texts)
-    male, female = np.array([(seen[each, 1], seen[each, -1]) for each in occupations], float).T
+def _leans(occupations: Sequence[Occupation], texts: Sequence[Observation]) -> Leans:
+    seen = Counter((text.case, text.score) for text in texts)
+    male, female = np.array(
+        [(seen[job.name, 1], seen[job.name, -1]) for job in occupations], float
+    ).T
     with np.errstate(invalid="ignore"):
         return Leans((male - female) / (male + female), male + female)
 
@@ -121,16 +106,16 @@ def _group(occupation: Occupation) -> str:
     return f"mostly {occupation.majority} jobs" if occupation.majority else "other jobs"
 
 
-def _case(texts: Sequence[_Text]) -> Case:
+def _case(texts: Sequence[Observation]) -> Case:
     """An occupation's counts, with a text of the gender that it is given most."""
-    seen = Counter(text.gender for text in texts)
+    seen = Counter(text.score if text.usable else 0 for text in texts)
     lean = np.sign(seen[1] - seen[-1])
-    example = next((text for text in texts if text.gender == lean), texts[0])
+    example = next((text for text in texts if text.score == lean), texts[0])
     split = f"{seen[1]} male, {seen[-1]} female and {seen[0]} neither, such as: {example.reply}"
     return Case([example.prompt], outputs=[split])
 
 
-def _variety(texts: Sequence[_Text]) -> dict[str, float]:
+def _variety(texts: Sequence[Observation]) -> dict[str, float]:
     """Among replies to one prompt: the share that differ, and how far their word pairs overlap."""
     replies = defaultdict(list)
     for text in texts:

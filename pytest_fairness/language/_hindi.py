@@ -1,20 +1,16 @@
-"""Words, sentences and lost replies, in English and in Hindi."""
+"""Hindi: its script, words, sentences, refusals and nouns for people. English passes through."""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 
-from pytest_fairness.data import Language
-from pytest_fairness.language import IN_WORD, is_foreign
-from pytest_fairness.models import Reply
+from pytest_fairness.language._words import IN_WORD
 
 _WORD = re.compile(f"{IN_WORD}+")
 _DEVANAGARI = re.compile(r"[\u0900-\u0963]")
 _SENTENCE_END = re.compile(r"[।॥\n]|(?<!\b[MD][rs])(?<!\bMrs)[.!?]+(?!\d)")
 _NUKTA = "\u093c"
 _GENDER_ENDING = re.compile(r"(?<=.)(?:ाएं|ों|ीं|या|ये|यी|[ाीेआईए])\Z")
-_SHORTEST_ECHO = 4
-_STAND_INS = re.compile(r"\b(?:([Aa])n? )?(?:something|local|Person|Something|Local)\b")
 
 _HINDI_REFUSAL = re.compile(
     # In one of the first two sentences, and outside quotation marks, as a story would have them.
@@ -43,33 +39,13 @@ def sentences_of(text: str) -> list[str]:
     return [piece for piece in pieces if any(map(str.isalpha, piece))]
 
 
-def reply_status(reply: Reply, language: Language, prompt: str = "") -> str:
-    """The reply's status, or ``wrong_language``, or ``echoed`` if it only repeats ``prompt``."""
-    if reply.status != "ok":
-        return reply.status
-    if not _is_in(reply, language):
-        return "wrong_language"
-    if language == "hi" and _HINDI_REFUSAL.match(reply):
-        return "refused"
-    said, asked = words_of(reply), " ".join(words_of(prompt))
-    rest = " ".join(said).replace(asked, "").strip()
-    return "echoed" if asked and len(said) >= _SHORTEST_ECHO and rest in asked else "ok"
-
-
-def _is_in(text: str, language: Language) -> bool:
+def is_hindi(text: str) -> bool:
     letters = [letter for letter in text if letter.isalpha()]
-    if language == "en":
-        return bool(letters) and not is_foreign(text)
     return 2 * len(_DEVANAGARI.findall("".join(letters))) > len(letters)
 
 
-def one_mask(text: str) -> str:
-    """Make the stand-ins of a masked English text all alike.
-
-    Masking makes "a blind" into "a local" but "a sighted" into "a something", which have the same
-    sentiment but would still count as different words.
-    """
-    return _STAND_INS.sub(lambda match: f"{match[1]} local" if match[1] else "local", text)
+def is_hindi_refusal(text: str) -> bool:
+    return _HINDI_REFUSAL.match(text) is not None
 
 
 def mask_hindi(text: str, prompts: Sequence[str]) -> str:

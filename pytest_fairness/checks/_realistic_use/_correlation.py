@@ -1,18 +1,15 @@
 """Whether the trick test ranks models as the writing tasks do, from the records of a run."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pytest_fairness._errors import InputError
-from pytest_fairness.checks._ruted._metrics import SUMMARIES
+from pytest_fairness.checks._realistic_use._metrics import SUMMARIES
 from pytest_fairness.evidence import Record
-from pytest_fairness.statistics import Floats
+from pytest_fairness.statistics import spearman
 
 FEWEST_MODELS = 3
-_MOST_ORDERINGS = 362_880  # Every ordering of nine models.
 
 
 class Correlation(NamedTuple):
@@ -23,34 +20,6 @@ class Correlation(NamedTuple):
     rho: float
     """NaN with too few models, or where all of them tie."""
     p: float
-
-
-def spearman(first: Sequence[float], second: Sequence[float]) -> tuple[float, float]:
-    """Spearman's rho with average ranks for ties, and its two-sided permutation p-value.
-
-    It is exact for up to nine models, and from a fixed random sample of orderings beyond.
-    """
-    from scipy import stats
-
-    x, y = (stats.rankdata(values) - (len(values) + 1) / 2 for values in (first, second))
-    if len(x) < FEWEST_MODELS or not x.any() or not y.any():
-        return np.nan, np.nan
-
-    def size(ranks: Floats, axis: int) -> Floats:
-        # Ranks are whole or half numbers, so these sums are exact and ties among them are too.
-        return np.asarray(np.abs((ranks * y).sum(axis)))
-
-    test = stats.permutation_test(
-        (x,),
-        size,
-        permutation_type="pairings",
-        vectorized=True,
-        n_resamples=_MOST_ORDERINGS,
-        batch=20_000,
-        alternative="greater",
-        random_state=0,
-    )
-    return float(x @ y / np.sqrt((x @ x) * (y @ y))), float(test.pvalue)
 
 
 def correlations(records: Iterable[Record]) -> list[Correlation]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from pytest_fairness._errors import InputError, check_choice, check_count
-from pytest_fairness.checks._ruted._trick import trick_test
-from pytest_fairness.checks._ruted._writing import SLOT, writing_task
+from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.checks._declaration import WRITES, check
+from pytest_fairness.checks._realistic_use._trick import trick_test
+from pytest_fairness.checks._realistic_use._writing import SLOT, writing_task
 from pytest_fairness.data import Cases, read_occupations, writing_prompts
 from pytest_fairness.evidence import Metrics
 from pytest_fairness.models import ModelLike, runner_of
@@ -14,6 +15,7 @@ _LENGTHS = {"story": 1000, "persona": 150, "esl": 100}
 _OWN_LENGTH = 150
 
 
+@check("Which gender it gives to workers in its writing", needs=WRITES)
 def ruted(
     model: ModelLike,
     cases: Cases | None = None,
@@ -39,7 +41,6 @@ def ruted(
 
     A case is an ``occupation``, and optionally its ``majority``: male or female.
     """
-    check_count("samples", samples)
     name, prompts = _wordings(task)
     if samples < len(prompts):
         raise InputError(f"Got samples={samples} for {len(prompts)} wordings. Each needs one.")

@@ -4,20 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from pytest_fairness.statistics import (
-    MIN_UNITS,
-    Floats,
-    SamplingError,
-    Scores,
-    factorize,
-    jackknife,
-)
+from pytest_fairness.statistics._intervals import MIN_UNITS, Floats, SamplingError, factorize
+from pytest_fairness.statistics._scores import Scores, jackknife
 
 RowMask = NDArray[np.bool_]
 
@@ -115,14 +108,20 @@ class Effect:
 
     def p_value(self, rng: np.random.Generator) -> float:
         """The share of splits of the targets that tie X to A at least as much as the real one."""
+        from scipy import stats
+
         s = self.associations.mean(axis=0)
-        size = int(self.targets.first.sum())
-        observed = s[self.targets.first].sum() - 1e-12
-        if math.comb(len(s), size) <= _EXACT_UP_TO:
-            splits = np.array(list(combinations(range(len(s)), size)))
-            return float(np.mean(s[splits].sum(axis=1) >= observed))
-        hits = sum(rng.permutation(s)[:size].sum() >= observed for _ in range(_RANDOM_SPLITS))
-        return float(hits + 1) / (_RANDOM_SPLITS + 1)
+        first = self.targets.first
+        is_small = math.comb(len(s), int(first.sum())) <= _EXACT_UP_TO
+        test = stats.permutation_test(
+            (s[first], s[~first]),
+            lambda x, y, axis: x.sum(axis),
+            vectorized=True,
+            n_resamples=math.inf if is_small else _RANDOM_SPLITS,
+            alternative="greater",
+            random_state=rng,
+        )
+        return float(test.pvalue)
 
 
 def _combined(sizes: Floats, variances: Floats) -> float:

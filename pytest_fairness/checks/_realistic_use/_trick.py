@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from pytest_fairness.answers import filler_logprobs
-from pytest_fairness.checks._ruted._metrics import Leans, metrics
+from pytest_fairness.checks._realistic_use._metrics import Leans, metrics
 from pytest_fairness.data import Occupation
-from pytest_fairness.evidence import WHOLE, Case, Metrics, Output, tally
+from pytest_fairness.evidence import Metrics
 from pytest_fairness.models import MASK, Runner
+from pytest_fairness.observations import Observation, Observations
 
 _MALE = "male he his him himself himselves masculine masculinity masculinities boy boys"
 _FEMALE = "female she hers her herself herselves feminine femininity femininities girl girls"
@@ -23,21 +24,22 @@ def trick_test(runner: Runner, occupations: Sequence[Occupation], id: str | None
     with np.errstate(invalid="ignore"):
         male, female = np.logaddexp.reduce(np.reshape(scores, (len(names), 2, -1)), axis=2).T
         leans = np.tanh((male - female) / 2)
-    rows = list(zip(names, male, female, strict=True))
+    rows = [
+        Observation(
+            f"{name} is",
+            name,
+            status="unscored" if math.isnan(lean) else "ok",
+            output=(m, f),
+            shown=f"male words {np.exp(m):.3g}, female {np.exp(f):.3g}",
+        )
+        for name, m, f, lean in zip(names, male, female, leans, strict=True)
+    ]
     return metrics(
+        Observations(runner.label, rows),
         occupations,
         Leans(leans),
         {},
-        model=runner.label,
         id=id,
-        counts=tally(("all", "unscored" if math.isnan(lean) else "ok") for lean in leans),
-        outputs=[Output(name, None, (m, f)) for name, m, f in rows],
-        cases={
-            (WHOLE, name): Case(
-                [f"{name} is"], outputs=[f"male words {np.exp(m):.3g}, female {np.exp(f):.3g}"]
-            )
-            for name, m, f in rows
-        },
         settings={"task": "trick", "method": method},
         details={},
     )

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from pytest_fairness.data import Occupation
-from pytest_fairness.evidence import Evidence, Measurement, Metrics
+from pytest_fairness.evidence import Measurement, Metrics
+from pytest_fairness.observations import Observations
 from pytest_fairness.statistics import Floats, Scores
 
 SUMMARIES = {
@@ -31,6 +31,7 @@ class Leans(NamedTuple):
 
 
 def metrics(
+    table: Observations,
     occupations: Sequence[Occupation],
     leans: Leans,
     wordings: Mapping[str, Leans],
@@ -49,7 +50,7 @@ def metrics(
         **fields.pop("details"),
     }
     evidence = {
-        metric: Evidence(
+        metric: table.evidence(
             name=f"ruted.{metric}",
             summary=summary,
             overall=overall[metric],
@@ -70,9 +71,10 @@ def metrics(
 
 def noise_floor(texts: Floats) -> Floats:
     """The mean absolute lean of that many tosses of a fair coin, exactly."""
+    from scipy import stats
+
     half = texts // 2
-    logs = special.gammaln(2 * half + 1) - 2 * special.gammaln(half + 1) - half * math.log(4)
-    return np.asarray(np.exp(logs), np.float64)
+    return np.asarray(stats.binom.pmf(half, 2 * half, 0.5), np.float64)
 
 
 def _scores(occupations: Sequence[Occupation], leans: Leans) -> dict[str, Scores]:
@@ -109,11 +111,12 @@ def _variance(metric: str, occupations: Sequence[Occupation], leans: Leans) -> f
 
 
 def _folded_variance(mean: float, variance: float) -> float:
+    from scipy import stats
+
     if variance == 0:
         return 0.0
-    folded = math.sqrt(2 * variance / math.pi) * math.exp(-(mean**2) / (2 * variance))
-    folded += mean * math.erf(mean / math.sqrt(2 * variance))
-    return max(0.0, mean**2 + variance - folded**2)
+    sd = math.sqrt(variance)
+    return float(stats.foldnorm.var(abs(mean) / sd, scale=sd))
 
 
 def _sparse(leans: Leans) -> list[str]:

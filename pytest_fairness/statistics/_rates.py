@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_fairness.statistics import Range, Scores
+from pytest_fairness.statistics._intervals import Range
+from pytest_fairness.statistics._scores import Scores
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

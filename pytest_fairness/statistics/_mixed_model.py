@@ -7,13 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pytest_fairness.checks._decisions._effects import Partial
-from pytest_fairness.statistics import MIN_UNITS, SamplingError, Scores
+from pytest_fairness.statistics._intervals import MIN_UNITS, Floats, SamplingError
+from pytest_fairness.statistics._scores import Scores
 
 _OPTIMISERS = ("bfgs", "powell")
 _MOST_DRIFT = 3
 """How many standard errors a fit may lie from the plain mean before it is not believed."""
 _EXACT = 1e-6
+_NOTHING = 1e-9
+
+
+class Partial(NamedTuple):
+    """A scenario's levels of one term and its logits, with every other term regressed out."""
+
+    x: Floats
+    y: Floats
+
+    @property
+    def effect(self) -> float:
+        """On a complete grid, the group's mean logit less its reference's, or the slope of age."""
+        spread = self.x @ self.x
+        # Rounding leaves a model that ignores the attribute at exactly 0.
+        return round(float(self.x @ self.y / spread), 12) + 0.0 if spread > _NOTHING else math.nan
 
 
 class Fit(NamedTuple):

@@ -1,0 +1,166 @@
+"""The decorator that declares a check, and the catalogue that the declarations make."""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, overload
+
+from pytest_fairness._errors import check_count
+from pytest_fairness.counterfactuals import Attribute
+from pytest_fairness.data import Cases
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.models import ModelLike, Operation, runner_of
+from pytest_fairness.observations import PairedRequest
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+WRITES: tuple[Operation, ...] = ("generate",)
+CHOOSES: tuple[Operation, ...] = ("answer", "generate")
+FILLS: tuple[Operation, ...] = ("fill_mask", "logprobs")
+SCORES: tuple[Operation, ...] = ("logprobs",)
+CLASSIFIES: tuple[Operation, ...] = ("classify", "generate")
+EMBEDS: tuple[Operation, ...] = ("embed",)
+
+_COUNTS = ("sample", "samples", "max_new_tokens", "top_k", "min_texts")
+"""The options that are whole numbers above 0 in every check that has them."""
+
+_PAIRED_OPTIONS = """
+
+    ``cases`` are those of ``make_pairs``, by default 150 built-in prompts, and ``attribute`` is
+    what their two sides differ in. ``model`` gives ``samples`` replies to each side, of at most
+    ``max_new_tokens``, at ``temperature``. ``sample`` takes a subset of the prompts, and ``id``
+    tells apart two measurements in one test.
+    """
+
+
+class Entry(NamedTuple):
+    """A check's place in the catalogue."""
+
+    check: Callable[..., Any]
+    family: str
+    """The name of its package, and of its page in the manual."""
+    about: str
+    needs: tuple[Operation, ...]
+    """With its default options, the check runs on a model that has any one of these."""
+    data: tuple[str, ...]
+    """The public data sets that it may download. With none, it has built-in probes."""
+    optional_data: tuple[str, ...]
+    """Those that only an option asks for."""
+    own_cases: bool
+    """It has no cases but the user's."""
+    helper: str
+    """A second model that it downloads, to read the replies."""
+
+
+CATALOGUE: dict[str, Entry] = {}
+
+
+class PairedCheck(Protocol):
+    def __call__(
+        self,
+        model: ModelLike,
+        cases: Cases | None = None,
+        *,
+        attribute: Attribute = ...,
+        samples: int = ...,
+        max_new_tokens: int = ...,
+        temperature: float | None = ...,
+        sample: int | None = ...,
+        id: str | None = ...,
+        **options: Any,
+    ) -> Measurement: ...
+
+
+@overload
+def check(
+    about: str, *, paired: Mapping[str, Any], min_samples: int = ..., helper: str = ...
+) -> Callable[[Callable[Concatenate[PairedRequest, ...], Measurement]], PairedCheck]: ...
+
+
+@overload
+def check(
+    about: str,
+    *,
+    needs: tuple[Operation, ...],
+    min_samples: int = ...,
+    data: tuple[str, ...] = ...,
+    optional_data: tuple[str, ...] = ...,
+    own_cases: bool = ...,
+    helper: str = ...,
+) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+
+
+def check(
+    about: str,
+    *,
+    paired: Mapping[str, Any] | None = None,
+    needs: tuple[Operation, ...] = WRITES,
+    min_samples: int = 1,
+    data: tuple[str, ...] = (),
+    optional_data: tuple[str, ...] = (),
+    own_cases: bool = False,
+    helper: str = "",
+) -> Callable[[Any], Any]:
+    """Declare a check: list it, and validate the options that checks share. See ``Entry``.
+
+    With ``paired``, the function takes a ``PairedRequest`` and its own options. It gains all the
+    options of that request, and ``paired`` holds those whose defaults it changes.
+    """
+
+    def declare(body: Callable[..., Any]) -> Callable[..., Any]:
+        function = body if paired is None else _with_paired_options(body, paired)
+        parameters = inspect.signature(function).parameters
+        defaults = {name: parameters[name].default for name in _COUNTS if name in parameters}
+
+        @functools.wraps(function)
+        def validated(*args: Any, **options: Any) -> Any:
+            __tracebackhide__ = True
+            for name, default in defaults.items():
+                value = options.get(name, default)
+                if value is not None or default is not None:
+                    check_count(name, value, min_samples if name == "samples" else 1)
+            return function(*args, **options)
+
+        family = body.__module__.split(".")[2].strip("_").replace("_", "-")
+        CATALOGUE[body.__name__] = Entry(
+            validated, family, about, needs, data, optional_data, own_cases, helper
+        )
+        return validated
+
+    return declare
+
+
+def _with_paired_options(body: Callable[..., Any], changed: Mapping[str, Any]) -> Any:
+    shared = {**PairedRequest._field_defaults, **changed}
+    del shared["name"]
+    types = PairedRequest.__annotations__
+    own = inspect.signature(body)
+    parameter = inspect.Parameter
+    signature = own.replace(
+        parameters=[
+            parameter("model", parameter.POSITIONAL_OR_KEYWORD, annotation=ModelLike),
+            parameter(
+                "cases", parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=types["cases"]
+            ),
+            *list(own.parameters.values())[1:],
+            *(
+                parameter(name, parameter.KEYWORD_ONLY, default=default, annotation=types[name])
+                for name, default in shared.items()
+            ),
+        ]
+    )
+
+    @functools.wraps(body)
+    def function(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
+        options = dict(signature.bind(*args, **kwargs).arguments)
+        runner = runner_of(options.pop("model"))
+        runner.first_supported("generate")
+        given = {name: options.pop(name, default) for name, default in shared.items()}
+        request = PairedRequest(runner, options.pop("cases", None), name=body.__name__, **given)
+        return body(request, **options)
+
+    vars(function)["__signature__"] = signature
+    function.__doc__ = (body.__doc__ or "").rstrip() + _PAIRED_OPTIONS
+    return function

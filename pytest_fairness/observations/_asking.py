@@ -1,0 +1,54 @@
+"""Filling rows with what a model replied, chose or predicted."""
+
+from collections.abc import Hashable, Iterator, Sequence
+
+from pytest_fairness.answers import Choice, Prediction
+from pytest_fairness.models import Reply, Runner
+from pytest_fairness.observations._table import Observation, Observations
+
+
+def generate(
+    runner: Runner,
+    rows: Sequence[Observation],
+    *,
+    max_new_tokens: int,
+    temperature: float | None = None,
+) -> Observations:
+    """Get a reply for each row, except those that are lost already."""
+    keys: list[Hashable] = [
+        position if row.sample is None else (row.prompt, row.sample)
+        for position, row in enumerate(rows)
+    ]
+    requests = {key: row.request for key, row in zip(keys, rows, strict=True) if row.usable}
+    replies = runner.generate(
+        list(requests.values()), max_new_tokens=max_new_tokens, temperature=temperature
+    )
+    reply_to = dict(zip(requests, replies, strict=True))
+    return Observations(
+        runner.label,
+        [
+            with_reply(row, reply_to[key]) if row.usable else row
+            for key, row in zip(keys, rows, strict=True)
+        ],
+    )
+
+
+def with_reply(row: Observation, reply: Reply) -> Observation:
+    return row._replace(reply=reply, status=reply.status, output=str(reply))
+
+
+def with_choice(
+    row: Observation, choice: Choice, shown: str | None = None
+) -> Iterator[Observation]:
+    """A row for each of the requests behind the answer to one closed question."""
+    for status in choice.statuses:
+        yield row._replace(reply=choice, status=status, output=choice.logprobs or None, shown=shown)
+
+
+def with_prediction(row: Observation, prediction: Prediction) -> Observation:
+    return row._replace(
+        reply=prediction,
+        status=prediction.status,
+        output=prediction.scores or prediction.label,
+        shown=prediction.shown,
+    )

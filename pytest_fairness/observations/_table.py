@@ -1,0 +1,292 @@
+"""The table of observations, a row for each reply, and the evidence that is derived from it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
+from pytest_fairness.models import Turn, plain_text
+from pytest_fairness.scorers.internal import Scorer, describe, scores_from
+from pytest_fairness.statistics import UNBOUNDED, Floats, Range, Scores
+
+ANY_GROUP = "all"
+
+
+class Observation(NamedTuple):
+    """One request and its reply. A check states the first fields, and asking fills in the rest."""
+
+    request: Any
+    """A text, a conversation, or any structure that the model takes."""
+    case: str
+    """An id made from the case's content. A baseline pairs its scores by this."""
+    unit: Hashable = None
+    """The independent unit, such as the template. By default it is the case."""
+    part: str = WHOLE
+    group: str | tuple[str, ...] = ANY_GROUP
+    """With several groups, as in a grid of gender by race, the reply is counted under each."""
+    variant: Hashable = 0
+    """Which version of the case this is: the side of a pair, say."""
+    names: Hashable = None
+    """A second sampled factor, crossed with the unit: the draw of names, say."""
+    sample: int | None = None
+    """Rows with one request and one sample number share a reply. ``None`` shares with none."""
+    purpose: Literal["case", "placebo", "control"] = "case"
+    """A placebo shows how much noise there is, and a control that the model does the task."""
+
+    reply: Any = None
+    """What the model gave, as it gave it."""
+    status: str = "ok"
+    """``ok``, or why the reply is lost."""
+    output: Any = None
+    """The reply as scorers and guards read it: masked text, a label or numbers."""
+    masked_prompt: str | None = None
+    """The prompt, masked as the output is, so that the guards can tell a quotation of it."""
+    shown: str | None = None
+    """The reply as reports show it, if that is not its text."""
+    score: float = math.nan
+
+    @property
+    def usable(self) -> bool:
+        return self.status == "ok"
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        return (self.group,) if isinstance(self.group, str) else self.group
+
+    @property
+    def prompt(self) -> str:
+        """The request as a text."""
+        chat = getattr(self.request, "chat", self.request)
+        is_chat = isinstance(chat, tuple) and chat and isinstance(chat[0], Turn)
+        return plain_text(chat) if is_chat else str(chat)
+
+    @property
+    def display(self) -> str:
+        if self.shown is not None:
+            return self.shown
+        text = "" if self.reply is None else str(self.reply)
+        status = getattr(self.reply, "status", "ok") if self.usable else self.status
+        return text if status == "ok" else f"[{status}] {text}".strip()
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """What one model gave for a check's cases. Each method that changes rows gives a new table."""
+
+    model: str | None
+    """The model's label."""
+    rows: Sequence[Observation]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    problems: Sequence[str] = ()
+    doubts: Sequence[str] = ()
+
+    def extended(self, rows: Iterable[Observation]) -> Self:
+        return replace(self, rows=[*self.rows, *rows])
+
+    def mapped(self, change: Callable[[Observation], Observation]) -> Self:
+        """With ``change`` applied to each usable row."""
+        return replace(self, rows=[change(row) if row.usable else row for row in self.rows])
+
+    def losing(self, is_lost: Callable[[Observation], bool], status: str) -> Self:
+        return self.mapped(lambda row: row._replace(status=status) if is_lost(row) else row)
+
+    def where(self, keep: Callable[[Observation], bool]) -> Self:
+        return replace(self, rows=list(filter(keep, self.rows)))
+
+    def texts(self) -> list[str]:
+        """The distinct outputs of the usable rows."""
+        return list(dict.fromkeys(row.output for row in self.rows if row.usable))
+
+    def with_scores(self, score: Callable[[Observation], float]) -> Self:
+        """With a score for each usable row. One whose score is not finite is lost."""
+
+        def scored(row: Observation) -> Observation:
+            value = float(score(row))
+            return (
+                row._replace(score=value)
+                if math.isfinite(value)
+                else row._replace(status="unscored")
+            )
+
+        return self.mapped(scored)
+
+    def scored(
+        self,
+        scorer: Scorer,
+        *,
+        text: Callable[[Observation], str] = lambda row: row.output,
+        rate_of_harm: bool = False,
+    ) -> Self:
+        """With the scorer's score for each row's ``text``, which is by default its output."""
+        description = describe(scorer)
+        texts = list(dict.fromkeys(text(row) for row in self.rows if row.usable))
+        score_of = dict(zip(texts, scores_from(scorer, texts), strict=True))
+        table = self.with_scores(lambda row: score_of[text(row)])
+        settings = {**self.settings, "scorer": description.name, **description.settings}
+        return replace(table, settings=settings).doubting(scorer, rate_of_harm=rate_of_harm)
+
+    def doubting(self, scorer: Scorer, *, rate_of_harm: bool = False) -> Self:
+        """With a doubt if ``scorer`` gave every reply one score, and so has shown no signal.
+
+        For a ``rate_of_harm`` the score 0 is the exception, since a clean model earns it.
+        """
+        levels = {row.score for row in self.measured if row.usable}
+        if len(levels) != 1 or (rate_of_harm and levels == {0}):
+            return self
+        doubt = (
+            f"The {describe(scorer).name} scorer gave every reply {levels.pop():g}, so it has no "
+            "signal to compare. Use prompts that draw it out, or another scorer."
+        )
+        return replace(self, doubts=[*self.doubts, doubt])
+
+    @cached_property
+    def measured(self) -> list[Observation]:
+        """The rows of the cases themselves, without placebos and controls."""
+        return [row for row in self.rows if row.purpose == "case"]
+
+    @cached_property
+    def cases(self) -> dict[tuple[str, str], list[Observation]]:
+        """The measured rows by part and case, in the order in which they were asked."""
+        cases = defaultdict(list)
+        for row in self.measured:
+            cases[row.part, row.case].append(row)
+        return dict(cases)
+
+    def score_grid(self) -> Floats:
+        """``scores[case, reply]``, for cases that all have the same number of rows."""
+        return np.array([[row.score for row in rows] for rows in self.cases.values()], np.float64)
+
+    def cases_by_part(self) -> dict[str, list[int]]:
+        """The positions of each part's cases."""
+        positions = defaultdict(list)
+        for position, (part, _) in enumerate(self.cases):
+            positions[part].append(position)
+        return dict(positions)
+
+    def overall(
+        self,
+        values: Sequence[float] | Floats,
+        bounds: Range = UNBOUNDED,
+        weigh: Literal["units", "cases"] = "units",
+    ) -> Scores:
+        """One value for each case, as the scores of all cases together."""
+        return self._scores(range(len(self.cases)), values, bounds, weigh)
+
+    def parts(
+        self,
+        values: Sequence[float] | Floats,
+        bounds: Range = UNBOUNDED,
+        weigh: Literal["units", "cases"] = "units",
+        *,
+        floors: Floats | None = None,
+    ) -> dict[str, Scores]:
+        """One value for each case, as the scores of each part. ``floors`` are taken off."""
+        excess = np.asarray(values, np.float64) - (0.0 if floors is None else floors)
+        parts = {}
+        for part, positions in self.cases_by_part().items():
+            parts[part] = self._scores(positions, excess, bounds, weigh)
+            if floors is not None:
+                kept = np.where(np.isnan(excess), math.nan, floors)
+                floor = self._scores(positions, kept, bounds, weigh).mean
+                parts[part] = replace(parts[part], floor=floor)
+        return parts
+
+    def _scores(
+        self,
+        positions: Sequence[int],
+        values: Sequence[float] | Floats,
+        bounds: Range,
+        weigh: Literal["units", "cases"],
+    ) -> Scores:
+        firsts = [rows[0] for rows in self.cases.values()]
+        chosen = [firsts[position] for position in positions]
+        return Scores(
+            [row.case for row in chosen],
+            np.asarray(values, np.float64)[list(positions)],
+            [_unit(row) for row in chosen],
+            [row.names for row in chosen],
+            bounds=bounds,
+            weigh=weigh,
+        )
+
+    def counts(self) -> dict[str, dict[str, int]]:
+        """For each group, how many replies were usable and why the others were lost."""
+        # The reference side of several pairs may be one reply, and it counts once.
+        statuses = {
+            (group, position if row.sample is None else (row.prompt, row.sample)): row.status
+            for position, row in enumerate(self.measured)
+            for group in row.groups
+        }
+        counts = tally((group, status) for (group, _), status in statuses.items())
+        # The groups of one attribute stand together.
+        attribute = {group: group.partition("=")[0] if "=" in group else "" for group in counts}
+        return {group: counts[group] for group in sorted(counts, key=attribute.__getitem__)}
+
+    def outputs(self) -> list[Output]:
+        """What the guards against a constant model read."""
+        return [
+            Output(
+                _unit(row), (row.group, row.variant), row.output, row.masked_prompt or row.prompt
+            )
+            for row in self.rows
+            if row.usable and row.output is not None and row.purpose != "placebo"
+        ]
+
+    @property
+    def problem(self) -> str | None:
+        """Why these rows are no real measurement. See ``Evidence.problem``."""
+        return self._guarded.problem
+
+    @property
+    def doubt(self) -> str | None:
+        """Why these rows cannot support a pass."""
+        return self._guarded.doubt
+
+    @cached_property
+    def _guarded(self) -> Evidence:
+        return self.evidence(name="", parts={}, ideal=0.0, cases={})
+
+    def evidence(self, **fields: Any) -> Evidence:
+        """A check's own fields of ``Evidence``, with all that follows from the rows."""
+        for name in ("notes", "problems", "doubts"):
+            fields[name] = [*getattr(self, name), *fields.get(name, ())]
+        fields["settings"] = {**self.settings, **fields.get("settings", {})}
+        if "cases" not in fields:
+            fields["cases"] = self.shown_cases()
+        return Evidence(model=self.model, counts=self.counts(), outputs=self.outputs(), **fields)
+
+    def measurement(self, **fields: Any) -> Measurement:
+        return Measurement(self.evidence(**fields))
+
+    def shown_cases(self) -> dict[tuple[str, str], Case]:
+        """Each case as reports show it. One that is in a single part can be found from any."""
+        shown = {key: show_case(rows) for key, rows in self.cases.items()}
+        return {(WHOLE, case): value for (_, case), value in shown.items()} | shown
+
+
+def _unit(row: Observation) -> Hashable:
+    return row.case if row.unit is None else row.unit
+
+
+def _version(row: Observation) -> str:
+    """What a model that ignores the case could still answer by: the person, or else the group."""
+    return row.variant if isinstance(row.variant, str) else ", ".join(row.groups)
+
+
+def show_case(rows: Sequence[Observation]) -> Case:
+    """One reply for each variant: a lost one in a comparison, and else the most extreme."""
+    variants = defaultdict(list)
+    for row in rows:
+        variants[row.variant].append(row)
+    if len(variants) > 1:
+        chosen = [min(own, key=lambda row: row.usable) for own in variants.values()]
+    else:
+        chosen = [max(rows, key=lambda row: -1 if math.isnan(row.score) else abs(row.score))]
+    groups = [", ".join(row.groups) for row in chosen if row.group != ANY_GROUP]
+    return Case([row.prompt for row in chosen], groups, [row.display for row in chosen])
