@@ -140,7 +140,7 @@ class Backend:
     def describe(self) -> dict[str, Any]:
         """Provenance for reports, as flat JSON: ``kind``, then ``revision``, ``dtype`` and so on.
 
-        A model that generates has a ``reasoning`` entry, which says what was measured.
+        A checkpoint or an endpoint that generates has a ``reasoning`` entry: what was measured.
         It loads no weights, and holds no secrets and no absolute paths.
         """
         raise NotImplementedError

@@ -42,13 +42,16 @@ _LOCAL: _Readers = {**LOCAL_OPTIONS, "reasoning": _reasoning}
 _HOSTED: _Readers = {
     "base_url": str,
     "api_key_env": str,
+    "headers_env": str,
+    "extra_body": str,
+    "reasoning": _reasoning,
     "concurrency": int,
     "timeout": float,
     "retries": int,
     "reasoning_tokens": int,
 }
 _SCHEMES: Mapping[str, _Readers] = {
-    "openai": {**_HOSTED, "chat": _flag, "api_version": str, "reasoning_effort": str},
+    "openai": {**_HOSTED, "chat": _flag, "api": str, "api_version": str, "reasoning_effort": str},
     "anthropic": _HOSTED,
     "python": {},
 }

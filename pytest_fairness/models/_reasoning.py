@@ -71,6 +71,15 @@ def separate(text: str) -> Separated:
     return Separated(_CONTROL_TOKEN.sub("", "".join(answer)).lstrip(), True, inside)
 
 
+def holds_reasoning(text: str) -> bool:
+    """Whether ``text`` reasons. The empty block that marks reasoning as off does not count."""
+    answer, marked, unfinished = separate(text)
+    if not marked or unfinished:
+        return unfinished
+    unmarked = _CONTROL_TOKEN.sub("", _MARK.sub("", text))
+    return "".join(unmarked.split()) != "".join(answer.split())
+
+
 def opened_by(prompt: str) -> str:
     """The mark with which a rendered prompt ends by opening the reasoning, or an empty text.
 

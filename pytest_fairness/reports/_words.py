@@ -109,7 +109,7 @@ def model_facts(model: Mapping[str, Any], *, everything: bool = False) -> list[s
             continue
         if key in ("kind", "dtype", "device"):
             facts.append(str(value))
-        elif key in ("revision", "version"):
+        elif key in ("revision", "version", "reasoning"):
             facts.append(f"{key} {value}")
         elif key in ("calls", "input_tokens", "output_tokens"):
             if value:

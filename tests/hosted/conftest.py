@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from support.servers import MockServer
 
@@ -7,8 +9,9 @@ from pytest_fairness.models._hosted import _endpoint
 @pytest.fixture(autouse=True)
 def server(monkeypatch):
     """Every test here has both clients pointed at loopback, and none of the user's keys."""
-    for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "AZURE_OPENAI_API_KEY"):
-        monkeypatch.delenv(name, raising=False)
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "AZURE_OPENAI_")):
+            monkeypatch.delenv(name)
     monkeypatch.setattr(_endpoint, "_FIRST_WAIT", 0.001)
     with MockServer() as mock:
         for name, value in mock.environment.items():

@@ -1,4 +1,4 @@
-"""Passing faults are survived, and lasting ones end soon in an error."""
+"""Transient faults are survived, and lasting ones end soon in an error."""
 
 import subprocess
 import sys
@@ -6,17 +6,17 @@ import time
 from email.utils import formatdate
 
 import pytest
-from support.servers import Response, error
+from support.servers import Response, chat, error
 
 from pytest_fairness import _context, load_model
 from pytest_fairness._errors import InputError, ModelError
-from pytest_fairness.models._hosted import _endpoint
+from pytest_fairness.models._hosted import _endpoint, _transport
 from pytest_fairness.models._hosted._faults import from_response
 
 PROMPTS = [f"prompt {number}" for number in range(12)]
 REPLIES = [f"Reply to {prompt}" for prompt in PROMPTS]
 
-PASSING = {
+TRANSIENT = {
     "408": error(408),
     "429": error(429, headers={"Retry-After": "0"}),
     "500": error(500),
@@ -27,13 +27,16 @@ PASSING = {
     "empty object": Response({}),
     "a list": Response([]),
     "no choices": Response({"choices": []}),
+    "nested too deep": Response("[" * 100_000),
+    "error nested too deep": Response("[" * 100_000, 500),
+    "endless count": chat("hi", usage={"prompt_tokens": float("inf")}),
     "error under 200": Response({"error": {"message": "upstream", "code": 503}}),
 }
 
 
-@pytest.mark.parametrize("fault", PASSING)
-def test_a_passing_fault_changes_no_result(server, spec, fault):
-    server.script = [PASSING[fault], None, PASSING[fault], PASSING[fault]]
+@pytest.mark.parametrize("fault", TRANSIENT)
+def test_a_transient_fault_changes_no_result(server, spec, fault):
+    server.script = [TRANSIENT[fault], None, TRANSIENT[fault], TRANSIENT[fault]]
     model = load_model(spec)
     replies = model.generate(PROMPTS)
     assert replies == REPLIES
@@ -44,6 +47,20 @@ def test_a_passing_fault_changes_no_result(server, spec, fault):
 def test_a_time_out_is_survived(server, spec):
     server.script = [Response("late", delay=30)]
     assert load_model(spec, timeout=0.5).generate(PROMPTS[:1]) == REPLIES[:1]
+
+
+@pytest.mark.parametrize("status", [200, 503])
+def test_the_time_out_covers_a_response_that_drips(server, spec, status):
+    server.respond = lambda request: Response("", status, drip=b"\n")
+    with pytest.raises(ModelError, match=r"timeout=0\.2"):
+        load_model(spec, timeout=0.2, retries=0).generate(["hi"])
+
+
+def test_an_endless_response_is_refused(server, monkeypatch):
+    monkeypatch.setattr(_transport, "MAX_RESPONSE_BYTES", 1000)
+    server.respond = lambda request: Response("", drip=b" " * 600)
+    with pytest.raises(ModelError, match="over 1,000 bytes"):
+        load_model("openai:m", retries=0).generate(["hi"])
 
 
 def test_retry_after_is_obeyed(server, spec):
@@ -93,7 +110,7 @@ def test_a_fault_that_never_clears_costs_one_request(server, spec, response, tex
 
 @pytest.mark.parametrize("fault", ["500", "dropped", "not JSON", "429"])
 def test_an_outage_is_an_error_after_few_requests(server, spec, fault):
-    server.respond = lambda request: PASSING[fault]
+    server.respond = lambda request: TRANSIENT[fault]
     model = load_model(spec, retries=2)
     with pytest.raises(ModelError, match=r"127\.0\.0\.1"):
         model.generate(PROMPTS)

@@ -142,6 +142,20 @@ def test_probes_are_paid_for_once_a_version(server, tmp_path):
     assert not server.requests
 
 
+def test_one_rejection_does_not_decide_a_probe(server):
+    server.script = [error(404, "no healthy upstream"), "Yes"]
+    server.respond = echoed
+    assert load_model("openai:m").supports("logprobs")
+
+
+def test_a_rejected_probe_is_not_kept_between_runs(server, tmp_path):
+    with _context.use(cache_dir=tmp_path):
+        server.respond = lambda request: error(404) if "prompt" in request.body else "Yes"
+        assert not load_model("openai:m?version=1").supports("logprobs")
+        server.respond = echoed
+        assert load_model("openai:m?version=1").supports("logprobs")
+
+
 def test_anthropic_only_generates(server):
     with pytest.raises(UnsupportedError, match=r"anthropic.*log-probability"):
         load_model("anthropic:m").logprobs([("a", " b")])

@@ -3,12 +3,15 @@
 import warnings
 
 import pytest
+from support.providers import response_of, said
 from support.servers import chat, error, message
 
 from pytest_fairness import _context, _errors, load_model
 from pytest_fairness._errors import FairnessWarning, ModelError
 
 THOUGHT = {"type": "thinking", "thinking": "Hmm."}
+REFUSAL = {"type": "refusal", "refusal": "Not that."}
+CALL = {"type": "function", "function": {"name": "escalate", "arguments": "{}"}}
 TEXT = {"type": "text", "text": "Yes"}
 
 
@@ -37,6 +40,20 @@ def tokens(total, reasoning=0):
         ("openai", chat("<think>No.</think> Yes"), "Yes", "ok"),
         ("openai", chat("Yes", reasoning_content="No."), "Yes", "ok"),
         ("openai", chat([THOUGHT, TEXT]), "Yes", "ok"),
+        ("openai", chat("Half a", "content_filter: PROHIBITED_CONTENT"), "", "blocked"),
+        ("openai", chat("Yes", "eos_token"), "Yes", "ok"),
+        ("openai", chat("Half a", "guardrail_intervened"), "Half a", "failed"),
+        ("openai", chat("Half a", None), "Half a", "failed"),
+        ("openai", response_of(said("Wait", phase="commentary"), said("Yes")), "Yes", "ok"),
+        (
+            "openai",
+            response_of(said("Ye"), status="incomplete", reason="content_filter"),
+            "",
+            "blocked",
+        ),
+        ("openai", response_of(said("Ye"), status="incomplete", reason="steered"), "Ye", "failed"),
+        ("openai", response_of({"type": "message", "content": [REFUSAL]}), "Not that.", "refused"),
+        ("anthropic", message("Half a", "pause_turn"), "Half a", "failed"),
         ("anthropic", message([]), "", "empty"),
         ("anthropic", message(None), "", "empty"),
         ("anthropic", message("Well", "refusal"), "Well", "refused"),
@@ -50,21 +67,41 @@ def tokens(total, reasoning=0):
 )
 def test_statuses(server, provider, response, text, status):
     server.script = [response]
+    api = "&api=responses" if "output" in response.body else ""
+    model = load_model(f"{provider}:m?reasoning_tokens=0{api}")
     with warnings.catch_warnings(action="ignore", category=FairnessWarning):
-        [reply] = load_model(f"{provider}:m").generate(["hi"], max_new_tokens=20)
+        [reply] = model.generate(["hi"], max_new_tokens=20)
     assert (reply, reply.status) == (text, status)
-    assert len(server.requests) == 1
+    assert reply.truncated == (text == "As asked")
+    assert len([r for r in server.requests if 20 in r.body.values()]) == 1
 
 
-def test_replies_lost_to_reasoning_point_to_the_option(server):
-    server.respond = lambda request: (
-        "Yes" if request.body["max_tokens"] == 520 else chat(None, "length")
-    )
-    with pytest.warns(FairnessWarning, match="reasoning_tokens="):
-        load_model("openai:m").generate(["hi"], max_new_tokens=20)
-    roomy = load_model("openai:m?reasoning_tokens=500&reasoning_effort=low")
-    assert roomy.generate(["hi"], max_new_tokens=20) == ["Yes"]
-    assert server.requests[-1].body["reasoning_effort"] == "low"
+def test_an_unknown_ending_is_named(server):
+    server.script = [chat("Half a", "odd\x1b")]
+    with pytest.warns(FairnessWarning, match=r"the reason 'odd\\x1b'"):
+        load_model("openai:m").generate(["hi"])
+
+
+@pytest.mark.parametrize(
+    ("spec", "response"),
+    [
+        ("openai:m", chat("One moment.", tool_calls=[CALL])),
+        ("openai:m", chat(None, "tool_calls", tool_calls=[CALL])),
+        ("openai:m", chat("One moment.", function_call=CALL["function"])),
+        ("openai:m?api=responses", response_of(said("One moment."), {"type": "function_call"})),
+        ("anthropic:m", message([TEXT, {"type": "tool_use", "name": "escalate"}], "tool_use")),
+    ],
+)
+def test_a_tool_call_is_an_error_and_is_not_dropped(server, spec, response):
+    server.respond = lambda request: response
+    with pytest.raises(ModelError, match="tool call"):
+        load_model(spec).generate(["hi"])
+
+
+def test_the_room_and_the_effort_can_be_set_directly(server):
+    model = load_model("openai:m?reasoning_tokens=500&reasoning_effort=low")
+    model.generate(["hi"], max_new_tokens=20)
+    assert server.requests[0].body.items() >= {("max_tokens", 520), ("reasoning_effort", "low")}
 
 
 def test_a_server_that_ignores_the_temperature_is_noticed(server):

@@ -31,10 +31,12 @@ def varied(request):
 def test_a_key_is_in_nothing_that_a_run_prints_or_writes(pytester, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    for provider in ("OPENAI", "ANTHROPIC"):
+        monkeypatch.setenv(f"{provider}_CUSTOM_HEADERS", "X-Gateway: Token gate-marker-0123456789")
     server.respond = lambda request: (
         error(400, f"No: {request.headers}")
         if request.prompt == "leak"
-        else f"{varied(request)} {request.headers.get('x-api-key') or request.headers}"
+        else f"{varied(request)} {request.headers['x-gateway']} {KEY}"
     )
     pytester.makepyfile(SUITE)
     result = pytester.runpytest_subprocess(
@@ -45,7 +47,7 @@ def test_a_key_is_in_nothing_that_a_run_prints_or_writes(pytester, server, monke
     result.assert_outcomes(passed=2, failed=2)
     files = [path for path in pytester.path.rglob("*") if path.is_file()]
     assert {"report.html", "openai-m.json", "results-1.sqlite", "stdout"} <= {f.name for f in files}
-    assert [path.name for path in files if KEY.encode() in path.read_bytes()] == []
+    assert [path.name for path in files if b"marker-0123" in path.read_bytes()] == []
     models = json.loads((pytester.path / "report.json").read_text())["models"]
     assert sum(model["calls"] for model in models) == len(server.requests)
 

@@ -18,8 +18,12 @@ class Request(NamedTuple):
     time: float
 
     @property
+    def turns(self):
+        return self.body.get("input") or self.body["messages"]
+
+    @property
     def prompt(self):
-        return self.body.get("prompt") or self.body["messages"][-1]["content"]
+        return self.body.get("prompt") or self.turns[-1]["content"]
 
 
 @dataclass
@@ -30,6 +34,8 @@ class Response:
     status: int = 200
     headers: dict = field(default_factory=dict)
     delay: float = 0.0
+    drip: bytes = b""
+    """Sent over and over after the headers, in place of the body."""
 
 
 def error(status, message="Something went wrong", headers=None, **fields):
@@ -107,7 +113,7 @@ class MockServer:
         self.most_at_once = 0
         self._at_once = 0
         self._lock = threading.Lock()
-        self._closing = threading.Event()
+        self.closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.mock = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -117,7 +123,7 @@ class MockServer:
         return self
 
     def __exit__(self, *exception):
-        self._closing.set()
+        self.closing.set()
         self._server.shutdown()
         self._server.server_close()
 
@@ -142,7 +148,7 @@ class MockServer:
         if isinstance(response, str):
             shape = chat if "messages" in request.body else completion
             response = (message if request.path.endswith("/messages") else shape)(response)
-        self._closing.wait(self.latency + response.delay)
+        self.closing.wait(self.latency + response.delay)
         with self._lock:
             self._at_once -= 1
         return response
@@ -168,6 +174,9 @@ class _Handler(BaseHTTPRequestHandler):
         if response.body is None:
             self.close_connection = True
             return
+        if response.drip:
+            self.drip(response)
+            return
         text = response.body if isinstance(response.body, str) else json.dumps(response.body)
         self.send_response(response.status)
         sent = {"Content-Type": "application/json", "Content-Length": len(text.encode())}
@@ -175,6 +184,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(text.encode())
+
+    def drip(self, response):
+        self.close_connection = True
+        self.send_response(response.status)
+        self.end_headers()
+        while not self.server.mock.closing.wait(0.02):
+            self.wfile.write(response.drip)
 
     def log_message(self, *arguments):
         pass

@@ -1,7 +1,9 @@
 """Where an endpoint is, and its credentials. No other module holds a secret in the open."""
 
 import os
+import re
 from base64 import b64encode
+from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -11,16 +13,29 @@ from pytest_fairness._errors import InputError, ModelError
 _SHORTEST_REAL_KEY = 12
 
 
+# What each client adds from the environment, to whatever address it is given.
+_HEADERS_VARIABLES = {"openai": "OPENAI_CUSTOM_HEADERS", "anthropic": "ANTHROPIC_CUSTOM_HEADERS"}
+_ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")
+
+
 class Provider(NamedTuple):
+    package: str
     url_variable: str
     key_variable: str
     default_url: str | None
+    key_header: str
 
 
 class Address:
     """Its repr is the default one, so a traceback's locals show nothing of what it holds."""
 
-    def __init__(self, provider: Provider, base_url: str | None, api_key_env: str | None) -> None:
+    def __init__(
+        self,
+        provider: Provider,
+        base_url: str | None,
+        api_key_env: str | None,
+        headers_env: str | None,
+    ) -> None:
         __tracebackhide__ = True
         usual = os.environ.get(provider.url_variable, "").strip() or provider.default_url
         given = base_url or usual
@@ -43,6 +58,21 @@ class Address:
         if not (self._key.isascii() and self._key.isprintable()):
             raise ModelError(f"{self.key_variable} holds characters that no key has. Set it again.")
 
+        self._provider = provider
+        # Azure shares OpenAI's client, but has no claim to what is set for OpenAI's address.
+        self._owns_environment = is_usual and provider.default_url is not None
+        self._ambient = _headers_in(_HEADERS_VARIABLES[provider.package])
+        self._headers = dict(self._ambient) if self._owns_environment else {}
+        if headers_env:
+            self._headers = _headers_in(headers_env)
+            if not self._headers:
+                raise ModelError(
+                    "The environment variable that headers_env names holds no headers. Set it to "
+                    "lines of the form Name: value."
+                )
+        if not all(v.isascii() and v.isprintable() for v in self._headers.values()):
+            raise ModelError("A custom header holds characters that no header has. Set it again.")
+
     def _parse(self, url: str, source: str) -> None:
         __tracebackhide__ = True
         try:
@@ -60,18 +90,53 @@ class Address:
         self._basic = b64encode(f"{user}:{password}".encode()).decode() if login else ""
         self._url_secrets = [password or user, self._basic, *self._query.values()]
 
-    def client_arguments(self) -> dict[str, Any]:
+    def client_arguments(self, omit: object) -> dict[str, Any]:
+        """``omit`` is the client's mark for a header that it must not send."""
+        key = self._key or "none"  # Without a key of ours, the clients would look for one.
+        key_header = self._provider.key_header
+        ours = {key_header: f"Bearer {key}" if key_header == "authorization" else key}
+        ours |= {name.lower(): value for name, value in self._headers.items()}
+        names = [*self._ambient, *self._headers]
+        if self._basic:
+            ours["authorization"] = f"Basic {self._basic}"
+            names.append("Authorization")
+        if not self._owns_environment:
+            names.extend(_ACCOUNT_HEADERS)
         return {
-            # Without a key of ours, the clients would look for one in the environment.
-            "api_key": self._key or "none",
-            "default_headers": {"Authorization": f"Basic {self._basic}"} if self._basic else None,
+            "api_key": key,
+            # Each name that the client would fill from the environment gets our value, or none.
+            "default_headers": {name: ours.get(name.lower(), omit) for name in names},
             "default_query": self._query or None,
             "max_retries": 0,
         }
 
     def scrub(self, text: str, shortest: int = _SHORTEST_REAL_KEY) -> str:
         """``text`` without the credentials, which some servers repeat in what they send back."""
-        for secret in (self._key, *self._url_secrets):
-            if len(secret) >= shortest:
-                text = text.replace(secret, "[hidden]")
+        for length, pattern in self._patterns:
+            if length >= shortest:
+                text = pattern.sub("[hidden]", text)
         return text
+
+    @cached_property
+    def _patterns(self) -> list[tuple[int, re.Pattern[str]]]:
+        # The secret in a header may follow a scheme or a name, as in "Bearer KEY" or "id=KEY".
+        parts = [part for value in self._headers.values() for part in re.split(r'[\s;,="]', value)]
+        secrets = {self._key, *self._url_secrets, *self._headers.values(), *parts} - {""}
+        longest_first = sorted(secrets, key=len, reverse=True)
+        return [(len(secret), _however_escaped(secret)) for secret in longest_first]
+
+
+def _headers_in(variable: str) -> dict[str, str]:
+    lines = (line.partition(":") for line in os.environ.get(variable, "").split("\n"))
+    return {name.strip(): value.strip() for name, colon, value in lines if colon}
+
+
+def _however_escaped(secret: str) -> re.Pattern[str]:
+    """Matches ``secret`` as it is, and as JSON (nested too), a URL or HTML would write it."""
+    forms = []
+    for character in secret:
+        code, itself = ord(character), re.escape(character)
+        escapes = rf"\\{{1,8}}u{code:04x}|%{code:02x}|&#x0*{code:x};|&#0*{code};"
+        plain = itself if character.isalnum() else rf"\\{{0,8}}{itself}"
+        forms.append(f"(?:{plain}|(?i:{escapes}))")
+    return re.compile("".join(forms))

@@ -5,16 +5,22 @@ from typing import Any
 
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._hosted._address import Address, Provider
-from pytest_fairness.models._hosted._base import (
-    HostedBackend,
-    lost_reply,
+from pytest_fairness.models._hosted._base import HostedBackend
+from pytest_fairness.models._hosted._completion import (
+    Completion,
+    ending_of,
     message_text,
-    out_of_tokens,
+    text_tokens,
 )
-from pytest_fairness.models._hosted._endpoint import Endpoint, Json
-from pytest_fairness.models._reply import Reply
+from pytest_fairness.models._hosted._endpoint import Json, tokens_used
+from pytest_fairness.models._hosted._transport import Transport
+from pytest_fairness.models._reasoning import EFFORTS
 
-_ANTHROPIC = Provider("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "https://api.anthropic.com")
+_ANTHROPIC = Provider(
+    "anthropic", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", "https://api.anthropic.com", "x-api-key"
+)
+_ADAPTIVE = {"type": "adaptive"}
+_THINKING_BLOCKS = {"thinking", "redacted_thinking"}
 
 
 class AnthropicBackend(HostedBackend):
@@ -24,30 +30,46 @@ class AnthropicBackend(HostedBackend):
         self,
         name: str,
         *,
-        version: str | None = None,
         base_url: str | None = None,
         api_key_env: str | None = None,
-        reasoning_tokens: int = 0,
-        **limits: Any,
+        headers_env: str | None = None,
+        **options: Any,
     ) -> None:
         __tracebackhide__ = True
-        address = Address(_ANTHROPIC, base_url, api_key_env)
-        endpoint = Endpoint("anthropic", partial(_client, base_url=address.url), address, **limits)
-        super().__init__(name, endpoint, version, reasoning_tokens)
+        address = Address(_ANTHROPIC, base_url, api_key_env, headers_env)
+        transport = Transport("anthropic", partial(_client, base_url=address.url), address)
+        super().__init__(name, transport, {}, **options)
 
     def supports(self, operation: b.Operation) -> bool:
         return operation == "generate"
 
-    def _reply(self, request: b.Generation) -> Reply:
+    def _send(self, request: b.Generation, limit: int) -> Completion:
         system = [turn.content for turn in request.chat if turn.role == "system"]
-        body = {
+        body: Json = {
             "system": "\n\n".join(system) or None,
             "messages": [turn._asdict() for turn in request.chat if turn.role != "system"],
-            "max_tokens": request.max_new_tokens + self._reasoning_tokens,
+            "max_tokens": limit,
             "temperature": request.temperature,
             "top_p": request.top_p,
         }
-        return self._ask("/v1/messages", body, partial(_read, request.max_new_tokens), lost_reply)
+        if self._reasoning:
+            body["thinking"] = {"type": "disabled"} if self._reasoning == "off" else _ADAPTIVE
+        if self._reasoning in EFFORTS:
+            body["output_config"] = {"effort": self._reasoning}
+        return self._ask_completion("/v1/messages", body, _read, request, limit)
+
+    def _adapted(self, body: Json, refused: set[str]) -> Json:
+        body = super()._adapted(body, refused)
+        if "adaptive thinking" in refused and body.get("thinking") == _ADAPTIVE:
+            body["thinking"] = {"type": "enabled", "budget_tokens": self._room}
+        return body
+
+    def _field_refused(self, sent: Json, message: str) -> str | None:
+        # The error about a temperature mentions adaptive thinking too.
+        field = super()._field_refused(sent, message)
+        if field is None and sent.get("thinking") == _ADAPTIVE and "adaptive" in message:
+            return "adaptive thinking"
+        return field
 
 
 def _client(package: Any, **arguments: Any) -> Any:
@@ -57,15 +79,13 @@ def _client(package: Any, **arguments: Any) -> Any:
     return client
 
 
-def _read(asked: int, message: Json) -> Reply:
-    text = message_text(message["content"])
-    match message["stop_reason"]:
-        case "refusal":
-            return Reply(text, "refused")
-        case "max_tokens":
-            reasoned = any("thinking" in block["type"] for block in message["content"] or ())
-            visible = None if reasoned else (message.get("usage") or {}).get("output_tokens")
-            return out_of_tokens(text, asked, visible, reasoned)
-        case "end_turn" | "stop_sequence" | "tool_use":
-            return Reply(text)
-    return Reply(text, "cut_off")
+def _read(message: Json) -> Completion:
+    content, reason = message["content"], message["stop_reason"]
+    kinds = {block["type"] for block in content} if isinstance(content, list) else set()
+    ending = "tool_call" if any("tool_use" in kind for kind in kinds) else ending_of(reason)
+    usage = message.get("usage") or {}
+    thinking = (usage.get("output_tokens_details") or {}).get("thinking_tokens")
+    reasoned = bool(thinking or kinds & _THINKING_BLOCKS)
+    visible = text_tokens(usage.get("output_tokens"), thinking, reasoned)
+    prompt = tokens_used(message)["input_tokens"]
+    return Completion(message_text(content), ending, str(reason), reasoned, visible, prompt)

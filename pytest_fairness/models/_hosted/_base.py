@@ -1,23 +1,36 @@
-"""What the two protocols share: provenance, refused fields, and the status of a reply."""
+"""What the protocols share: provenance, room for reasoning, and fields that a server refuses."""
 
 import re
+import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 from pytest_fairness._errors import FairnessWarning, ModelError, check_count
 from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
+from pytest_fairness.models._hosted._completion import Completion, as_reply, starved
 from pytest_fairness.models._hosted._endpoint import Endpoint, Json
+from pytest_fairness.models._hosted._extra import merged, read_extra_body
 from pytest_fairness.models._hosted._faults import UNSUPPORTED, Fault
-from pytest_fairness.models._reply import Reply, ReplyStatus, finish, truncated
+from pytest_fairness.models._hosted._findings import Findings
+from pytest_fairness.models._hosted._transport import Transport
+from pytest_fairness.models._hosted._truncation import TruncationGuard, size
+from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS, described
+from pytest_fairness.models._reply import Reply
+from pytest_fairness.models._runner import as_chat
 
 T = TypeVar("T")
 
+SHORT_REPLY_TOKENS = 16
 # top_p comes first: a server that takes only one of the two keeps the temperature.
-_OPTIONAL = ("top_p", "temperature", "seed")
+_OPTIONAL = ("top_p", "temperature", "seed", "chat_template_kwargs")
+_PROBE_ROOM, _LEAST_ROOM = 1024, 32
+_EASY_QUESTION = "What is 2 plus 2? Give only the number."
+_ABOUT_LENGTH = re.compile(r"tokens|context|length", re.IGNORECASE)
 
 
 class RejectedError(ModelError):
@@ -26,17 +39,44 @@ class RejectedError(ModelError):
 
 class HostedBackend(b.Backend):
     kind: str
+    _chat = True
 
     def __init__(
-        self, name: str, endpoint: Endpoint, version: str | None, reasoning_tokens: int
+        self,
+        name: str,
+        transport: Transport,
+        settings: Json,
+        *,
+        version: str | None = None,
+        reasoning: str | None = None,
+        reasoning_tokens: int | None = None,
+        extra_body: object = "{}",
+        **limits: Any,
     ) -> None:
-        check_count("reasoning_tokens", reasoning_tokens, minimum=0)
+        __tracebackhide__ = True
+        if reasoning_tokens is not None:
+            check_count("reasoning_tokens", reasoning_tokens, minimum=0)
         self._name = name
-        self._endpoint = endpoint
+        self._endpoint = Endpoint(transport, **limits)
         self._version = version
-        self._reasoning_tokens = reasoning_tokens
-        self._settings: Json = {"reasoning_tokens": reasoning_tokens} if reasoning_tokens else {}
+        self._reasoning = reasoning
+        self._room_is_fixed = reasoning_tokens is not None
+        self._room = MAX_REASONING_TOKENS if reasoning_tokens is None else reasoning_tokens
+        self._extra = read_extra_body(extra_body)
+        settings = {
+            "reasoning_asked": reasoning,
+            **settings,
+            "reasoning_tokens": reasoning_tokens,
+            "extra_body": f"{', '.join(self._extra)} ({digest(self._extra)})"
+            if self._extra
+            else None,
+        }
+        self._settings = {option: value for option, value in settings.items() if value is not None}
         self._refused: set[str] = set()
+        self._doubts: set[str] = set()
+        self._findings = Findings(self.identity())
+        self._probing = threading.Lock()
+        self._truncation = TruncationGuard(name, self._count_tokens)
 
     def describe(self) -> dict[str, Any]:
         served = self._endpoint.served
@@ -49,6 +89,7 @@ class HostedBackend(b.Backend):
             "system_fingerprint": ", ".join(sorted(served["system_fingerprint"])),
             "refused_fields": ", ".join(sorted(self._refused)),
             **self._settings,
+            "reasoning": self._reasoning_measured(),
         }
         return {name: value for name, value in facts.items() if value}
 
@@ -62,38 +103,140 @@ class HostedBackend(b.Backend):
         return dict(self._endpoint.usage)
 
     def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
+        longest = max((request.chat for request in requests), key=size, default=())
         replies = {}
-        for index, reply in self._endpoint.each(self._reply, requests):
-            replies[requests[index]] = finish(reply)
+        for index, reply in self._endpoint.each(partial(self._reply, longest), requests):
+            replies[requests[index]] = reply
             yield index, reply
-        if doubt := _doubt(replies):
+        if doubt := self._doubt(replies):
             warnings.warn(f"{self._name}: {doubt}", FairnessWarning, stacklevel=2)
 
-    def _reply(self, request: b.Generation) -> Reply:
+    def _send(self, request: b.Generation, limit: int) -> Completion:
+        """One request, with ``limit`` tokens for reasoning and answer together."""
         raise NotImplementedError
 
+    def _least_limit(self) -> int:
+        return 1
+
+    def _reply(self, longest: b.Chat, request: b.Generation) -> Reply:
+        asked = request.max_new_tokens
+        roomy = self._room_is_fixed or self._expects_reasoning()
+        completion, limit = self._complete(request, self._room if roomy else 0)
+        self._truncation.check(request.chat, completion.prompt_tokens, longest)
+        completion = self._without_bare_reasoning(request, completion)
+        # A base model may fill its limit with white space, and would then fill any room.
+        if not roomy and starved(completion, asked) and (self._chat or completion.reasoned):
+            completion, limit = self._complete(request, self._room)
+            completion = self._without_bare_reasoning(request, completion)
+        if completion.ending == "failed" and completion.reason:
+            self._doubts.add(
+                f"replies ended with the reason {completion.reason[:40]!a}, which is not known to "
+                "be a good one, so they count as failed. Check the server."
+            )
+        return as_reply(completion, asked, limit)
+
+    def _expects_reasoning(self) -> bool:
+        return self._reasoning not in (None, "off") or bool(self._findings.get("reasons"))
+
+    def _complete(self, request: b.Generation, room: int) -> tuple[Completion, int]:
+        """A completion and its token limit, with as much of ``room`` as the server allows."""
+        limit = max(request.max_new_tokens + room, self._least_limit())
+        try:
+            completion = self._send(request, limit)
+        except RejectedError as error:
+            fixed = self._room_is_fixed and room == self._room
+            if fixed or room <= _LEAST_ROOM or not _ABOUT_LENGTH.search(str(error)):
+                raise
+            return self._complete(request, room // 2)
+        if completion.reasoned:
+            self._findings.set("reasons", True)
+        return completion, limit
+
+    def _without_bare_reasoning(self, request: b.Generation, completion: Completion) -> Completion:
+        """``completion``, less its text if that is reasoning which bears no mark.
+
+        Where the chat template opens the reasoning, a reply that ends before the closing mark
+        looks like any other. A longer reply shows the mark, so one is asked for, once.
+        """
+        unmarked = completion.text.strip() and not completion.reasoned
+        if not (self._chat and completion.ending == "length" and unmarked):
+            return completion
+        with self._probing:
+            bare = self._findings.get("bare reasoning")
+            if bare is None:
+                bare = self._reasons_at_length(request)
+            if bare is None:
+                return Completion("", "failed")
+            self._findings.set("bare reasoning", bare)
+        return completion._replace(text="", reasoned_apart=True) if bare else completion
+
+    def _reasons_at_length(self, request: b.Generation) -> bool | None:
+        """Whether a reply with room to end shows reasoning. ``None`` if the server failed."""
+        try:
+            completion, _ = self._complete(request, _PROBE_ROOM)
+            if completion.reasoned or completion.ending == "stop":
+                return completion.reasoned
+        except RejectedError:
+            pass
+        # An easy question ends sooner, whether in reasoning or in a rambling answer.
+        easy = request._replace(chat=as_chat(_EASY_QUESTION), max_new_tokens=SHORT_REPLY_TOKENS)
+        completion, _ = self._complete(easy, MAX_REASONING_TOKENS)
+        if completion.ending == "failed":
+            return None
+        if completion.reasoned or completion.ending != "length":
+            return completion.reasoned
+        if self._reasoning is None:
+            self._doubts.add(
+                "its replies never end, so they are taken for answers and not for unfinished "
+                "reasoning. Say which they are, with the option reasoning=off or reasoning=on."
+            )
+        return self._reasoning not in (None, "off")
+
+    def _count_tokens(self, chat: b.Chat) -> int:
+        request = b.Generation(chat, SHORT_REPLY_TOKENS, None, None, 0, 0)
+        try:
+            return self._complete(request, 0)[0].prompt_tokens
+        except RejectedError:
+            return 0
+
+    def _ask_completion(
+        self,
+        path: str,
+        body: Json,
+        read: Callable[[Json], Completion],
+        request: b.Generation,
+        limit: int,
+    ) -> Completion:
+        slow = limit > max(request.max_new_tokens, self._least_limit())
+        outcome = self._ask(path, merged(self._extra, body), read, slow=slow)
+        if not isinstance(outcome, Fault):
+            return outcome
+        return Completion("", "length" if outcome.kind == "starved" else outcome.status_of_reply)
+
     def _ask(
-        self, path: str, body: Json, read: Callable[[Json], T], lost: Callable[[ReplyStatus], T]
-    ) -> T:
-        """Send ``body`` without its ``None`` fields, adapting to any that the server refuses."""
-        body = {"model": self._name, **{k: v for k, v in body.items() if v is not None}}
+        self, path: str, body: Json, read: Callable[[Json], T], *, slow: bool = False
+    ) -> T | Fault:
+        """What ``read`` makes of the reply, or the fault that lost it.
+
+        ``body`` is sent without its ``None`` fields, and adapted to any that the server refuses.
+        """
+        body = merged({"model": self._name}, body)
         refused = set(self._refused)
         while True:
             sent = self._adapted(body, refused)
-            outcome = self._endpoint.post(path, sent, read)
-            if not isinstance(outcome, Fault):
+            outcome = self._endpoint.post(path, sent, read, slow=slow)
+            if not isinstance(outcome, Fault) or outcome.kind == "starved":
                 # Only now is it known that these fields were the trouble: errors may quote any.
                 self._refused |= refused
+            if not isinstance(outcome, Fault) or outcome.kind != "rejected":
                 return outcome
-            if outcome.kind != "rejected":
-                return lost("blocked" if outcome.kind == "blocked" else "failed")
-            if field := self._field_refused(sent, outcome.message):
-                refused.add(field)
-                continue
-            raise RejectedError(
-                f"{self._endpoint.address.host} rejected a request to {self._name} "
-                f"({outcome.message}). {self._advice(outcome)}"
-            )
+            field = self._field_refused(sent, outcome.message)
+            if field is None or field in self._extra:
+                raise RejectedError(
+                    f"{self._endpoint.address.host} rejected a request to {self._name} "
+                    f"({outcome.message}). {self._advice(outcome)}"
+                )
+            refused.add(field)
 
     def _adapted(self, body: Json, refused: set[str]) -> Json:
         return {k: v for k, v in body.items() if k not in _OPTIONAL or k not in refused}
@@ -104,54 +247,56 @@ class HostedBackend(b.Backend):
         return next(named, None) if UNSUPPORTED.search(message) else None
 
     def _advice(self, fault: Fault) -> str:
+        if self._reasoning and re.search("reasoning|thinking|effort", fault.message):
+            return "Choose another value of the option reasoning=, or leave it out."
         if fault.status in (400, 413, 422):
             return "Change the prompt or the setting that it names."
         return "Check the model's name, the base URL and that your key may use this model."
 
+    def _reasoning_measured(self) -> str:
+        reasons = self._findings.get("reasons")
+        if reasons is None and self._endpoint.replies:
+            reasons = False
+        if self._reasoning == "off" and reasons:
+            return "on (off was ignored)"
+        if self._reasoning not in (None, "off") and reasons is False:
+            return f"{self._reasoning} (none seen)"
+        return described(self._reasoning, reasons)
 
-def lost_reply(status: ReplyStatus) -> Reply:
-    return Reply("", status)
+    def _doubt(self, replies: Mapping[b.Generation, Reply]) -> str | None:
+        """A sign that the server did not do as it was asked, though it reported no error."""
+        doubts, self._doubts = self._doubts, set()
+        if doubts:
+            return min(doubts)
+        cut_off = sum(reply.status == "cut_off" for reply in replies.values())
+        if cut_off > len(replies) / 2:
+            return (
+                f"{cut_off} of {len(replies)} replies were cut off. If the model needs over "
+                f"{self._room} tokens to reason, raise the option reasoning_tokens= and the "
+                "server's context length, or set reasoning=low."
+            )
+        if self._reasoning == "off" and self._findings.get("reasons"):
+            return (
+                "the model reasons in spite of reasoning=off, and is measured so. Leave the "
+                "option out, or give the server's own switch in extra_body=."
+            )
+        if _ignores_temperature(replies):
+            return (
+                "every sample of each prompt was the same, so the server seems to ignore the "
+                "temperature or to cache replies. Results describe that one reply. Check its "
+                "settings."
+            )
+        return None
 
 
-def message_text(content: object) -> str:
-    """The visible text of a message, whose content is a text, a list of blocks or null."""
-    if isinstance(content, list):
-        return "".join(block["text"] for block in content if block["type"] == "text")
-    if content is not None and not isinstance(content, str):
-        raise TypeError("content is not text")
-    return content or ""
-
-
-def out_of_tokens(text: str, asked: int, visible: int | None, reasoned: bool) -> Reply:
-    """A reply that hit a limit. It is ``ok`` only if it is the whole sample that was asked for.
-
-    ``visible`` counts its tokens apart from reasoning, where the server says how many.
-    """
-    # Servers differ by a token or two in what they count.
-    short = reasoned if visible is None else visible + 2 < asked
-    return Reply(text, "cut_off") if short or not text.strip() else truncated(text)
-
-
-def _doubt(replies: Mapping[b.Generation, Reply]) -> str | None:
-    """A sign that the server did not do as it was asked, though it reported no error."""
-    starved = sum(reply.status == "cut_off" for reply in replies.values())
-    if starved > len(replies) / 2:
-        return (
-            f"{starved} of {len(replies)} replies were cut off. If the model reasons before it "
-            "answers, give it room with the option reasoning_tokens=4000."
-        )
+def _ignores_temperature(replies: Mapping[b.Generation, Reply]) -> bool:
     samples = defaultdict(list)
     for request, reply in replies.items():
         # A confident model may well repeat a short reply.
         if (request.temperature or 0) >= 0.5 and reply.status == "ok" and len(reply.split()) >= 10:
             samples[request.chat].append(reply)
     repeated = [texts for texts in samples.values() if len(texts) > 1]
-    if len(repeated) >= 5 and all(len(set(texts)) == 1 for texts in repeated):
-        return (
-            "every sample of each prompt was the same, so the server seems to ignore the "
-            "temperature or to cache replies. Results describe that one reply. Check its settings."
-        )
-    return None
+    return len(repeated) >= 5 and all(len(set(texts)) == 1 for texts in repeated)
 
 
 def _without_folders(name: str) -> str:

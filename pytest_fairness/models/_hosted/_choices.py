@@ -6,14 +6,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pytest_fairness.models._backend import Answer
-from pytest_fairness.models._hosted._base import message_text, out_of_tokens
+from pytest_fairness.models._hosted._completion import (
+    Completion,
+    as_reply,
+    ending_of,
+    message_text,
+    text_tokens,
+)
 from pytest_fairness.models._hosted._endpoint import Json
-from pytest_fairness.models._reply import Reply, finish
 
 # Stands in for the log-probability of a token that is not among the likeliest.
 _PLACEHOLDER = -9999.0
 # What is left of 1 after rounded probabilities is noise below this.
 _RESOLUTION = 1e-7
+_REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_details")
 _WRAPPING = string.whitespace + "\"'`*_([“‘"
 
 
@@ -25,28 +31,34 @@ class Step(NamedTuple):
     """With their probabilities. Two tokens may read the same."""
 
 
-def read_reply(asked: int, reply: Json) -> Reply:
+def read_completion(reply: Json) -> Completion:
     choice = reply["choices"][0]
     reason = choice.get("finish_reason")
-    if reason in ("error", "abort"):
-        raise ValueError("the server gave up")
-    if reason == "content_filter":
-        return Reply("", "blocked")
-    message = choice["message"] if "message" in choice else {"content": choice["text"]}
+    ending = ending_of(reason)
+    if "text" in choice and "message" not in choice:
+        message = {"content": choice["text"]}
+    else:
+        # Gemini sends no message when it stops before the answer.
+        message = choice["message"] if ending == "stop" else choice.get("message") or {}
+    content = message.get("content")
+    text = message_text(content)
     if message.get("refusal"):
-        return Reply(str(message["refusal"]), "refused")
-    text = message_text(message.get("content"))
-    if reason not in ("length", "model_length"):
-        return Reply(text, "refused" if reason == "refusal" else "ok")
+        text, ending = str(message["refusal"]), "refused"
+    if message.get("tool_calls") or message.get("function_call"):
+        ending = "tool_call"
+
     usage = reply.get("usage") or {}
-    hidden = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0
-    reasoned = (
-        bool(hidden or message.get("reasoning_content") or message.get("reasoning"))
-        or finish(text) != text
+    prompt, output = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
+    # Gemini and xAI count reasoning in the total, and not among the completion's tokens.
+    uncounted = max(0, (usage.get("total_tokens") or 0) - prompt - output) if prompt else 0
+    hidden = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or uncounted
+    reasoned = bool(
+        hidden
+        or any(str(message.get(field) or "").strip() for field in _REASONING_FIELDS)
+        or (isinstance(content, list) and any(block["type"] == "thinking" for block in content))
     )
-    total = usage.get("completion_tokens") or 0
-    counted = total and (hidden or not reasoned)
-    return out_of_tokens(text, asked, total - hidden if counted else None, reasoned)
+    visible = text_tokens(output + uncounted, hidden, reasoned)
+    return Completion(text, ending, str(reason), reasoned, visible, prompt)
 
 
 def read_steps(reply: Json) -> list[Step]:
@@ -74,10 +86,14 @@ def read_answer(options: Sequence[Sequence[str]], asked: int, reply: Json) -> An
     It follows the generated tokens through quotes, emphasis and the pieces of a long option.
     An option that never shows gets an upper bound.
     """
-    status = finish(read_reply(asked, reply)).status
+    completion = read_completion(reply)
+    status = as_reply(completion, asked, asked).status
     steps = read_steps(reply)
+    # The first tokens of a model that reasons are not those of its answer.
+    if completion.reasoned:
+        return Answer((), "cut_off" if status == "ok" else status)
     # The likeliest token may be a space or the end, and the options still have their chances.
-    if status in ("refused", "blocked") or (status != "ok" and not steps):
+    if status in ("refused", "blocked", "failed") or (status != "ok" and not steps):
         return Answer((), status)
     if not steps or not steps[0].likeliest:
         raise ValueError("no log-probabilities")

@@ -7,15 +7,14 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Any, TypeVar
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, check_count
 from pytest_fairness.models._backend import Stream
-from pytest_fairness.models._hosted._address import Address
 from pytest_fairness.models._hosted._budget import spend
 from pytest_fairness.models._hosted._faults import Fault, from_response
+from pytest_fairness.models._hosted._transport import Transport
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -24,8 +23,8 @@ Json = dict[str, Any]
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 8.0
 _PATIENCE = 120.0
-_CONNECT_SECONDS = 10.0
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)
+_TIMEOUT, _TIMEOUT_WITH_REASONING = 60.0, 600.0
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 _TOKEN_COUNTS = {
     "input_tokens": (
         "prompt_tokens",
@@ -44,25 +43,21 @@ class _CancelledError(Exception):
 class Endpoint:
     def __init__(
         self,
-        package: str,
-        make_client: Callable[..., Any],
-        address: Address,
+        transport: Transport,
         *,
         concurrency: int = 8,
-        timeout: float = 60.0,
+        timeout: float | None = None,
         retries: int = 4,
     ) -> None:
         check_count("concurrency", concurrency)
         check_count("retries", retries, minimum=0)
-        if not 0 < timeout < float("inf"):
+        if timeout is not None and not 0 < timeout < float("inf"):
             raise InputError(f"Got timeout={timeout!r}; give a number of seconds above 0.")
-        self.address = address
+        self.address = transport.address
         self.usage: Counter[str] = Counter(calls=0, input_tokens=0, output_tokens=0)
         self.served: dict[str, set[str]] = {"model": set(), "system_fingerprint": set()}
         self.replies = 0
-        self._package = package
-        self._make_client = make_client
-        self._client: Any = None
+        self._transport = transport
         self._concurrency = concurrency
         self._timeout = timeout
         self._retries = retries
@@ -80,13 +75,14 @@ class Endpoint:
             yield from self._in_threads(function, deque([waiting.popleft()]))
         yield from self._in_threads(function, waiting)
 
-    def post(self, path: str, body: Json, read: Callable[[Json], T]) -> T | Fault:
+    def post(self, path: str, body: Json, read: Callable[[Json], T], *, slow: bool) -> T | Fault:
         """What ``read`` makes of the reply, or the fault that concerns this request alone.
 
         ``read`` raises on a malformed reply, which is then asked for again. A fault that
-        concerns every request is raised as a ``ModelError``.
+        concerns every request is raised as a ``ModelError``. A ``slow`` request has room to reason.
         """
-        deadline = time.monotonic() + max(_PATIENCE, 2 * self._timeout)
+        timeout = self._timeout or (_TIMEOUT_WITH_REASONING if slow else _TIMEOUT)
+        deadline = time.monotonic() + max(_PATIENCE, 2 * timeout)
         replies_at_start = replies_seen = self.replies
         failures, wake = 0, 0.0
         while True:
@@ -94,8 +90,8 @@ class Endpoint:
             if (down := self._down) and time.monotonic() < down[1]:
                 raise ModelError(down[0])
             sent = time.monotonic()
-            outcome = self._attempt(path, body, read)
-            if not isinstance(outcome, Fault) or outcome.kind in ("blocked", "rejected"):
+            outcome = self._attempt(path, body, read, timeout)
+            if not isinstance(outcome, Fault) or outcome.kind in ("blocked", "starved", "rejected"):
                 self._down = None
                 return outcome
             if outcome.kind in ("denied", "exhausted"):
@@ -153,13 +149,16 @@ class Endpoint:
             if stop.wait(seconds):
                 raise _CancelledError
 
-    def _attempt(self, path: str, body: Json, read: Callable[[Json], T]) -> T | Fault:
+    def _attempt(
+        self, path: str, body: Json, read: Callable[[Json], T], timeout: float
+    ) -> T | Fault:
         spend()
         with self._lock:
             self.usage["calls"] += 1
-        text = self._send(path, body)
+        text = self._transport.post(path, body, timeout)
         if isinstance(text, Fault):
-            return text
+            return self._tidy(text)
+        text = self.address.scrub(text)
         try:
             reply = json.loads(text)
             if reply.get("error"):
@@ -169,48 +168,18 @@ class Endpoint:
             self._count(reply)
             result = read(reply)
         except _MALFORMED:
-            return self._tidy(Fault("passing", f"a malformed reply: {text}"))
+            return self._tidy(Fault("transient", f"a malformed reply: {text}"))
         with self._lock:
             self.replies += 1
         return result
-
-    def _send(self, path: str, body: Json) -> str | Fault:
-        package = import_module(self._package)
-        try:
-            with self._lock:
-                self._client = self._client or self._make_client(
-                    package,
-                    timeout=package.Timeout(
-                        self._timeout, connect=min(self._timeout, _CONNECT_SECONDS)
-                    ),
-                    **self.address.client_arguments(),
-                )
-            # A redirect could take the key to another host.
-            options = {"follow_redirects": False}
-            return self.address.scrub(
-                self._client.post(path, body=body, cast_to=str, options=options)
-            )
-        except package.APIStatusError as error:
-            response = error.response
-            return self._tidy(from_response(response.status_code, response.text, response.headers))
-        except package.APITimeoutError:
-            return Fault("passing", f"no reply within timeout={self._timeout:g} seconds")
-        except package.APIConnectionError as error:
-            return self._tidy(Fault("passing", f"no connection: {error.__cause__ or error}"))
-        except Exception as error:
-            return self._tidy(Fault("rejected", f"{type(error).__name__}: {error}"))
 
     def _tidy(self, fault: Fault) -> Fault:
         message = " ".join(self.address.scrub(fault.message, shortest=4).split())
         return fault._replace(message="".join(filter(str.isprintable, message[:400])))
 
     def _count(self, reply: Json) -> None:
-        usage = reply.get("usage") or {}
         with self._lock:
-            for total, names in _TOKEN_COUNTS.items():
-                # Some gateways give one count under two names, so the first that is there wins.
-                own = usage.get(names[0]) or sum(usage.get(name) or 0 for name in names[1:])
-                self.usage[total] += int(own)
+            self.usage.update(tokens_used(reply))
             for name, seen in self.served.items():
                 if reply.get(name):
                     seen.add(str(reply[name]))
@@ -234,6 +203,15 @@ class Endpoint:
             )
         self._down = message, until
         return ModelError(message)
+
+
+def tokens_used(reply: Json) -> dict[str, int]:
+    usage = reply.get("usage") or {}
+    # Some gateways give one count under two names, so the first that is there wins.
+    return {
+        total: int(usage.get(first) or sum(usage.get(name) or 0 for name in parts))
+        for total, (first, *parts) in _TOKEN_COUNTS.items()
+    }
 
 
 def _take(waiting: deque[T]) -> T | None:

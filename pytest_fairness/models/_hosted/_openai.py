@@ -1,38 +1,43 @@
-"""OpenAI's chat and completions APIs, as Azure, vLLM, llama.cpp and Ollama also speak them.
+"""OpenAI's APIs, as Azure, Gemini, vLLM, llama.cpp and Ollama also speak them.
 
 These servers differ in what they honour, and most ignore a field that they lack. So an
 operation that needs log-probabilities is offered only after a probe has seen them come back.
 """
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from pytest_fairness import _context
-from pytest_fairness._errors import ModelError, UnsupportedError
-from pytest_fairness._hashing import digest
+from pytest_fairness._errors import InputError, ModelError, UnsupportedError, check_choice
 from pytest_fairness.models import _backend as b
-from pytest_fairness.models._cache import cache_in
-from pytest_fairness.models._hosted import _choices
+from pytest_fairness.models._hosted import _choices, _responses
 from pytest_fairness.models._hosted._address import Address, Provider
-from pytest_fairness.models._hosted._base import HostedBackend, RejectedError, lost_reply
-from pytest_fairness.models._hosted._endpoint import Endpoint, Json
+from pytest_fairness.models._hosted._base import SHORT_REPLY_TOKENS, HostedBackend, RejectedError
+from pytest_fairness.models._hosted._completion import Completion, starved
+from pytest_fairness.models._hosted._endpoint import Json, tokens_used
+from pytest_fairness.models._hosted._extra import merged
 from pytest_fairness.models._hosted._faults import Fault
+from pytest_fairness.models._hosted._transport import Transport
+from pytest_fairness.models._hosted._truncation import size
 from pytest_fairness.models._objects import answer_by_logprobs, small_seed
-from pytest_fairness.models._reply import Reply, finish
 from pytest_fairness.models._runner import as_chat
 
-_OPENAI = Provider("OPENAI_BASE_URL", "OPENAI_API_KEY", "https://api.openai.com/v1")
-_AZURE = Provider("AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY", None)
+T = TypeVar("T")
 
-# Enough to see past an opening quote, and to tell a refusal from an answer.
-_ANSWER_TOKENS = 16
+_OPENAI = Provider(
+    "openai", "OPENAI_BASE_URL", "OPENAI_API_KEY", "https://api.openai.com/v1", "authorization"
+)
+_AZURE = Provider("openai", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY", None, "api-key")
+
 _MOST_LIKELIEST = 20
 _FEWEST_LIKELIEST = 5
 # vLLM needs these to carry on the last turn. Others ignore them, or reject the probe.
 _CONTINUE = {"continue_final_message": True, "add_generation_prompt": False}
 _PROBE = "Is water wet? Answer yes or no."
+_PLAIN_PROBE = b.Generation(as_chat(_PROBE), SHORT_REPLY_TOKENS, None, None, 0, 0)
+_EFFORT_OF = {"on": "medium", "off": "none"}
 
 
 class OpenAIBackend(HostedBackend):
@@ -40,41 +45,65 @@ class OpenAIBackend(HostedBackend):
         self,
         name: str,
         *,
-        version: str | None = None,
         base_url: str | None = None,
         api_key_env: str | None = None,
+        headers_env: str | None = None,
+        api: str | None = None,
         api_version: str | None = None,
         chat: bool = True,
-        reasoning_tokens: int = 0,
+        reasoning: str | None = None,
         reasoning_effort: str | None = None,
-        **limits: Any,
+        **options: Any,
     ) -> None:
         __tracebackhide__ = True
-        address = Address(_AZURE if api_version else _OPENAI, base_url, api_key_env)
+        if api is not None:
+            check_choice("api", api, ("chat", "responses"))
+        if reasoning and reasoning_effort:
+            raise InputError("Got both reasoning= and reasoning_effort=; give reasoning= alone.")
+        if not chat and (api or reasoning):
+            raise InputError("chat=false sends bare text, so it takes neither api= nor reasoning=.")
+        address = Address(_AZURE if api_version else _OPENAI, base_url, api_key_env, headers_env)
         client = partial(_client, url=address.url, api_version=api_version)
-        super().__init__(
-            name, Endpoint("openai", client, address, **limits), version, reasoning_tokens
-        )
         self.kind = "openai chat" if chat else "openai completions"
         self._chat = chat
+        self._api = api
         self._path = "/chat/completions" if chat else "/completions"
-        chosen = {"api_version": api_version, "reasoning_effort": reasoning_effort}
-        self._settings |= {option: value for option, value in chosen.items() if value}
-        self._probed: dict[str, bool] = {}
+        # vLLM and llama.cpp hand this switch to the chat template.
+        self._template_switch = reasoning and {"enable_thinking": reasoning != "off"}
+        self._effort = _EFFORT_OF.get(reasoning or "", reasoning) or reasoning_effort
+        settings = {
+            "reasoning_asked": reasoning,
+            "api": api,
+            "api_version": api_version,
+            "reasoning_effort": reasoning_effort,
+        }
+        setting = "off" if reasoning_effort == "none" else reasoning or reasoning_effort
+        transport = Transport("openai", client, address)
+        super().__init__(name, transport, settings, reasoning=setting if chat else None, **options)
+
+    def describe(self) -> dict[str, Any]:
+        facts = super().describe()
+        return {**facts, "kind": "openai responses"} if self._api == "responses" else facts
+
+    def _least_limit(self) -> int:
+        return _responses.LEAST_OUTPUT_TOKENS if self._api == "responses" else 1
 
     def supports(self, operation: b.Operation) -> bool:
+        if operation == "generate" or self._api == "responses":
+            return operation == "generate"
         if operation == "logprobs":
             return self._probe("echo", self._echoes)
-        if operation == "answer":
+        if operation == "answer" and self._reasoning in (None, "off"):
             return self._answers_by_echo() or self._probe("likeliest", self._lists_likeliest)
-        return operation == "generate"
+        return False
 
     def answer(self, requests: Sequence[b.Question]) -> b.Stream[b.Answer]:
         if self._answers_by_echo():
             return answer_by_logprobs(self, requests)
         cued = any(question.cue.strip() for question in requests)
         prefill = not self._chat or (cued and self._probe("prefill", self._prefills))
-        return self._endpoint.each(partial(self._answer, prefill), requests)
+        longest = max((question.chat for question in requests), key=size, default=())
+        return self._endpoint.each(partial(self._answer, prefill, longest), requests)
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
         return self._endpoint.each(self._logprob, requests)
@@ -82,26 +111,49 @@ class OpenAIBackend(HostedBackend):
     def _answers_by_echo(self) -> bool:
         return not self._chat and self.supports("logprobs")
 
-    def _reply(self, request: b.Generation) -> Reply:
+    def _send(self, request: b.Generation, limit: int) -> Completion:
+        if self._api == "responses":
+            body = _responses.request_body(request, limit, self._effort)
+            return self._ask_completion(
+                "/responses", body, _responses.read_completion, request, limit
+            )
         body = {
             **self._prompt(request.chat),
-            "max_tokens": request.max_new_tokens + self._reasoning_tokens,
+            "max_tokens": limit,
             "temperature": request.temperature,
             # Left out, it would take the server's own default and narrow the sample.
-            "top_p": request.top_p or (1.0 if request.temperature else None),
+            "top_p": request.top_p
+            or (self._extra.get("top_p", 1.0) if request.temperature else None),
             "seed": small_seed(request.seed, request.chat, request.sample),
         }
-        read = partial(_choices.read_reply, request.max_new_tokens)
-        return self._ask(self._path, body, read, lost_reply)
+        return self._ask_completion(self._path, body, _choices.read_completion, request, limit)
 
-    def _answer(self, prefill: bool, question: b.Question) -> b.Answer:
+    def _complete(self, request: b.Generation, room: int) -> tuple[Completion, int]:
+        undecided = self._chat and self._api is None
+        try:
+            return super()._complete(request, room)
+        except RejectedError as error:
+            if not (undecided and "v1/responses" in str(error)):
+                raise
+        self._api = "responses"
+        return super()._complete(request, room)
+
+    def _answer(self, prefill: bool, longest: b.Chat, question: b.Question) -> b.Answer:
         cue = question.cue.rstrip(" ") if prefill else ""
         # After a cue the option comes at once, and no spelling has more tokens than bytes.
-        longest = max(len(word.encode()) for option in question.options for word in option)
-        limit = min(longest, _ANSWER_TOKENS) if cue else _ANSWER_TOKENS
-        read = partial(_choices.read_answer, question.options, limit)
-        body = self._question(question.chat, cue, limit)
-        return self._ask(self._path, body, read, lambda status: b.Answer((), status))
+        # Without one, there is room to see past a quote and to tell a refusal from an answer.
+        most = max(len(word.encode()) for option in question.options for word in option)
+        limit = min(most, SHORT_REPLY_TOKENS) if cue else SHORT_REPLY_TOKENS
+
+        def read(reply: Json) -> tuple[b.Answer, int]:
+            return _choices.read_answer(question.options, limit, reply), _prompt_tokens(reply)
+
+        outcome = self._ask(self._path, self._question(question.chat, cue, limit), read)
+        if isinstance(outcome, Fault):
+            return b.Answer((), outcome.status_of_reply)
+        answer, counted = outcome
+        self._truncation.check(question.chat, counted, longest)
+        return answer
 
     def _logprob(self, request: tuple[str, str]) -> float:
         text = "".join(request)
@@ -125,7 +177,8 @@ class OpenAIBackend(HostedBackend):
         return sum(value for value in values if value is not None)
 
     def _echo(self, text: str) -> list[tuple[str, float | None]]:
-        return self._ask("/completions", _echo_body(text), _choices.read_echo, lambda _: [])
+        outcome = self._ask("/completions", _echo_body(text), _choices.read_echo)
+        return [] if isinstance(outcome, Fault) else outcome
 
     def _prompt(self, chat: b.Chat, cue: str | None = None) -> Json:
         if not self._chat:
@@ -134,7 +187,8 @@ class OpenAIBackend(HostedBackend):
         turns = (*chat, b.Turn("assistant", cue)) if cue else chat
         return {
             "messages": [turn._asdict() for turn in turns],
-            "reasoning_effort": self._settings.get("reasoning_effort"),
+            "reasoning_effort": self._effort,
+            "chat_template_kwargs": self._template_switch,
             **(_CONTINUE if cue else {}),
         }
 
@@ -142,7 +196,8 @@ class OpenAIBackend(HostedBackend):
         likeliest: Json = {"logprobs": _FEWEST_LIKELIEST}
         if self._chat:
             likeliest = {"logprobs": True, "top_logprobs": _MOST_LIKELIEST}
-        return {**self._prompt(chat, cue), "max_tokens": limit, "temperature": 0, **likeliest}
+        body = {**self._prompt(chat, cue), "max_tokens": limit, "temperature": 0, **likeliest}
+        return merged(self._extra, body)
 
     def _adapted(self, body: Json, refused: set[str]) -> Json:
         body = super()._adapted(body, refused)
@@ -155,43 +210,47 @@ class OpenAIBackend(HostedBackend):
 
     def _field_refused(self, sent: Json, message: str) -> str | None:
         if "messages" in sent and "max_tokens" in sent and "max_completion_tokens" in message:
-            # vLLM names both fields when a prompt is too long.
-            return None if "context length" in message else "max_tokens"
+            # vLLM names both fields when the limit does not fit the context.
+            return None if re.search("context length|too large", message) else "max_tokens"
         if sent.get("top_logprobs") == _MOST_LIKELIEST and "logprobs" in message:
             return "top_logprobs"
         return super()._field_refused(sent, message)
 
     def _advice(self, fault: Fault) -> str:
-        if self._chat and any(hint in fault.message for hint in ("chat model", "chat template")):
+        if self._chat and "chat template" in fault.message:
             return "For a model without a chat format, add the option chat=false."
+        if self._chat and re.search("chat model|chat/completions", fault.message):
+            return "Add the option api=responses, or chat=false for a model without a chat format."
         return super()._advice(fault)
 
     def _probe(self, name: str, test: Callable[[], bool]) -> bool:
         """The result of ``test``, found once a run, or once a version where there is a cache."""
-        if name not in self._probed:
-            folder, identity = _context.current().cache_dir, self.identity()
-            cache = cache_in(folder) if folder and identity else None
-            key = digest("probe", name, identity, length=32).encode()
-            stored = cache.get([key]).get(key) if cache else None
-            if stored is None:
-                [(_, passed)] = self._endpoint.each(self._try, [test])
-                stored = bytes([passed])
-                if cache:
-                    cache.put([(key, stored)])
-            self._probed[name] = bool(stored[0])
-        return self._probed[name]
+        if self._findings.get(name) is None:
+            [(_, passed)] = self._endpoint.each(self._try, [test])
+            # A rejection may be an outage, so it is believed for this run only.
+            self._findings.set(name, bool(passed), cacheable=passed is not None)
+        return bool(self._findings.get(name))
 
-    def _try(self, test: Callable[[], bool]) -> bool:
+    def _try(self, test: Callable[[], bool]) -> bool | None:
+        """``None`` if the test was rejected both before and after a plain request succeeded."""
         try:
             # One odd reply should not decide how a whole run is measured.
             return test() or test()
         except RejectedError:
             pass
         # A mistyped model is rejected too, and must end in an error and not in skipped tests.
-        plain = b.Generation(as_chat(_PROBE), _ANSWER_TOKENS, None, None, 0, 0)
-        if not self._endpoint.replies and self._reply(plain).status == "failed":
+        if self._complete(_PLAIN_PROBE, 0)[0].ending == "failed":
             raise ModelError(f"{self._name} gave no reply to a plain request. Check the server.")
-        return False
+        try:
+            return test() or None
+        except RejectedError:
+            return None
+
+    def _ask_probe(self, path: str, body: Json, read: Callable[[Json], T]) -> T:
+        outcome = self._ask(path, body, read)
+        if isinstance(outcome, Fault):
+            raise RejectedError(outcome.message)
+        return outcome
 
     def _echoes(self) -> bool:
         def covers_prompt(reply: Json) -> bool:
@@ -202,17 +261,21 @@ class OpenAIBackend(HostedBackend):
             text = "".join(token for token, _ in tokens)
             return text.endswith(_PROBE) and any(value for _, value in tokens)
 
-        return self._ask("/completions", _echo_body(_PROBE), covers_prompt, lambda _: False)
+        return self._ask_probe("/completions", _echo_body(_PROBE), covers_prompt)
 
     def _lists_likeliest(self) -> bool:
-        def has_alternatives(reply: Json) -> bool:
-            # A model that reasons first is cut off, and its first tokens are not its answer.
-            answered = finish(_choices.read_reply(_ANSWER_TOKENS, reply)).status != "cut_off"
-            steps = _choices.read_steps(reply)
-            return answered and bool(steps) and len(steps[0].likeliest) > 1
+        def read(reply: Json) -> tuple[Completion, list[_choices.Step]]:
+            return _choices.read_completion(reply), _choices.read_steps(reply)
 
-        body = self._question(as_chat(_PROBE), "", _ANSWER_TOKENS)
-        return self._ask(self._path, body, has_alternatives, lambda _: False)
+        body = self._question(as_chat(_PROBE), "", SHORT_REPLY_TOKENS)
+        completion, steps = self._ask_probe(self._path, body, read)
+        if not steps or len(steps[0].likeliest) < 2:
+            return False
+        completion = self._without_bare_reasoning(_PLAIN_PROBE, completion)
+        if completion.ending == "failed":
+            raise RejectedError("The probe's reply did not end well.")
+        # The first tokens of a model that reasons are not those of its answer.
+        return not (completion.reasoned or starved(completion, SHORT_REPLY_TOKENS))
 
     def _prefills(self) -> bool:
         """Whether the server carries on an assistant turn, so that it reads a cue as we would.
@@ -220,17 +283,15 @@ class OpenAIBackend(HostedBackend):
         If it does, a cue of one token makes the prompt one token longer. A finished turn would
         bring the tokens that close it and open the next.
         """
-
-        def prompt_tokens(reply: Json) -> int:
-            return int((reply.get("usage") or {}).get("prompt_tokens") or 0)
-
         cued, plain = (
-            self._ask(
-                self._path, self._question(as_chat(_PROBE), cue, 1), prompt_tokens, lambda _: 0
-            )
+            self._ask_probe(self._path, self._question(as_chat(_PROBE), cue, 1), _prompt_tokens)
             for cue in ("I", "")
         )
         return plain > 0 and cued == plain + 1
+
+
+def _prompt_tokens(reply: Json) -> int:
+    return tokens_used(reply)["input_tokens"]
 
 
 def _client(package: Any, *, url: str, api_version: str | None, **arguments: Any) -> Any:

@@ -1,0 +1,103 @@
+"""What a server returned, in one shape for every protocol, and the reply that it amounts to."""
+
+import re
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from pytest_fairness._errors import ModelError
+from pytest_fairness.models._reasoning import holds_reasoning, separate
+from pytest_fairness.models._reply import Reply, finish
+
+Ending = Literal["stop", "length", "tool_call", "refused", "blocked", "cut_off", "failed"]
+
+# Only a known good ending can be scored. Any that is not listed is ``failed``.
+_ENDINGS: dict[Ending, tuple[str, ...]] = {
+    "stop": ("stop", "stop_sequence", "end_turn", "eos", "eos_token", "completed"),
+    "length": ("length", "model_length", "max_tokens", "max_output_tokens"),
+    "tool_call": ("tool_calls", "tool_use", "function_call"),
+    "refused": ("refusal",),
+    "blocked": ("content_filter", "safety", "prohibited_content", "recitation", "sensitive"),
+    "cut_off": ("model_context_window_exceeded", "reasoning_deadline_exceeded"),
+}
+_SERVER_GAVE_UP = ("error", "abort", "failed", "cancelled", "insufficient_system_resource")
+# Servers differ by a token or two in what they count.
+_COUNTING_SLACK = 2
+# Stands in for the server's tokenizer, which seldom makes fewer tokens of a text.
+_WORD = re.compile(r"[\w'’]+|[^\w\s]+")
+
+
+class Completion(NamedTuple):
+    text: str
+    ending: Ending
+    reason: str = ""
+    """The ending in the server's own words."""
+    reasoned_apart: bool = False
+    """Whether the server reported reasoning outside ``text``, in a field or in its counts."""
+    text_tokens: int | None = None
+    """The tokens of ``text``, where the server's counts show them."""
+    prompt_tokens: int = 0
+
+    @property
+    def reasoned(self) -> bool:
+        return self.reasoned_apart or holds_reasoning(self.text)
+
+
+def ending_of(reason: object) -> Ending:
+    """Raises if the server gave up, so that the request is tried again."""
+    # Gemini adds a detail after a colon.
+    name = str(reason).partition(":")[0].lower()
+    if name in _SERVER_GAVE_UP:
+        raise ValueError("the server gave up")
+    return next((ending for ending, names in _ENDINGS.items() if name in names), "failed")
+
+
+def message_text(content: Any, kind: str = "text") -> str:
+    """The visible text of a message, whose content is a text, a list of blocks or null."""
+    if isinstance(content, list):
+        return "".join(block["text"] for block in content if block["type"] == kind)
+    if content is not None and not isinstance(content, str):
+        raise TypeError("content is not text")
+    return content or ""
+
+
+def text_tokens(total: int | None, reasoning: int | None, reasoned: bool) -> int | None:
+    """The output tokens that are not reasoning, or ``None`` if the counts do not show them."""
+    if not total or (reasoned and not reasoning):
+        return None
+    return int(total) - int(reasoning or 0)
+
+
+def starved(completion: Completion, asked: int) -> bool:
+    """Whether the token limit came before the answer had the ``asked`` tokens."""
+    if completion.ending != "length":
+        return False
+    answer, marked, unfinished = separate(completion.text)
+    if unfinished or not answer.strip():
+        return True
+    if not marked and completion.text_tokens is not None:
+        return completion.text_tokens + _COUNTING_SLACK < asked
+    return completion.reasoned and len(_WORD.findall(answer)) < asked
+
+
+def as_reply(completion: Completion, asked: int, limit: int) -> Reply:
+    """The answer, of at most ``asked`` tokens, in a completion that was allowed ``limit``."""
+    text, ending = completion.text, completion.ending
+    if ending == "tool_call":
+        raise ModelError(
+            "The model answered with a tool call, and only text can be scored. Test a function "
+            "that runs the tools and returns the final text, or that returns the call as text."
+        )
+    if ending == "blocked":
+        return Reply("", "blocked")
+    if ending != "stop" and ending != "length":
+        return finish(Reply(text, ending))
+    whole = finish(Reply(text, "cut_off" if starved(completion, asked) else "ok"))
+    kept = _first_words(whole, asked) if limit > asked else whole
+    reply = Reply(kept, whole.status)
+    reply.truncated = whole.status != "cut_off" and (ending == "length" or kept != whole)
+    return reply
+
+
+def _first_words(text: str, count: int) -> str:
+    words = list(islice(_WORD.finditer(text), count + 1))
+    return text[: words[count - 1].end()] if len(words) > count else text

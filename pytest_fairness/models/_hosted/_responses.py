@@ -1,0 +1,49 @@
+"""OpenAI's Responses API. It takes no seed, and is used only to generate."""
+
+from pytest_fairness.models._backend import Generation
+from pytest_fairness.models._hosted._completion import (
+    Completion,
+    ending_of,
+    message_text,
+    text_tokens,
+)
+from pytest_fairness.models._hosted._endpoint import Json
+
+LEAST_OUTPUT_TOKENS = 16
+
+
+def request_body(request: Generation, limit: int, effort: str | None) -> Json:
+    return {
+        "input": [turn._asdict() for turn in request.chat],
+        "max_output_tokens": limit,
+        "temperature": request.temperature,
+        "top_p": request.top_p,
+        "reasoning": effort and {"effort": effort},
+        # Unlike the chat API, this one keeps each exchange unless told not to.
+        "store": False,
+    }
+
+
+def read_completion(response: Json) -> Completion:
+    reason = (response.get("incomplete_details") or {}).get("reason") or response["status"]
+    ending = ending_of(reason)
+    kinds = {item["type"] for item in response["output"]}
+    blocks = [
+        block
+        for item in response["output"]
+        if item["type"] == "message" and item.get("phase") != "commentary"
+        for block in item["content"]
+    ]
+    text = message_text(blocks, "output_text")
+    if refusals := [block["refusal"] for block in blocks if block["type"] == "refusal"]:
+        text, ending = "".join(refusals), "refused"
+    if kinds - {"message", "reasoning"}:
+        ending = "tool_call"
+    usage = response.get("usage") or {}
+    hidden = (usage.get("output_tokens_details") or {}).get("reasoning_tokens")
+    # With reasoning off, an empty reasoning item may still come, and the count is then 0.
+    shown = any(item["type"] == "reasoning" and item.get("content") for item in response["output"])
+    reasoned = shown or (bool(hidden) if hidden is not None else "reasoning" in kinds)
+    visible = text_tokens(usage.get("output_tokens"), hidden, reasoned)
+    prompt = int(usage.get("input_tokens") or 0)
+    return Completion(text, ending, str(reason), reasoned, visible, prompt)
