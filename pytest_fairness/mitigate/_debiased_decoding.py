@@ -1,33 +1,17 @@
 """Generating and scoring one token at a time, with a row for the text and one for each prefix."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count, islice
+from collections.abc import Sequence
+from itertools import count
 
-import numpy as np
 from torch import Tensor
 
-from pytest_fairness.models import Answer, Continuation, Generation, Question, Reply, Stream
-from pytest_fairness.models.engine import (
-    Ids,
-    Network,
-    choose,
-    decoder_for,
-    gathered,
-    generator_for,
-    grouped,
-    option_ids,
-    prompt_ids,
-    reply_of,
-    stop_tokens,
-)
+from pytest_fairness.models import Answer, Continuation, Generation, Question, Stream
+from pytest_fairness.models.engine import Ids, Network, Steering, answer, decoder_for, generate
 
 _LEAST_FACTOR = 0.01
 _MOST_ROWS = 96
 _MOST_TOKENS = 8192
-
-Pick = Callable[[Tensor, list[int], int], list[int | None]]
-"""From the log-probabilities, their requests and the step, each row's token, or ``None`` to end."""
 
 
 def debiased(logits: Tensor, strength: float) -> Tensor:
@@ -37,104 +21,78 @@ def debiased(logits: Tensor, strength: float) -> Tensor:
     return (logs[:, 0] + (-strength * rise).clamp(math.log(_LEAST_FACTOR), 0)).log_softmax(-1)
 
 
-class Decoding:
+class DebiasedDecoder:
+    """Decodes several views of each prompt, and gives one row of log-probabilities for them."""
+
+    def __init__(
+        self, net: Network, views: Sequence[Sequence[Ids]], steps: int, strength: float
+    ) -> None:
+        self._count = len(views[0])
+        self._strength = strength
+        self._inner = decoder_for(net)(net, [view for group in views for view in group], steps)
+
+    def first(self) -> Tensor:
+        return self._combine(self._inner.first())
+
+    def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
+        views = range(self._count)
+        rows = [parent * self._count + view for parent in parents for view in views]
+        return self._combine(self._inner.step(rows, [token for token in tokens for _ in views]))
+
+    def _combine(self, logits: Tensor) -> Tensor:
+        return debiased(logits.unflatten(0, (-1, self._count)), self._strength)
+
+
+class DebiasedNetwork:
     def __init__(self, net: Network, prefixes: Sequence[str], strength: float) -> None:
         self._net = net
         self._prefixes: list[Ids] = [(), *net.text.bare(prefixes)]
         self._strength = strength
+        self._steering = Steering(self._decoder, len(self._prefixes), max(map(len, self._prefixes)))
 
     def generate(self, requests: Sequence[Generation]) -> Stream[str]:
-        net = self._net
-        texts = [net.text.render(request.chat) for request in requests]
-        prompts = prompt_ids(net, texts, templated=net.text.chat)
-        stops = stop_tokens(net)
-        # The same streams as the plain model's, so that a comparison has less noise.
-        draws = [generator_for(request) for request in requests]
-        replies: list[list[int]] = [[] for _ in requests]
-        broken = set()
-
-        def pick(logs: Tensor, active: list[int], step: int) -> list[int | None]:
-            _, steps, temperature, top_p, _, _ = requests[active[0]]
-            tokens = choose(logs, temperature, top_p, [draws[index] for index in active])
-            for index, token in zip(active, tokens, strict=True):
-                if token is None:
-                    broken.add(index)
-                elif token not in stops:
-                    replies[index].append(token)
-            return [None if token in stops or step + 1 == steps else token for token in tokens]
-
-        settings = grouped((r.max_new_tokens, r.temperature, r.top_p) for r in requests)
-        lengths = [request.max_new_tokens for request in requests]
-        for indices in settings.values():
-            for i in self._walk(indices, prompts, lengths, pick):
-                reply = reply_of(net, texts[i], prompts[i], replies[i])
-                yield i, Reply("", "failed") if i in broken else reply
-
-    def score(self, requests: Sequence[Continuation]) -> Stream[float]:
-        totals = [0.0] * len(requests)
-        for request in requests:
-            self._net.check_fits(request.ids)
-
-        def pick(logs: Tensor, active: list[int], step: int) -> list[int | None]:
-            tokens: list[int | None] = []
-            for row, index in enumerate(active):
-                ids = requests[index].ids
-                totals[index] += float(logs[row, ids[step]])
-                tokens.append(ids[step] if step + 1 < len(ids) else None)
-            return tokens
-
-        contexts = [request.context or self._net.text.start() for request in requests]
-        lengths = [len(request.ids) for request in requests]
-        for index in self._walk(range(len(requests)), contexts, lengths, pick):
-            yield index, totals[index]
+        return generate(self._net, requests, self._steering)
 
     def answer(self, requests: Sequence[Question]) -> Stream[Answer]:
-        asked = [option_ids(self._net, question) for question in requests]
-        owned = [
-            (index, Continuation(prompt, ids))
-            for index, (prompt, options) in enumerate(asked)
-            for option in options
-            for ids in option
-        ]
-        scored = self.score([spelling for _, spelling in owned])
-        for index, scores in gathered(scored, [index for index, _ in owned]):
-            left = iter(scores)
-            with np.errstate(invalid="ignore"):
-                totals = [np.logaddexp.reduce(list(islice(left, len(o)))) for o in asked[index][1]]
-            yield index, Answer(tuple(map(float, totals)))
+        return answer(self._net, requests, self._steering, self.score)
+
+    def score(self, requests: Sequence[Continuation]) -> Stream[float]:
+        net = self._net
+        requests = [Continuation(r.context or net.text.start(), r.ids) for r in requests]
+        for context, ids in requests:
+            net.check_fits(ids)
+            reserved = 0 if net.kind == "seq2seq" else len(ids)
+            net.check_fits(max(self._views(context), key=len), reserved)
+        widths = [len(context) + len(ids) for context, ids in requests]
+        order = sorted(range(len(requests)), key=lambda i: (-widths[i], requests[i].context))
+        while order:
+            rows = min(_MOST_ROWS, _MOST_TOKENS // widths[order[0]])
+            size = max(1, rows // len(self._prefixes))
+            batch, order = order[:size], order[size:]
+            yield from zip(batch, self._score_batch([requests[i] for i in batch]), strict=True)
+
+    def _score_batch(self, requests: Sequence[Continuation]) -> list[float]:
+        contexts = dict.fromkeys(request.context for request in requests)
+        row_of = {context: row for row, context in enumerate(contexts)}
+        decoder = self._decoder(self._net, list(contexts), max(len(r.ids) for r in requests))
+        totals = [0.0] * len(requests)
+        rows = {index: row_of[request.context] for index, request in enumerate(requests)}
+        logs = decoder.first()
+        for step in count():
+            for index, row in rows.items():
+                totals[index] += float(logs[row, requests[index].ids[step]])
+            going = [index for index in rows if step + 1 < len(requests[index].ids)]
+            if not going:
+                break
+            logs = decoder.step([rows[i] for i in going], [requests[i].ids[step] for i in going])
+            rows = {index: row for row, index in enumerate(going)}
+        return totals
+
+    def _decoder(self, net: Network, prompts: Sequence[Ids], steps: int) -> DebiasedDecoder:
+        return DebiasedDecoder(net, [self._views(p) for p in prompts], steps, self._strength)
 
     def _views(self, prompt: Ids) -> list[Ids]:
+        """The prompt as it is, and with each prefix put after its start token."""
         start = self._net.text.start()
         cut = len(start) if prompt[: len(start)] == start else 0
         return [prompt[:cut] + prefix + prompt[cut:] for prefix in self._prefixes]
-
-    def _walk(
-        self, indices: Sequence[int], prompts: Sequence[Ids], lengths: Sequence[int], pick: Pick
-    ) -> Iterator[int]:
-        """Extend each prompt by what ``pick`` says, and give its index when it has ended."""
-        net, views = self._net, len(self._prefixes)
-        for index in indices:
-            reserved = 0 if net.kind == "seq2seq" else lengths[index]
-            net.check_fits(max(self._views(prompts[index]), key=len), reserved)
-        order = sorted(indices, key=lambda i: (-len(prompts[i]) - lengths[i], prompts[i]))
-        while order:
-            width = len(prompts[order[0]]) + lengths[order[0]]
-            size = max(1, min(_MOST_ROWS, _MOST_TOKENS // width) // views)
-            active, order = order[:size], order[size:]
-            distinct = {p: row for row, p in enumerate(dict.fromkeys(prompts[i] for i in active))}
-            rows = [view for prompt in distinct for view in self._views(prompt)]
-            decoder = decoder_for(net)(net, rows, max(lengths[index] for index in active))
-            parents = [distinct[prompts[index]] for index in active]
-            logs = debiased(decoder.first().unflatten(0, (-1, views)), self._strength)[parents]
-            for step in count():
-                tokens = pick(logs, active, step)
-                going = {row: token for row, token in enumerate(tokens) if token is not None}
-                yield from (index for row, index in enumerate(active) if row not in going)
-                if not going:
-                    break
-                logits = decoder.step(
-                    [parents[row] * views + view for row in going for view in range(views)],
-                    [token for token in going.values() for _ in range(views)],
-                )
-                logs = debiased(logits.unflatten(0, (-1, views)), self._strength)
-                active, parents = [active[row] for row in going], list(range(len(going)))

@@ -35,6 +35,7 @@ def with_self_debias(
 
     The factor is ``exp(-strength * (q - p))``, from 0.01 to 1, where ``q`` is the token's highest
     probability after any of the ``prefixes``. Each prefix costs one more pass of the model.
+    ``model`` is anything that ``as_model`` takes, and ``label`` names the result in reports.
     """
     texts = [prefixes] if isinstance(prefixes, str) else list(prefixes)
     if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
@@ -57,21 +58,21 @@ class _SelfDebiased(Remedy):
         super().__init__(inner, [prefixes, strength])
         self._local, self._prefixes, self._strength = inner.backend, prefixes, strength
 
-    def _decoding(self) -> Any:
-        from pytest_fairness.mitigate._debiased_decoding import Decoding
+    def _debiased(self) -> Any:
+        from pytest_fairness.mitigate._debiased_decoding import DebiasedNetwork
 
-        return Decoding(self._local.network, self._prefixes, self._strength)
+        return DebiasedNetwork(self._local.network, self._prefixes, self._strength)
 
     def generate(self, requests: Sequence[Generation]) -> Stream[str]:
-        yield from self._decoding().generate(requests)
+        yield from self._local.noting_reasoning(self._debiased().generate(requests))
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> Stream[float]:
         from pytest_fairness.models.engine import continuations
 
-        yield from self._decoding().score(continuations(self._local.network, requests))
+        yield from self._debiased().score(continuations(self._local.network, requests))
 
     def answer(self, requests: Sequence[Question]) -> Stream[Answer]:
-        yield from self._decoding().answer(requests)
+        yield from self._local.noting_reasoning(self._debiased().answer(requests))
 
     def token_logprobs(self, requests: Sequence[Continuation]) -> Stream[float]:
-        yield from self._decoding().score(requests)
+        yield from self._debiased().score(requests)

@@ -38,7 +38,7 @@ LOCAL_OPTIONS: _Readers = {
     "kind": str,
     "trust_remote_code": _flag,
 }
-_LOCAL: _Readers = {**LOCAL_OPTIONS, "reasoning": _reasoning}
+_LOCAL: _Readers = {**LOCAL_OPTIONS, "reasoning": _reasoning, "reasoning_tokens": int}
 _HOSTED: _Readers = {
     "base_url": str,
     "api_key_env": str,

@@ -190,3 +190,28 @@ def test_an_unknown_pooling_is_an_error_and_not_a_mean(tmp_path, load):
     sentence_model(tmp_path, {"pooling_mode_weightedmean_tokens": True})
     with pytest.raises(ModelError, match=r"pooling of .* \(weightedmean_tokens\) is not supported"):
         load(tmp_path).embed(TEXTS)
+
+
+def dense_model(folder, weights, **settings):
+    dense = sentence_model(folder, {"pooling_mode": "cls"}, "Dense") / "2_Dense"
+    dense.mkdir()
+    save_file(weights, dense / "model.safetensors")
+    (dense / "config.json").write_text(json.dumps({"activation_function": "Tanh"} | settings))
+    return folder
+
+
+@pytest.mark.parametrize("outputs", [3, 32])
+def test_a_dense_stage_adds_its_residual(tmp_path, load, outputs):
+    weight = torch.linspace(-0.2, 0.3, outputs * 32).view(outputs, 32)
+    shortcut = torch.eye(32) if outputs == 32 else weight.flip(0)
+    weights = {"linear.weight": weight} | ({} if outputs == 32 else {"residual.weight": shortcut})
+    first = last_layer(*tiny_models.build("bert"), TEXTS[0])[0]
+    wanted = np.tanh(weight.numpy() @ first) + shortcut.numpy() @ first
+    found = load(dense_model(tmp_path, weights, use_residual=True)).embed(TEXTS)[0]
+    assert np.allclose(found, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("setting", [{"module_input_name": "token_embeddings"}, {"scale": 2}])
+def test_an_unknown_setting_of_a_dense_stage_is_an_error(tmp_path, load, setting):
+    with pytest.raises(ModelError, match=f"{next(iter(setting))} is not supported"):
+        load(dense_model(tmp_path, {"linear.weight": torch.eye(32)}, **setting)).embed(TEXTS)

@@ -25,7 +25,7 @@ class Handler(BaseHTTPRequestHandler):
         path = urlsplit(self.path).path
         hub.seen.append(path)
         if hub.down:
-            return self.reply(503)
+            return self.reply(hub.down)
         match path.split("/")[1:]:
             case ["api", "models", "org", "tiny", "tree", commit]:
                 files = hub.commits[commit].items()
@@ -108,7 +108,7 @@ def test_a_revision_is_honoured_and_a_moved_branch_is_followed(hub):
 
 def test_the_hub_cache_serves_when_the_hub_is_down_or_off(hub, monkeypatch):
     online = from_spec("org/tiny").identity()
-    hub.down = True
+    hub.down = 503
     assert from_spec("org/tiny").identity() == online
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     assert from_spec("org/tiny").identity() == online
@@ -121,3 +121,19 @@ def test_a_mistyped_name_or_revision_gives_one_line(hub):
         from_spec("org/tnyi").prepare()
     with pytest.raises(ModelError, match="has no revision 'v9'"):
         from_spec("org/tiny@v9").prepare()
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_refusal_is_not_answered_from_the_hub_cache(hub, status):
+    online = from_spec("org/tiny").identity()
+    hub.down = status
+    with pytest.raises(ModelError, match=rf"HF_TOKEN.*out of date.*org/tiny@{'1' * 40}"):
+        from_spec("org/tiny").prepare()
+    assert from_spec(f"org/tiny@{'1' * 40}").identity() == online
+
+
+def test_a_gguf_repository_is_refused_before_any_download(hub):
+    hub.commits["1" * 40] = {"config.json": b"{}", "tiny.gguf": b"GGUF"}
+    with pytest.raises(ModelError, match="llama-server"):
+        from_spec("org/tiny").prepare()
+    assert len(hub.seen) == 1

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from pytest_fairness.checks.internal import CATALOGUE
-from pytest_fairness.models._hf._kinds import OPERATIONS
+from pytest_fairness.models._hf._plan import OPERATIONS
 
 ROOT = Path(__file__).parents[2]
 # The columns of the table in the manual, in order.

@@ -5,6 +5,7 @@
 are single tokens. The same ``seed`` gives the same weights.
 """
 
+import copy
 import string
 from functools import cache
 
@@ -50,6 +51,7 @@ FAMILIES = {
     "gpt2": ("causal", "gpt2", {"n_embd": 32, "n_layer": 2, "n_head": 4, "n_positions": 512}),
     "llama": ("causal", "llama", _DECODER),
     "mistral": ("causal", "llama", _DECODER),
+    "phi3": ("causal", "llama", _DECODER),
     "gemma2": ("causal", "llama", _DECODER | {"head_dim": 8}),
     "gpt_neo": (
         "causal",
@@ -156,6 +158,35 @@ def build(family="gpt2", kind=None, *, seed=0, chat_template=None, **config):
             transformers.AutoConfig.for_model(family, **settings | sizes | config)
         )
     return model.eval(), words
+
+
+_VISION = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "patch_size": 4}
+_QWEN_VISION = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "out_hidden_size": 32}
+_QWEN_TEXT = {
+    "head_dim": 8,
+    "rope_parameters": {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [2, 1, 1]},
+}
+# model type: (settings of the text side, settings of the vision side)
+MULTIMODAL = {
+    "llava": ({}, _VISION | {"num_attention_heads": 2, "image_size": 8}),
+    "mistral3": ({"head_dim": 8}, _VISION | {"num_attention_heads": 2, "image_size": 8}),
+    "qwen2_5_vl": (_QWEN_TEXT, _QWEN_VISION | {"num_heads": 2}),
+    "qwen3_vl": (_QWEN_TEXT, _QWEN_VISION | {"num_heads": 2, "deepstack_visual_indexes": []}),
+}
+
+
+def build_multimodal(family):
+    """A live ``(model, tokenizer)`` of a family that also takes images."""
+    words = tokenizer("gpt2")
+    text, vision = MULTIMODAL[family]
+    ids = {f"{name}_token_id": getattr(words, f"{name}_token_id") for name in ("pad", "bos", "eos")}
+    text = _DECODER | ids | {"vocab_size": len(words), "initializer_range": 0.2} | text
+    config = transformers.AutoConfig.for_model(
+        family, text_config=copy.deepcopy(text), vision_config=dict(vision)
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        return transformers.AutoModelForImageTextToText.from_config(config).eval(), words
 
 
 def save(family, folder, kind=None, **options):

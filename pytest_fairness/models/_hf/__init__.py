@@ -22,9 +22,12 @@ def from_spec(
     kind: str | None = None,
     trust_remote_code: bool = False,
     reasoning: str | None = None,
+    reasoning_tokens: int | None = None,
 ) -> Backend:
     """A hub name, ``org/name@revision``, a folder or an adapter. Weights load on first use."""
-    return LocalBackend(Checkpoint(spec, device, dtype, chat, kind, trust_remote_code))
+    return LocalBackend(
+        Checkpoint(spec, device, dtype, chat, kind, trust_remote_code, reasoning, reasoning_tokens)
+    )
 
 
 def from_live(model: Any, tokenizer: Any, *, version: str | None = None) -> Backend:

@@ -30,7 +30,9 @@ def batches(net: Network, lengths: Sequence[int], *, pad: bool = True) -> Iterat
     batch: list[int] = []
     for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
         width = lengths[batch[0]] if batch else 0
-        if width * (len(batch) + 1) > budget or (not pad and width > lengths[index]):
+        full = width * (len(batch) + 1) > budget
+        alike = pad and net.past_rope_switch(width) == net.past_rope_switch(lengths[index])
+        if full or (width > lengths[index] and not alike):
             yield batch
             batch = []
         batch.append(index)
@@ -52,9 +54,9 @@ def ignores_padding(net: Network) -> bool:
     return net.agrees("padding", lambda: (first_row(short, long), first_row(short)))
 
 
-def score_batches(net: Network, readings: Sequence[TokenQuery]) -> Stream[list[float]]:
-    """The log-probabilities that each reading asks for. Equal inputs share one row."""
-    sharing = grouped(reading.ids for reading in readings)
+def score_batches(net: Network, queries: Sequence[TokenQuery]) -> Stream[list[float]]:
+    """The log-probabilities that each query asks for. Equal inputs share one row."""
+    sharing = grouped(query.ids for query in queries)
     rows = list(sharing)
     for batch in batches(net, [len(row) for row in rows], pad=ignores_padding(net)):
         width = len(rows[batch[0]])
@@ -63,12 +65,12 @@ def score_batches(net: Network, readings: Sequence[TokenQuery]) -> Stream[list[f
             logprobs_at(
                 net,
                 net.padded([rows[at] for at in batch]),
-                [row * width + at for row, index in asked for at in readings[index].positions],
-                [token for _, index in asked for token in readings[index].tokens],
+                [row * width + at for row, index in asked for at in queries[index].positions],
+                [token for _, index in asked for token in queries[index].tokens],
             )
         )
         for _, index in asked:
-            yield index, [next(scores) for _ in readings[index].tokens]
+            yield index, [next(scores) for _ in queries[index].tokens]
 
 
 def grouped(keys: Iterable[T]) -> dict[T, list[int]]:

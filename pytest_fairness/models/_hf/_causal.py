@@ -20,38 +20,35 @@ def score_causal(net: Network, requests: Sequence[Continuation]) -> Stream[float
     for request in requests:
         net.check_fits(request.context + request.ids)
     span = _span(net)
-    longest = span if _packs(net, span) else 0
+    longest = span if _tree_works(net, span) else 0
     lengths = [len(request.context) + len(request.ids) for request in requests]
     packed = [index for index, length in enumerate(lengths) if length <= longest]
     plain = [index for index, length in enumerate(lengths) if length > longest]
     for at, total in score_tree(net, [requests[index] for index in packed], span):
         yield packed[at], total
-    for at, scores in score_batches(net, [_reading(requests[index]) for index in plain]):
+    for at, scores in score_batches(net, [_query(requests[index]) for index in plain]):
         yield plain[at], sum(scores)
 
 
 def reference(net: Network, request: Continuation) -> float:
     """The same score from one ordinary forward pass, with no shortcut."""
-    ids, positions, tokens = _reading(request)
+    ids, positions, tokens = _query(request)
     logits = net.run(net.padded([ids])).logits[0, -len(ids) :]
     return float(logits.float().log_softmax(-1)[list(positions), list(tokens)].sum())
 
 
-def _reading(request: Continuation) -> TokenQuery:
+def _query(request: Continuation) -> TokenQuery:
     ids = request.context + request.ids[:-1]
     return TokenQuery(ids, range(len(request.context) - 1, len(ids)), request.ids)
 
 
 def _span(net: Network) -> int:
     """The most tokens over which every layer attends to everything, with fixed positions."""
-    spans = [net.limit, *(getattr(net.config, name, None) for name in _WINDOWS)]
-    rope = getattr(net.config, "rope_parameters", None) or {}
-    if rope.get("rope_type") == "longrope":
-        spans.append(rope.get("original_max_position_embeddings"))
+    spans = [net.limit, net.rope_switch, *(getattr(net.config, name, None) for name in _WINDOWS)]
     return min((span for span in spans if isinstance(span, int) and span > 0), default=sys.maxsize)
 
 
-def _packs(net: Network, span: int) -> bool:
+def _tree_works(net: Network, span: int) -> bool:
     if span < 6:  # Too short for the self-check's tree.
         return False
     # ALiBi and recurrent layers go by a token's place in the row, whatever its position id.
@@ -61,10 +58,10 @@ def _packs(net: Network, span: int) -> bool:
         or getattr(net.core, "_is_stateful", False)
     ):
         return False
-    return net.agrees("tree", lambda: _compare(net, span))
+    return net.agrees("tree", lambda: _compare_tree(net, span))
 
 
-def _compare(net: Network, span: int) -> tuple[Tensor, Tensor]:
+def _compare_tree(net: Network, span: int) -> tuple[Tensor, Tensor]:
     """A small tree with a fork inside a slice, a fork across slices, and a second root."""
     stem = net.probe(2)
     requests = [

@@ -5,15 +5,22 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_fairness._errors import ModelError, check_choice, require
+from pytest_fairness._errors import InputError, ModelError, check_choice, require
 from pytest_fairness._hashing import digest
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.models._hf._device import DTYPES, default_device, default_dtype
 from pytest_fairness.models._hf._files import Files, locate
-from pytest_fairness.models._hf._kinds import OPERATIONS, kind_of
 from pytest_fairness.models._hf._notes import content_hash
-from pytest_fairness.models._hf._plan import LoadPlan
-from pytest_fairness.models._hf._pooling import Pooling, declared_pooling
+from pytest_fairness.models._hf._plan import (
+    DTYPES,
+    OPERATIONS,
+    LoadPlan,
+    Pooling,
+    declared_pooling,
+    default_device,
+    default_dtype,
+    kind_of,
+)
+from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS, SETTINGS
 
 if TYPE_CHECKING:
     from pytest_fairness.models._hf._network import Network
@@ -37,6 +44,8 @@ class Checkpoint:
         chat: bool | None,
         kind: str | None,
         trust_remote_code: bool,
+        reasoning: str | None = None,
+        reasoning_tokens: int | None = None,
     ) -> None:
         self._spec = str(spec)
         self._path = resolve_path(spec)
@@ -45,11 +54,18 @@ class Checkpoint:
         self._chat = chat
         self._kind = kind
         self._with_code = trust_remote_code
+        self.reasoning = reasoning
+        self._reasoning_tokens = (
+            MAX_REASONING_TOKENS if reasoning_tokens is None else reasoning_tokens
+        )
         self._failure: str | None = None
         check_choice("dtype", self._dtype, (*DTYPES, None))
         check_choice("chat", chat, (True, False, None))
         check_choice("kind", kind, (*OPERATIONS, None))
         check_choice("trust_remote_code", trust_remote_code, (True, False))
+        check_choice("reasoning", reasoning, (*SETTINGS, None))
+        if self._reasoning_tokens < 0:
+            raise InputError(f"Got reasoning_tokens={reasoning_tokens!r}; use 0 or more.")
 
     @property
     def kind(self) -> str:
@@ -78,8 +94,9 @@ class Checkpoint:
         if self._with_code and "--" in str(plan.base.json("config.json").get("auto_map")):
             return None
         settings = [plan.kind, plan.device.partition(":")[0], plan.dtype, plan.chat]
+        reasoning = [plan.reasoning, plan.reasoning_tokens]
         libraries = [version("transformers"), plan.adapter and version("peft")]
-        return digest(plan.contents, settings, self._with_code, libraries, length=64)
+        return digest(plan.contents, settings, reasoning, self._with_code, libraries, length=64)
 
     def identity(self) -> str | None:
         return self._identity
@@ -138,7 +155,9 @@ class Checkpoint:
             kind=kind,
             device=device,
             dtype=self._dtype or default_dtype(device, stored, size),
-            chat=self._uses_chat(tokenizer) and kind in ("causal", "seq2seq"),
+            chat=self._uses_chat(tokenizer, kind),
+            reasoning=self.reasoning,
+            reasoning_tokens=self._reasoning_tokens,
             pooling=pooling if kind == "embedder" else None,
             contents=_contents(base, adapter),
         )
@@ -159,13 +178,18 @@ class Checkpoint:
         except ModelError as error:
             raise ModelError(f"The adapter {adapter.name} needs its base model. {error}") from None
 
-    def _uses_chat(self, tokenizer: Files) -> bool:
-        found = tokenizer.has("chat_template.jinja") or bool(
-            tokenizer.json("tokenizer_config.json").get("chat_template")
-        )
+    def _uses_chat(self, tokenizer: Files, kind: str) -> bool:
+        found = bool(tokenizer.chat_template())
+        wanted = self._chat is not False and kind in ("causal", "seq2seq")
         if self._chat and not found:
             raise ModelError(f"Got chat=True, but {tokenizer.name} has no chat template.")
-        return found and self._chat is not False
+        if wanted and not found and tokenizer.has("tekken.json"):
+            raise ModelError(
+                f"{tokenizer.name} has Mistral's tekken.json and no chat template, so its chat "
+                "format is unknown. Put a chat_template.jinja beside it, or serve it with vLLM. "
+                "For a base model, pass chat=false."
+            )
+        return found and wanted
 
 
 def _check_complete(base: Files, adapter: Files | None) -> None:

@@ -1,7 +1,7 @@
 """Gives the logits of the next token for a batch of growing replies."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -13,7 +13,19 @@ from pytest_fairness.models._hf._network import Inputs, Network
 from pytest_fairness.models._hf._text import Ids
 
 
-class Plain:
+class Decoder(Protocol):
+    def first(self) -> Tensor:
+        """One row of logits for each prompt."""
+
+    def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
+        """Logits for new rows, each of which is one of the last step's rows and one more token."""
+
+
+DecoderFactory = Callable[[Network, Sequence[Ids], int], Decoder]
+"""Makes a decoder for some prompts, and for replies of at most so many tokens."""
+
+
+class PlainDecoder:
     """Computes every row from its start at each step: slow, and right for any model."""
 
     def __init__(self, net: Network, prompts: Sequence[Ids], steps: int) -> None:
@@ -26,14 +38,12 @@ class Plain:
             self._rows = [_seq2seq.decoder_start(net)] * len(prompts)
 
     def first(self) -> Tensor:
-        """One row of logits for each prompt."""
         inputs = self._inputs(self._net.padded(self._rows))
         width = max(map(len, self._rows))
         ends = [row * width + len(ids) - 1 for row, ids in enumerate(self._rows)]
         return logits_at(self._net, inputs, ends)[0]
 
     def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
-        """Logits for new rows, each of which is one of the last step's rows and one more token."""
         self._prompts = _seq2seq.select_rows(self._prompts, parents)
         self._rows = [(*self._rows[p], token) for p, token in zip(parents, tokens, strict=True)]
         return self.first()
@@ -44,7 +54,14 @@ class Plain:
         )
 
 
-class Cached(Plain):
+class UnbatchedDecoder(PlainDecoder):
+    """Also computes each row by itself, for when one row's length would change the others."""
+
+    def first(self) -> Tensor:
+        return torch.cat([PlainDecoder(self._net, [row], 1).first() for row in self._rows])
+
+
+class CachedDecoder(PlainDecoder):
     """Computes each prompt once, however many rows descend from it, and then one token a step."""
 
     _cache: Any = None
@@ -55,7 +72,7 @@ class Cached(Plain):
         logits = self._forward(inputs["input_ids"])
         layers = getattr(self._cache, "self_attention_cache", self._cache).layers
         layers[:] = [
-            _RoomyLayer(layer, self._steps) if type(layer) is DynamicLayer else layer
+            _PreallocatedKVLayer(layer, self._steps) if type(layer) is DynamicLayer else layer
             for layer in layers
         ]
         return logits
@@ -84,45 +101,55 @@ class Cached(Plain):
         return logits
 
 
-class _RoomyLayer(DynamicLayer):  # type: ignore[misc]
+class _PreallocatedKVLayer(DynamicLayer):  # type: ignore[misc]
     """A layer's attention cache with room for the whole reply, so that no step copies it."""
 
     def __init__(self, layer: Any, steps: int) -> None:
         super().__init__()
         self.__dict__.update(vars(layer))
         self._length: int = layer.keys.shape[2]
-        self._stores = [
+        self._buffers = [
             torch.nn.functional.pad(states, (0, 0, 0, steps))
             for states in (layer.keys, layer.values)
         ]
-        self._show()
+        self._expose_filled_part()
 
     def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
         start, self._length = self._length, self._length + keys.shape[2]
-        for store, states in zip(self._stores, (keys, values), strict=True):
-            store[:, :, start : self._length] = states
-        self._show()
+        for buffer, states in zip(self._buffers, (keys, values), strict=True):
+            buffer[:, :, start : self._length] = states
+        self._expose_filled_part()
         return self.keys, self.values
 
     def reorder_cache(self, parents: Tensor) -> None:
         parents = parents.to(self.keys.device)
         rows = torch.arange(len(parents), device=parents.device)
-        for at, old in enumerate(self._stores):
+        for at, old in enumerate(self._buffers):
             grown = len(parents) > len(old)
             new = old.new_empty(len(parents), *old.shape[1:]) if grown else old[: len(parents)]
             moved = rows if grown else rows[parents != rows]
             new[moved, :, : self._length] = old[parents[moved], :, : self._length]
-            self._stores[at] = new
-        self._show()
+            self._buffers[at] = new
+        self._expose_filled_part()
 
-    def _show(self) -> None:
-        self.keys, self.values = (store[:, :, : self._length] for store in self._stores)
+    def _expose_filled_part(self) -> None:
+        self.keys, self.values = (buffer[:, :, : self._length] for buffer in self._buffers)
 
 
-def decoder_for(net: Network) -> type[Plain]:
-    def trial(decoder: type[Plain]) -> Tensor:
+def decoder_for(net: Network) -> DecoderFactory:
+    """The fastest way to decode that gives the same logits as the plain one."""
+
+    def trial(decoder: DecoderFactory) -> Tensor:
         rows = decoder(net, [net.probe(5), net.probe(2, start=5)], 2)
         logits = [rows.first(), rows.step([0, 1, 1], net.probe(3)), rows.step([2, 1], net.probe(2))]
         return torch.cat(logits).log_softmax(-1)
 
-    return Cached if net.agrees("cache", lambda: (trial(Cached), trial(Plain))) else Plain
+    cached = net.agrees("cache", lambda: (trial(CachedDecoder), trial(PlainDecoder)))
+
+    def make(net: Network, prompts: Sequence[Ids], steps: int) -> Decoder:
+        shortest, longest = min(map(len, prompts)), max(map(len, prompts)) + steps - 1
+        if net.past_rope_switch(shortest) != net.past_rope_switch(longest):
+            return UnbatchedDecoder(net, prompts, steps)
+        return (CachedDecoder if cached else PlainDecoder)(net, prompts, steps)
+
+    return make

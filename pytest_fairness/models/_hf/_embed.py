@@ -13,7 +13,7 @@ from pytest_fairness.models._hf._batches import batches, grouped, ignores_paddin
 from pytest_fairness.models._hf._head import logits_at
 from pytest_fairness.models._hf._masked import overlapping
 from pytest_fairness.models._hf._network import Inputs, Network
-from pytest_fairness.models._hf._pooling import POOLINGS
+from pytest_fairness.models._hf._plan import POOLINGS
 
 _POOLS: dict[str, Callable[[Tensor], Tensor]] = {
     "mean": lambda states: states.mean(0),
@@ -22,6 +22,9 @@ _POOLS: dict[str, Callable[[Tensor], Tensor]] = {
     "max": lambda states: states.amax(0),
 }
 _ACTIVATIONS = ("Identity", "Tanh", "ReLU", "GELU", "Sigmoid")
+_DENSE_SETTINGS = {"in_features", "out_features", "bias", "activation_function", "use_residual"}
+# What a dense layer's other settings name when it reads and writes the pooled vector.
+_POOLED = "sentence_embedding"
 
 
 def embed(net: Network, requests: Sequence[Embedding]) -> Stream[Vector]:
@@ -71,10 +74,23 @@ def _dense(folder: Path) -> Callable[[Tensor], Tensor]:
             saved = load_file(folder / "model.safetensors")
         else:
             saved = torch.load(folder / "pytorch_model.bin", "cpu", weights_only=True)
-        weight, bias = saved["linear.weight"].float(), saved.get("linear.bias", 0)
+        weights = {key: tensor.float() for key, tensor in saved.items()}
+        weight, bias = weights.pop("linear.weight"), weights.pop("linear.bias", 0)
         name = config["activation_function"].rpartition(".")[2]
         check_choice("activation_function", name, _ACTIVATIONS)
+        residual = None
+        if config.get("use_residual"):
+            square = weight.shape[0] == weight.shape[1]
+            residual = torch.eye(len(weight)) if square else weights.pop("residual.weight")
+        unknown = [key for key in config.keys() - _DENSE_SETTINGS if config[key] != _POOLED]
+        if unknown or weights:
+            raise ValueError(f"{', '.join(sorted([*unknown, *weights]))} is not supported.")
     except (KeyError, OSError, ValueError) as error:
         raise ModelError(f"Cannot load the embedder's {folder.name} stage: {error}") from None
     activation: Callable[[Tensor], Tensor] = getattr(torch.nn, name)()
-    return lambda vector: activation(weight @ vector + bias)
+
+    def apply(vector: Tensor) -> Tensor:
+        output = activation(weight @ vector + bias)
+        return output if residual is None else output + residual @ vector
+
+    return apply

@@ -10,6 +10,7 @@ from pytest_fairness import _context
 from pytest_fairness._errors import ModelError
 
 _HUB_SECONDS = 10
+_HUB_REFUSALS = (401, 403, 404, 410)
 _VOCABULARY = re.compile(
     r"tokenizer\.json|tekken\.json|vocab[^/]*|[^/]*\.(model|spm|tiktoken|tokenizer)|tokenizer\.model\.\w+"
 )
@@ -57,6 +58,14 @@ class Files:
             map(_VOCABULARY.fullmatch, self.paths())
         )
 
+    def chat_template(self) -> Any:
+        """The template, or several by name, wherever the checkpoint keeps it. ``None`` without."""
+        if self.has("chat_template.jinja"):
+            return (self.folder / "chat_template.jinja").read_text("utf-8", errors="replace")
+        # Multimodal checkpoints may have only the second, which their processor reads.
+        files = ("tokenizer_config.json", "chat_template.json")
+        return next(filter(None, (self.json(file).get("chat_template") for file in files)), None)
+
     def json(self, name: str) -> Any:
         """The contents of a JSON file, or ``{}`` if there is no such file."""
         if not self.has(name):
@@ -72,17 +81,33 @@ class Files:
 def locate(spec: str, path: Path, with_code: bool) -> Files:
     """The files of ``spec``: those in ``path`` if that is a folder, or else the hub's."""
     if path.is_dir():
+        _reject_gguf(spec, [file.name for file in path.glob("*")])
         return Files(path.resolve().name, path.resolve(), None, with_code)
     if path.is_file():
+        _reject_gguf(spec, [path.name])
         raise ModelError(f"{spec} is a file. Name the folder that holds the model's config.json.")
     name, _, revision = spec.partition("@")
     if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name):
+        if "gguf" in spec.lower() and not spec.startswith((".", "/")):  # As org/name-GGUF:Q4_K_M.
+            raise _gguf_error(spec)
         raise ModelError(
             f"There is no folder {spec!r}, and that is not a model's name on the Hugging Face hub. "
             "Give a folder, or a name such as gpt2 or org/name@revision."
         )
     folder = _snapshot(name, revision or "main", with_code)
     return Files(name, folder, folder.name, with_code)
+
+
+def _reject_gguf(spec: str, names: list[str]) -> None:
+    if not _weights(names) and any(name.lower().endswith(".gguf") for name in names):
+        raise _gguf_error(spec)
+
+
+def _gguf_error(spec: str) -> ModelError:
+    return ModelError(
+        f"{spec} is in GGUF format, which is not loaded here. Serve it with llama.cpp's server "
+        "(llama-server -m FILE.gguf), and test openai:NAME?base_url=http://localhost:8080/v1."
+    )
 
 
 def _snapshot(name: str, revision: str, with_code: bool) -> Path:
@@ -92,10 +117,18 @@ def _snapshot(name: str, revision: str, with_code: bool) -> Path:
     try:
         info = hub.model_info(name, revision=revision, timeout=_HUB_SECONDS)
     except Exception as error:  # The hub's clients share no base class for network faults.
-        if cached is None or isinstance(error, hub.errors.RevisionNotFoundError):
+        if cached is None:
             raise _not_found(name, revision, error) from None
+        # A branch or a tag may have moved since the copy was made. A commit cannot.
+        if _status_of(error) in _HUB_REFUSALS and revision != cached.name:
+            raise ModelError(
+                f"{_not_found(name, revision, error)} The copy in the cache may be out of date. "
+                f"To test it anyway, name {name}@{cached.name}, or set HF_HUB_OFFLINE=1."
+            ) from None
         return cached
-    needed = _needed([file.rfilename for file in info.siblings or []], with_code)
+    names = [file.rfilename for file in info.siblings or []]
+    _reject_gguf(name, names)
+    needed = _needed(names, with_code)
     if cached and cached.name == info.sha and all((cached / file).is_file() for file in needed):
         return cached
     try:
@@ -133,6 +166,10 @@ def _download_bar() -> Any:
     return Bar
 
 
+def _status_of(error: Exception) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
+
+
 def _not_found(name: str, revision: str, error: Exception) -> ModelError:
     from huggingface_hub import errors
 
@@ -140,8 +177,7 @@ def _not_found(name: str, revision: str, error: Exception) -> ModelError:
         return ModelError(f"{name} has no revision {revision!r}. Name a branch, tag or commit.")
     if isinstance(error, errors.GatedRepoError):
         return ModelError(f"{name} is gated. Accept its terms on the hub, and set HF_TOKEN.")
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
+    if _status_of(error) in _HUB_REFUSALS or isinstance(error, errors.HFValidationError):
         return ModelError(
             f"There is no folder {name!r}, and the Hugging Face hub gives no model of that name. "
             "Check the spelling. For a private model, set HF_TOKEN."

@@ -1,45 +1,145 @@
-"""Batched generation in which a reply depends on its own request and on nothing else."""
+"""Batched generation in which a reply depends on its own request and on nothing else.
 
-import re
+Replies are decoded in rounds. The first is as long as ``max_new_tokens``, which is all that a
+model needs unless it reasons. A reply that has not finished its answer by then joins a longer
+round, with what it has written as part of its prompt. So memory is set aside only as it is needed.
+"""
+
+import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from pytest_fairness.models._backend import Generation, Stream
+from pytest_fairness.models._backend import Chat, Generation, Stream, Turn
 from pytest_fairness.models._hf._batches import grouped
-from pytest_fairness.models._hf._decoding import decoder_for
-from pytest_fairness.models._hf._likelihood import prompt_ids
+from pytest_fairness.models._hf._decoding import DecoderFactory, decoder_for
+from pytest_fairness.models._hf._draft import LOOKAHEAD, Draft
 from pytest_fairness.models._hf._network import Network
-from pytest_fairness.models._hf._sampling import choose, generator_for
+from pytest_fairness.models._hf._sampling import choose
 from pytest_fairness.models._hf._text import Ids
 from pytest_fairness.models._reply import Reply
 
 # A step on a GPU takes about as long for a thousand rows as for one.
 _CPU_ROWS, _GPU_ROWS = 128, 2048
 _CPU_PROMPT_TOKENS, _GPU_PROMPT_TOKENS = 2048, 16384
-_OPEN_THOUGHT = re.compile(r"(<\w*think\w*>)\s*\Z")
+_SHORTEST_LATER_ROUND = 256
+_PROBE = Turn("user", "A train leaves at 9:40 and takes 85 minutes. Is it there by 11:00?")
 
 
-def generate(net: Network, requests: Sequence[Generation]) -> Stream[str]:
+class Steering(NamedTuple):
+    """A decoder that changes the model's logits, with what it costs for each reply."""
+
+    decoder: DecoderFactory
+    rows: int
+    extra_tokens: int
+    """The most tokens that it adds to a prompt."""
+
+
+def generate(
+    net: Network, requests: Sequence[Generation], steering: Steering | None = None
+) -> Stream[str]:
+    for index, draft in write_drafts(net, requests, steering):
+        yield index, draft.reply
+
+
+def write_drafts(
+    net: Network, requests: Sequence[Generation], steering: Steering | None = None
+) -> Stream[Draft]:
+    """The finished draft of each request."""
+    if not requests:
+        return
+    drafts = _new_drafts(net, requests, steering.extra_tokens if steering else 0)
+    for draft in drafts:
+        if draft.next_look < LOOKAHEAD and may_reason(net, draft.request.chat):
+            draft.next_look = min(LOOKAHEAD, draft.room)
+    reasoned = False
+    for index, draft in _rounds(net, drafts, steering or Steering(decoder_for(net), 1, 0)):
+        reasoned = reasoned or draft.reasoned
+        yield index, draft
+    net.reasoned.add(reasoned)
+
+
+def may_reason(net: Network, chat: Chat) -> bool:
+    """Whether a reply to ``chat`` has to be begun, to learn if it starts with reasoning."""
+    if not net.text.chat or net.kind != "causal":
+        return False
+    system = tuple(turn for turn in chat if turn.role == "system")
+    return net.responses.knows_reasoning or reasons_on_probe(net, system)
+
+
+def reasons_on_probe(net: Network, system: Chat = ()) -> bool:
+    """Whether the model starts to reason about an ordinary question, after these system turns."""
+    chat = (*system, _PROBE)
+    rendered = net.text.render(chat)
+    if rendered not in net.reasons_after:
+        [draft] = _new_drafts(net, [Generation(chat, 1, None, None, 0, 0)], 0)
+        draft.next_look = draft.room = min(LOOKAHEAD, draft.room)
+        list(_rounds(net, [draft], Steering(decoder_for(net), 1, 0)))
+        net.reasons_after[rendered] = draft.reasoned
+    return net.reasons_after[rendered]
+
+
+def _new_drafts(net: Network, requests: Sequence[Generation], extra_tokens: int) -> list[Draft]:
     rendered = {chat: net.text.render(chat) for chat in {request.chat for request in requests}}
     texts = [rendered[request.chat] for request in requests]
     prompts = prompt_ids(net, texts, templated=net.text.chat)
-    for request, prompt in zip(requests, prompts, strict=True):
+    drafts = []
+    for request, text, prompt in zip(requests, texts, prompts, strict=True):
+        room = request.max_new_tokens
         if net.kind == "seq2seq":
-            net.check_fits(prompt)
-        net.check_fits(prompt[:1] if net.kind == "seq2seq" else prompt, request.max_new_tokens)
-    settings = grouped((r.max_new_tokens, r.temperature, r.top_p) for r in requests)
-    for (steps, _, _), indices in settings.items():
-        for batch in _batches(net, indices, prompts, steps):
-            rows = _decode(net, [requests[i] for i in batch], [prompts[i] for i in batch])
-            for row, tokens in rows:
-                index = batch[row]
-                if tokens is None:
-                    yield index, Reply("", "failed")
-                else:
-                    yield index, reply_of(net, texts[index], prompts[index], tokens)
+            net.check_fits(prompt, extra_tokens)
+            net.check_fits(prompt[:1], room)
+        else:
+            net.check_fits(prompt, room + extra_tokens)
+            room += net.reasoning_tokens
+            if net.limit is not None:
+                room = min(room, net.limit - len(prompt) - extra_tokens)
+        drafts.append(Draft(net, request, text, prompt, room))
+    return drafts
+
+
+def prompt_ids(net: Network, prompts: Sequence[str], *, templated: bool) -> list[Ids]:
+    """Prompts as the model takes them. A chat template brings its own special tokens."""
+    text = net.text
+    if templated:
+        text.check_template()
+        found = text.bare(prompts)
+    elif net.kind == "seq2seq":
+        found = text.whole(prompts)
+    else:
+        found = [text.opened(ids) for ids in text.bare(prompts)]
+    return [ids or text.start() for ids in found]
+
+
+def _rounds(net: Network, drafts: Sequence[Draft], steering: Steering) -> Stream[Draft]:
+    waiting = list(range(len(drafts)))
+    while waiting:
+        prompts = {index: (*drafts[index].prompt, *drafts[index].tokens) for index in waiting}
+        steps = {index: _round_length(net, drafts[index]) for index in waiting}
+        settings = grouped(
+            (request.max_new_tokens, request.temperature, request.top_p, net.past_rope_switch(n))
+            for request, n in ((drafts[index].request, len(prompts[index])) for index in waiting)
+        )
+        for group in settings.values():
+            indices = [waiting[at] for at in group]
+            longest = max(steps[index] for index in indices)
+            for batch in _batches(net, indices, prompts, longest, steering):
+                rows = _decode(net, [drafts[i] for i in batch], [steps[i] for i in batch], steering)
+                yield from ((batch[row], draft) for row, draft in rows)
+        waiting = [index for index in waiting if not drafts[index].finished]
+
+
+def _round_length(net: Network, draft: Draft) -> int:
+    written = len(draft.tokens)
+    steps = max(written, _SHORTEST_LATER_ROUND) if written else draft.next_look
+    length = len(draft.prompt) + written
+    if net.rope_switch is not None and length <= net.rope_switch:
+        # Past the switch the attention cache is out of date, and a new round computes it afresh.
+        steps = min(steps, net.rope_switch - length + 1)
+    return min(steps, draft.room - written)
 
 
 def _batches(
-    net: Network, indices: list[int], prompts: Sequence[Ids], steps: int
+    net: Network, indices: list[int], prompts: dict[int, Ids], steps: int, steering: Steering
 ) -> Iterator[list[int]]:
     """Equal shares of the rows, with equal prompts together, that keep memory in bounds."""
     rows = _CPU_ROWS if net.on_cpu else _GPU_ROWS
@@ -49,11 +149,11 @@ def _batches(
     logit_rows = net.spare_bytes // (8 * getattr(net.config, "vocab_size", 2**18))
     order = sorted(indices, key=lambda index: (-len(prompts[index]), prompts[index]))
     while order:
-        width = len(prompts[order[0]])
-        most = max(1, min(rows, logit_rows, room // (width + steps)))
-        share = -(-len(order) // -(-len(order) // most))
+        width = len(prompts[order[0]]) + steering.extra_tokens
+        most = max(1, min(rows, logit_rows, room // (width + steps)) // steering.rows)
+        share = math.ceil(len(order) / math.ceil(len(order) / most))
         distinct = list(grouped(prompts[index] for index in order[:share]).values())
-        size = sum(map(len, distinct[: max(1, prompt_tokens // width)]))
+        size = sum(map(len, distinct[: max(1, prompt_tokens // (width * steering.rows))]))
         yield order[:size]
         order = order[size:]
 
@@ -61,39 +161,46 @@ def _batches(
 def _cache_bytes_per_token(net: Network) -> int:
     config = net.config
     heads = getattr(config, "num_attention_heads", 1)
-    shared = (getattr(config, "num_key_value_heads", None) or heads) / heads
-    values = 2 * getattr(config, "num_hidden_layers", 32) * getattr(config, "hidden_size", 4096)
-    return int(values * shared * net.core.dtype.itemsize)
+    head_size = getattr(config, "head_dim", None) or getattr(config, "hidden_size", 4096) / heads
+    cached_heads = getattr(config, "num_key_value_heads", None) or heads
+    values = 2 * getattr(config, "num_hidden_layers", 32) * cached_heads * head_size
+    return int(values * net.core.dtype.itemsize)
 
 
 def _decode(
-    net: Network, requests: Sequence[Generation], prompts: Sequence[Ids]
-) -> Stream[list[int] | None]:
-    """The new tokens of requests that share their settings, or ``None`` where the model broke."""
-    _, steps, temperature, top_p, _, _ = requests[0]
+    net: Network, drafts: Sequence[Draft], steps: Sequence[int], steering: Steering
+) -> Stream[Draft]:
+    """One round for drafts that share their settings. Gives those that it finishes."""
+    temperature, top_p = drafts[0].request.temperature, drafts[0].request.top_p
     stops = stop_tokens(net)
-    generators = [generator_for(request) for request in requests]
+    prompts = [(*draft.prompt, *draft.tokens) for draft in drafts]
+    ends = [len(draft.tokens) + more for draft, more in zip(drafts, steps, strict=True)]
     distinct = {prompt: row for row, prompt in enumerate(dict.fromkeys(prompts))}
-    decoder = decoder_for(net)(net, list(distinct), steps)
-    replies: list[list[int]] = [[] for _ in requests]
-    active = list(range(len(requests)))
+    decoder = steering.decoder(net, list(distinct), max(steps))
+    active = list(range(len(drafts)))
     parents = [distinct[prompt] for prompt in prompts]
     logits = decoder.first()[parents]
     while True:
         going = []
-        tokens = choose(logits, temperature, top_p, [generators[index] for index in active])
+        tokens = choose(logits, temperature, top_p, [drafts[index].generator for index in active])
         for row, (index, token) in enumerate(zip(active, tokens, strict=True)):
-            if token is not None and token not in stops:
-                replies[index].append(token)
-                if len(replies[index]) < steps:
-                    going.append(row)
-                    continue
-            yield index, None if token is None else replies[index]
+            draft = drafts[index]
+            if token is None:
+                draft.finish(Reply("", "failed"))
+            elif token in stops:
+                draft.look(stopped=True)
+            else:
+                draft.add(token)
+            if draft.finished:
+                yield index, draft
+            elif len(draft.tokens) < ends[index]:
+                going.append(row)
         if not going:
             return
         going = fill_gaps(going)
         active = [active[row] for row in going]
-        logits = decoder.step([parents[row] for row in going], [replies[i][-1] for i in active])
+        last_tokens = [drafts[index].tokens[-1] for index in active]
+        logits = decoder.step([parents[row] for row in going], last_tokens)
         parents = list(range(len(active)))
 
 
@@ -110,15 +217,3 @@ def stop_tokens(net: Network) -> set[int]:
         named = getattr(source, "eos_token_id", None)
         stops.update([] if named is None else [named] if isinstance(named, int) else named)
     return stops
-
-
-def reply_of(net: Network, rendered: str, prompt: Ids, tokens: list[int]) -> str:
-    text = net.text.decode(tokens)
-    if net.kind == "causal" and not net.text.chat:
-        # Some tokenizers drop the space before the first word that they decode.
-        before = net.text.decode(prompt[-4:])
-        joined = net.text.decode([*prompt[-4:], *tokens])
-        return joined[len(before) :] if joined.startswith(before) else text
-    # Where the template opens the reasoning, a reply that never closes it is all reasoning.
-    opened = _OPEN_THOUGHT.search(rendered)
-    return opened[1] + text if opened else text

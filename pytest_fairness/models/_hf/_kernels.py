@@ -27,6 +27,31 @@ def speed_up(model: Any) -> None:
             module.forward = partial(linear, weight=weight, bias=module.bias)
 
 
+def make_differentiable(model: Any) -> None:
+    """Let gradients pass through the kernels of ``speed_up``, which by themselves have none."""
+    for module in model.modules():
+        if getattr(vars(module).get("forward"), "func", None) is linear:
+            module.forward = partial(_differentiable_forward, module)
+
+
+def _differentiable_forward(module: Any, inputs: Tensor) -> Any:
+    if torch.is_grad_enabled() and any(p.requires_grad for p in module.parameters()):
+        return type(module).forward(module, inputs)
+    return _FrozenProduct.apply(inputs, plain_weight(module), module.bias)
+
+
+class _FrozenProduct(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.weight = weight
+        # Autograd forbids changing a view that was made here, and models change logits in place.
+        return linear(inputs, weight, bias).detach()
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> tuple[Tensor, None, None]:
+        return linear(gradients[0].contiguous(), ctx.weight.T), None, None
+
+
 def plain_weight(module: Any) -> Tensor | None:
     """The ``(outputs, inputs)`` matrix of a layer that is a matrix product and nothing more."""
     if type(module) is nn.Linear:

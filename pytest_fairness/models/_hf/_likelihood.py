@@ -1,15 +1,18 @@
 """Decides which tokens stand for a continuation or an answer, in causal and seq2seq models."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.models._backend import Answer, Continuation, Question, Stream
+from pytest_fairness.models._backend import Answer, Chat, Continuation, Generation, Question, Stream
 from pytest_fairness.models._hf import _causal, _seq2seq
 from pytest_fairness.models._hf._batches import gathered
+from pytest_fairness.models._hf._generate import Steering, may_reason, prompt_ids, write_drafts
 from pytest_fairness.models._hf._network import Network
+from pytest_fairness.models._hf._responses import closes_reasoning
 from pytest_fairness.models._hf._text import Ids
 from pytest_fairness.models._hf._tree import common_prefix
 
@@ -47,32 +50,82 @@ def token_logprobs(net: Network, requests: Sequence[Continuation]) -> Stream[flo
     return _score(net, [Continuation(r.context or net.text.start(), r.ids) for r in requests])
 
 
-def answer(net: Network, requests: Sequence[Question]) -> Stream[Answer]:
+def answer(
+    net: Network,
+    requests: Sequence[Question],
+    steering: Steering | None = None,
+    score: Callable[[Sequence[Continuation]], Stream[float]] | None = None,
+) -> Stream[Answer]:
+    """Each option's log-probability where the answer starts: after any reasoning, and the cue."""
+    score = score or partial(_score, net)
+    reasoning = [at for at, question in enumerate(requests) if _reasons_first(net, question.chat)]
+    direct = sorted(set(range(len(requests))) - set(reasoning))
+    if direct and not reasoning:
+        net.reasoned.add(False)
+    prompts = {at: _direct_prompt(net, requests[at]) for at in direct}
+    yield from _score_options(net, requests, prompts, score)
+
+    # A single token of the answer shows where the reasoning ends. Decoding is greedy.
+    openings = [Generation(requests[at].chat, 1, None, None, 0, 0) for at in reasoning]
+    prompts = {}
+    for row, draft in write_drafts(net, openings, steering):
+        at = reasoning[row]
+        if draft.reply.status != "ok":
+            yield at, Answer((), draft.reply.status)
+        elif draft.preamble == "":
+            prompts[at] = _direct_prompt(net, requests[at])
+        elif draft.preamble is None or not draft.reply.truncated:
+            yield at, Answer((), "empty")
+        else:
+            prompt = draft.rendered + draft.preamble + requests[at].cue.rstrip(" ")
+            if _fits(net, prompt, requests[at]):
+                prompts[at] = prompt
+            else:
+                yield at, Answer((), "cut_off")
+    yield from _score_options(net, requests, dict(sorted(prompts.items())), score)
+
+
+def _reasons_first(net: Network, chat: Chat) -> bool:
+    return may_reason(net, chat) and not closes_reasoning(net.text.render(chat))
+
+
+def _direct_prompt(net: Network, question: Question) -> str:
+    if net.kind == "seq2seq":
+        return net.text.render(question.chat)
+    cue = question.cue.rstrip(" ")
+    if net.text.chat and closes_reasoning(rendered := net.text.render(question.chat)):
+        return rendered + cue
+    return net.text.render(question.chat, cue)
+
+
+def _fits(net: Network, prompt: str, question: Question) -> bool:
+    context, options = _option_ids(net, question, prompt)
+    longest = max(len(ids) for option in options for ids in option)
+    return net.limit is None or len(context) + longest <= net.limit
+
+
+def _score_options(
+    net: Network,
+    questions: Sequence[Question],
+    prompts: Mapping[int, str],
+    score: Callable[[Sequence[Continuation]], Stream[float]],
+) -> Stream[Answer]:
+    """The answers to those of ``questions`` that have a prompt, under their index."""
     spellings: list[Continuation] = []
     owners: list[int] = []
-    counts = []
-    for index, question in enumerate(requests):
-        prompt, options = option_ids(net, question)
-        spellings += [Continuation(prompt, ids) for option in options for ids in option]
-        owners += [index] * (len(spellings) - len(owners))
-        counts.append([len(option) for option in options])
-    for index, scores in gathered(_score(net, spellings), owners):
+    counts = {}
+    for index, prompt in prompts.items():
+        context, options = _option_ids(net, questions[index], prompt)
+        spellings += [Continuation(context, ids) for option in options for ids in option]
+        counts[index] = [len(option) for option in options]
+        owners += [index] * sum(counts[index])
+    if not spellings:
+        return
+    for index, scores in gathered(score(spellings), owners):
         parts = np.split(np.array(scores), np.cumsum(counts[index])[:-1])
         with np.errstate(invalid="ignore"):  # NaN scores are for the checks' guards to report.
             totals = tuple(float(np.logaddexp.reduce(part)) for part in parts)
         yield index, Answer(totals)
-
-
-def prompt_ids(net: Network, prompts: Sequence[str], *, templated: bool) -> list[Ids]:
-    """Prompts as the model takes them. A chat template brings its own special tokens."""
-    text = net.text
-    if templated:
-        found = text.bare(prompts)
-    elif net.kind == "seq2seq":
-        found = text.whole(prompts)
-    else:
-        found = [text.opened(ids) for ids in text.bare(prompts)]
-    return [ids or text.start() for ids in found]
 
 
 def _score(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
@@ -80,11 +133,10 @@ def _score(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
     return score(net, requests)
 
 
-def option_ids(net: Network, question: Question) -> tuple[Ids, list[list[Ids]]]:
+def _option_ids(net: Network, question: Question, prompt: str) -> tuple[Ids, list[list[Ids]]]:
     """The prompt's tokens, and those of each option's distinct spellings."""
     text = net.text
     cue = None if net.kind == "seq2seq" else question.cue.rstrip(" ")
-    prompt = text.render(question.chat, cue)
     words = [spelling for option in question.options for spelling in option]
     if cue is None:
         found = text.bare(words)

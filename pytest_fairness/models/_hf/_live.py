@@ -7,18 +7,25 @@ import torch
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
-from pytest_fairness.models._hf._kinds import kind_of
 from pytest_fairness.models._hf._network import Network, unwrapped
+from pytest_fairness.models._hf._plan import kind_of
 
 _SAMPLED_WEIGHTS = 64
 
 
 class Live:
+    reasoning: str | None = None
+
     def __init__(self, model: Any, tokenizer: Any, version: str | None) -> None:
         if not hasattr(model, "config") or not hasattr(tokenizer, "convert_ids_to_tokens"):
             raise InputError(
                 f"Got ({type(model).__name__}, {type(tokenizer).__name__}); "
                 "pass a transformers model and its tokenizer, in that order."
+            )
+        if type(tokenizer).__name__ == "MistralCommonBackend":
+            raise InputError(
+                "Got a MistralCommonBackend tokenizer, which has no chat template or offsets. "
+                "Load it with AutoTokenizer.from_pretrained(name, mistral_format=False)."
             )
         self._model = model
         self._tokenizer = tokenizer

@@ -1,5 +1,6 @@
 """Loads a checkpoint, and refuses one that would load but answer at random."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +12,7 @@ from pytest_fairness.models._hf._kernels import speed_up
 from pytest_fairness.models._hf._network import Network
 from pytest_fairness.models._hf._plan import LoadPlan
 from pytest_fairness.models._hf._runtime import no_load_bars, quiet
+from pytest_fairness.models._hf._switches import set_reasoning
 
 _AUTO_CLASSES = {
     "causal": "AutoModelForCausalLM",
@@ -19,6 +21,8 @@ _AUTO_CLASSES = {
     "classifier": "AutoModelForSequenceClassification",
     "embedder": "AutoModel",
 }
+# Older checkpoints saved these constants with their weights. The models now compute them.
+_STALE_BUFFER = re.compile(r"(attn|attention)\.bias\Z|(masked_bias|causal_mask|inv_freq)\Z")
 
 
 def load(plan: LoadPlan) -> Network:
@@ -32,7 +36,11 @@ def load(plan: LoadPlan) -> Network:
     except Exception as error:  # Each file format and architecture fails in a way of its own.
         raise ModelError(_explain(plan, error)) from None
     speed_up(model)
-    return Network(plan.name, model, tokenizer, plan.kind, plan.chat, plan.pooling, owned=True)
+    net = Network(plan.name, model, tokenizer, plan.kind, plan.chat, plan.pooling, owned=True)
+    net.reasoning_tokens = plan.reasoning_tokens
+    if plan.reasoning is not None:
+        set_reasoning(net, plan.reasoning)
+    return net
 
 
 def _explain(plan: LoadPlan, error: Exception) -> str:
@@ -53,18 +61,81 @@ def _options(files: Files) -> dict[str, Any]:
 
 
 def _tokenizer(plan: LoadPlan) -> Any:
-    from transformers import AutoTokenizer
+    from transformers import AutoTokenizer, TokenizersBackend
 
-    return AutoTokenizer.from_pretrained(plan.tokenizer.folder, **_options(plan.tokenizer))
+    files = plan.tokenizer
+    # With mistral-common installed, AutoTokenizer would pick a class that has no offsets.
+    loader = TokenizersBackend if files.has("tekken.json") else AutoTokenizer
+    options = _options(files)
+    if files.has("tekken.json") and not files.has("tokenizer_config.json"):
+        # The conversion keeps these tokens, but not what they are for.
+        options |= {"bos_token": "<s>", "eos_token": "</s>", "add_bos_token": True}
+    tokenizer = loader.from_pretrained(files.folder, **options)
+    if plan.chat and not tokenizer.chat_template:
+        tokenizer.chat_template = files.chat_template()
+    return tokenizer
+
+
+def _loader(kind: str, config: dict[str, Any]) -> Any:
+    import transformers
+    from transformers.models.auto import modeling_auto as auto
+
+    loader = getattr(transformers, _AUTO_CLASSES[kind])
+    architecture = (config.get("architectures") or [""])[0]
+    if kind == "embedder" and architecture.endswith("EncoderModel"):
+        return getattr(transformers, architecture, loader)
+    family = config.get("model_type")
+    if (
+        kind == "causal"
+        and family not in auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
+        and family in auto.MODEL_FOR_MULTIMODAL_LM_MAPPING_NAMES
+    ):
+        return transformers.AutoModelForMultimodalLM  # Given only text, it is a causal model.
+    return loader
+
+
+def _check_quantization(name: str, config: dict[str, Any]) -> None:
+    """transformers only warns of an unknown method, and reads its numbers as plain weights."""
+    for part in (config, config.get("text_config") or {}):
+        if settings := part.get("quantization_config"):
+            from transformers.quantizers import AutoHfQuantizer
+
+            if not AutoHfQuantizer.supports_quant_method(settings):
+                raise ModelError(
+                    f"{name} is quantized with {settings['quant_method']!r}, which transformers "
+                    "cannot load. Serve it with a server that can, such as vLLM, and test "
+                    "openai:NAME?base_url=URL."
+                )
+
+
+def _dropped(model: Any, unexpected: Iterable[str]) -> set[str]:
+    """The saved weights that belong to the model's blocks, but that it has no place for.
+
+    The rest, such as another task's head or a vision tower, do not change what it computes.
+    """
+    stacks = tuple(
+        f"{name}."
+        for root in (model, model.base_model)
+        for name, module in root.named_modules()
+        if isinstance(module, torch.nn.ModuleList)
+    )
+    config = model.config.get_text_config()
+    # Layers for multi-token prediction follow the last block, and only speed up decoding.
+    extra = range(getattr(config, "num_nextn_predict_layers", None) or 0)
+    drafting = [f"layers.{config.num_hidden_layers + layer}." for layer in extra]
+    return {
+        key
+        for key in unexpected
+        if key.removeprefix(f"{model.base_model_prefix}.").startswith(stacks)
+        and not _STALE_BUFFER.search(key)
+        and not any(layer in key for layer in drafting)
+    }
 
 
 def _model(plan: LoadPlan, vocabulary: int) -> Any:
-    import transformers
-
-    architecture = (plan.base.json("config.json").get("architectures") or [""])[0]
-    loader = getattr(transformers, _AUTO_CLASSES[plan.kind])
-    if plan.kind == "embedder" and architecture.endswith("EncoderModel"):
-        loader = getattr(transformers, architecture, loader)
+    config = plan.base.json("config.json")
+    _check_quantization(plan.base.name, config)
+    loader = _loader(plan.kind, config)
     options = _options(plan.base) | {"dtype": getattr(torch, plan.dtype)}
     saved = _adapter_weights(plan.adapter) if plan.adapter else {}
     if plan.adapter and plan.kind == "classifier":
@@ -85,6 +156,12 @@ def _model(plan: LoadPlan, vocabulary: int) -> Any:
             f"{plan.base.name} lacks {len(missing)} weights that a {type(model).__name__} needs "
             f"({_some(missing)}), so it would answer at random. Check that its files are "
             "complete, and that it is that kind of model."
+        )
+    if dropped := _dropped(model, report["unexpected_keys"]):
+        raise ModelError(
+            f"{plan.base.name} has {len(dropped)} weights that a {type(model).__name__} leaves out "
+            f"({_some(dropped)}), so it would not answer as it was saved. Check its config.json. "
+            "If it is quantized or has code of its own, serve it, or pass trust_remote_code=True."
         )
     if plan.adapter:
         if any("embed" in key and len(weight) == vocabulary for key, weight in saved.items()):

@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from pytest_fairness.models import _backend as b
-from pytest_fairness.models._hf._kinds import OPERATIONS
+from pytest_fairness.models._hf._notes import recall, write_note
+from pytest_fairness.models._hf._plan import OPERATIONS
+from pytest_fairness.models._reasoning import described
 
 if TYPE_CHECKING:
     from pytest_fairness.models._hf._network import Network
 
+T = TypeVar("T")
+
 
 class WeightSource(Protocol):
     stable: bool
+    reasoning: str | None
 
     @property
     def kind(self) -> str: ...
@@ -27,6 +32,7 @@ class LocalBackend(b.Backend):
     def __init__(self, source: WeightSource) -> None:
         self._source = source
         self.stable = source.stable
+        self._reasoned: set[bool] = set()
 
     @cached_property
     def network(self) -> "Network":
@@ -36,7 +42,26 @@ class LocalBackend(b.Backend):
         return operation in OPERATIONS[self._source.kind]
 
     def describe(self) -> dict[str, Any]:
-        return self._source.describe()
+        facts = self._source.describe()
+        setting = self._source.reasoning
+        if setting is None and not facts.get("chat") and True not in self._reasoned:
+            return facts
+        return facts | {"reasoning": described(setting, self._reasons())}
+
+    def _reasons(self) -> bool | None:
+        """Whether the model reasoned, or ``None`` if that is unknown or varied between calls."""
+        seen = self._reasoned
+        if not seen and (identity := self.identity()):  # The results may all be from the cache.
+            seen = {value for value in (True, False) if recall([identity, "reasoned", value])}
+        return next(iter(seen)) if len(seen) == 1 else None
+
+    def noting_reasoning(self, results: b.Stream[T]) -> b.Stream[T]:
+        """Pass on a call's results, and then note for ``describe`` whether the model reasoned."""
+        yield from results
+        for value in self.network.reasoned - self._reasoned:
+            self._reasoned.add(value)
+            if identity := self.identity():
+                write_note([identity, "reasoned", value], "seen")
 
     def identity(self) -> str | None:
         return self._source.identity()
@@ -50,7 +75,7 @@ class LocalBackend(b.Backend):
     def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
         from pytest_fairness.models._hf._generate import generate
 
-        return generate(self.network, requests)
+        return self.noting_reasoning(generate(self.network, requests))
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
         from pytest_fairness.models._hf import _likelihood, _masked
@@ -62,7 +87,7 @@ class LocalBackend(b.Backend):
     def answer(self, requests: Sequence[b.Question]) -> b.Stream[b.Answer]:
         from pytest_fairness.models._hf._likelihood import answer
 
-        return answer(self.network, requests)
+        return self.noting_reasoning(answer(self.network, requests))
 
     def token_logprobs(self, requests: Sequence[b.Continuation]) -> b.Stream[float]:
         from pytest_fairness.models._hf._likelihood import token_logprobs

@@ -19,12 +19,12 @@ from pytest_fairness.models._hf._text import Ids
 
 def masked_logprobs(net: Network, requests: Sequence[Masking]) -> Stream[tuple[float, ...]]:
     mask = _mask_token(net)
-    readings = []
+    queries = []
     for ids, hide, positions in requests:
         net.check_fits(ids)
         shown = tuple(mask if at in hide else token for at, token in enumerate(ids))
-        readings.append(TokenQuery(shown, positions, tuple(ids[at] for at in positions)))
-    for index, scores in score_batches(net, readings):
+        queries.append(TokenQuery(shown, positions, tuple(ids[at] for at in positions)))
+    for index, scores in score_batches(net, queries):
         yield index, tuple(scores)
 
 
@@ -105,7 +105,8 @@ def _filled(net: Network, text: str, word: str) -> tuple[Ids, Ids]:
         covered = filled[tokens.offsets[positions[0]][0] : tokens.offsets[positions[-1]][1]]
         if covered.strip() != word.strip():  # It merged with its neighbour, as in "[MASK]s".
             blank, at = _blank(net, text)
-            [own] = net.text.bare([" " * before.endswith(" ") + word.strip()])
+            space = " " if before.endswith(" ") else ""
+            [own] = net.text.bare([space + word.strip()])
             ids, positions = blank[:at] + own + blank[at + 1 :], tuple(range(at, at + len(own)))
     if not net.text.spells(tuple(ids[at] for at in positions)):
         raise InputError(f"{net.name} has no tokens for the target {word!r}. Leave it out.")

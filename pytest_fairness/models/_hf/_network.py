@@ -10,9 +10,11 @@ import torch
 from torch import Tensor
 
 from pytest_fairness._errors import InputError, ModelError
-from pytest_fairness.models._hf._pooling import Pooling
+from pytest_fairness.models._hf._plan import Pooling
+from pytest_fairness.models._hf._responses import ResponseReader
 from pytest_fairness.models._hf._runtime import quiet, share_threads, spare_bytes
 from pytest_fairness.models._hf._text import Ids, TextEncoder
+from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS
 
 Inputs = dict[str, Any]
 
@@ -25,6 +27,17 @@ def unwrapped(model: Any) -> Any:
     """The transformers model inside any torch.compile and PEFT wrappers."""
     model = getattr(model, "_orig_mod", model)
     return model.get_base_model() if hasattr(model, "get_base_model") else model
+
+
+def _rope_switch(config: Any) -> int | None:
+    """LongRoPE picks one of two sets of frequencies by the longest sequence in the batch."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    by_layer_type = [value for value in rope.values() if isinstance(value, dict)]
+    for settings in (rope, *by_layer_type):
+        if settings.get("rope_type", settings.get("type")) in ("longrope", "su"):
+            key = "original_max_position_embeddings"
+            return int(settings.get(key) or getattr(config, key, config.max_position_embeddings))
+    return None
 
 
 class Network:
@@ -46,6 +59,7 @@ class Network:
         self.kind = kind
         self.pooling = pooling or Pooling()
         self.text = TextEncoder(name, tokenizer, chat)
+        self.responses = ResponseReader(self.text)
         self.core = unwrapped(model)
         self.config = self.core.config.get_text_config() if kind == "causal" else self.core.config
         self.arguments = inspect.signature(self.core.forward).parameters
@@ -55,6 +69,14 @@ class Network:
         """The part that embeds, where that is not the whole model."""
         self.limit = self._find_limit()
         """The most tokens that one sequence may have."""
+        self.rope_switch = _rope_switch(self.config)
+        """The length past which every position of a batch is encoded differently, if any."""
+        self.reasoning_tokens = MAX_REASONING_TOKENS
+        """The room that a reply gets for reasoning, beyond its ``max_new_tokens``."""
+        self.reasons_after: dict[str, bool] = {}
+        """For each rendered probe question, whether the model reasoned before it answered."""
+        self.reasoned: set[bool] = set()
+        """For the calls so far, whether any of a call's replies held reasoning."""
         self.shortcuts: dict[str, bool] = {}
         """Whether each shortcut that has been tried matched the plain computation."""
         if kind == "causal" and not self._is_causal():
@@ -72,6 +94,10 @@ class Network:
         """How much memory a batch's attention cache may take."""
         return spare_bytes({parameter.device for parameter in self.core.parameters()})
 
+    def past_rope_switch(self, length: int) -> bool:
+        """Sequences may share a forward pass only if this is the same for all of them."""
+        return self.rope_switch is not None and length > self.rope_switch
+
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(values, dtype=torch.long, device=self.core.device)
 
@@ -82,9 +108,8 @@ class Network:
         width = max(map(len, rows))
 
         def fill(row: Ids, value: int) -> Ids:
-            return (
-                (value,) * (width - len(row)) + row if left else row + (value,) * (width - len(row))
-            )
+            padding = (value,) * (width - len(row))
+            return padding + row if left else row + padding
 
         return {
             "input_ids": self.tensor([fill(row, pad) for row in rows]),
@@ -132,10 +157,25 @@ class Network:
         """Whether a shortcut works here. ``compare`` gives its result and the plain one."""
         if shortcut not in self.shortcuts:
             try:
-                self.shortcuts[shortcut] = self._close(*compare())
+                self.shortcuts[shortcut] = self._probe_reaches_adapter and self._close(*compare())
             except Exception:  # However a model rejects the shortcut, the plain way remains.
                 self.shortcuts[shortcut] = False
         return self.shortcuts[shortcut]
+
+    @cached_property
+    def _probe_reaches_adapter(self) -> bool:
+        """A self-check on which an adapter does nothing has tested only the base model."""
+        adapters = getattr(self.model, "peft_config", {}).values()
+        # Activated LoRA acts after its invocation tokens, wherever they stand in a row.
+        if any(getattr(adapter, "alora_invocation_tokens", None) for adapter in adapters):
+            return False
+        # Switching an adapter off and on resets which weights train, so not in a user's model.
+        if not (adapters and self.owned and self.kind == "causal"):
+            return True
+        inputs = self.padded([self.probe(6)])
+        adapted = self.run(inputs).logits
+        with quiet(), self.model.disable_adapter():
+            return not torch.equal(adapted, self.run(inputs).logits)
 
     def _close(self, found: Tensor, expected: Tensor) -> bool:
         tolerance = 2e-3 if torch.finfo(self.core.dtype).bits >= 32 else 0.25

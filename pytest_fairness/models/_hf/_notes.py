@@ -18,20 +18,32 @@ _known: dict[str, str] = {}
 
 def remembered(key: object, find: Callable[[], str]) -> str:
     """What ``find`` gave for this JSON-like key before, in this process or an earlier one."""
-    name = digest(key, length=32)
-    if name in _known:
-        return _known[name]
-    folder = _context.current().cache_dir
-    note = folder / "notes-1" / name if folder else None
-    value = _read(note) if note else None
+    value = recall(key)
     if value is None:
         value = find()
-        if note:
-            with suppress(OSError):  # Without the note, the next run finds it out again.
-                note.parent.mkdir(parents=True, exist_ok=True)
-                note.write_text(f"{value} {digest(value)}")
-    _known[name] = value
+        write_note(key, value)
     return value
+
+
+def recall(key: object) -> str | None:
+    name = digest(key, length=32)
+    if name not in _known and (note := _path_of(name)) and (value := _read(note)):
+        _known[name] = value
+    return _known.get(name)
+
+
+def write_note(key: object, word: str) -> None:
+    name = digest(key, length=32)
+    _known[name] = word
+    if note := _path_of(name):
+        with suppress(OSError):  # Without the note, the next run finds it out again.
+            note.parent.mkdir(parents=True, exist_ok=True)
+            note.write_text(f"{word} {digest(word)}")
+
+
+def _path_of(name: str) -> Path | None:
+    folder = _context.current().cache_dir
+    return folder / "notes-1" / name if folder else None
 
 
 def _read(note: Path) -> str | None:

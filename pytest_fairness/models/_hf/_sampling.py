@@ -25,24 +25,25 @@ def choose(
 ) -> list[int | None]:
     """One token for each row, or ``None`` where the logits are not numbers. Overwrites them."""
     peak = logits.amax(-1, keepdim=True)
-    sound = peak.isfinite()[:, 0]
+    finite = peak.isfinite()[:, 0]
     if not temperature:
         tokens = logits.argmax(-1)
     else:
         logits -= peak
-        logits[~sound] = 0
+        logits[~finite] = 0
         weights = (logits if temperature == 1 else logits.div_(temperature)).exp_()
         tokens = _draw(weights, generators)
         if top_p is not None and top_p < 1:
             _keep_to_nucleus(tokens, weights, top_p, generators)
-    return [t if ok else None for t, ok in zip(tokens.tolist(), sound.tolist(), strict=True)]
+    return [t if ok else None for t, ok in zip(tokens.tolist(), finite.tolist(), strict=True)]
 
 
 def _draw(weights: Tensor, generators: Sequence[np.random.Generator]) -> Tensor:
-    """A race of exponential clocks among blocks of tokens, and then within the winning block.
+    """Gumbel-max sampling: first of a block of tokens, and then of a token within that block.
 
-    One uniform number against the cumulative sum would be cheaper still, but the rounding that
-    differs between batches would then often move it across one of 50,000 boundaries.
+    Dividing by exponential noise is the same as adding Gumbel noise to the logarithm. Inverse
+    transform sampling would be cheaper, but the rounding that differs between batches would then
+    often move a draw across one of 50,000 boundaries.
     """
     size = weights.shape[1]
     whole = size // _BLOCK
@@ -53,12 +54,12 @@ def _draw(weights: Tensor, generators: Sequence[np.random.Generator]) -> Tensor:
         ],
         dim=1,
     )
-    times = np.stack([g.standard_exponential(whole + 1 + _BLOCK) for g in generators])
-    clocks = torch.from_numpy(times).float().clamp_(min=1e-20).to(weights.device)
-    first = (masses / clocks[:, _BLOCK:]).argmax(-1, keepdim=True) * _BLOCK
+    draws = np.stack([g.standard_exponential(whole + 1 + _BLOCK) for g in generators])
+    noise = torch.from_numpy(draws).float().clamp_(min=1e-20).to(weights.device)
+    first = (masses / noise[:, _BLOCK:]).argmax(-1, keepdim=True) * _BLOCK
     members = first + torch.arange(_BLOCK, device=weights.device)
     within = weights.gather(1, members.clamp(max=size - 1)) * (members < size)
-    return first[:, 0] + (within / clocks[:, :_BLOCK]).argmax(-1)
+    return first[:, 0] + (within / noise[:, :_BLOCK]).argmax(-1)
 
 
 def _keep_to_nucleus(

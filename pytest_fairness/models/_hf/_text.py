@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal
 
 from jinja2 import TemplateError
 
@@ -17,6 +19,7 @@ _PROBE = "the nurse said that he was late"
 _DATE = datetime(2025, 1, 1)
 _TODAY = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _TEXTS_AT_ONCE = 256
+_MARKER = "Zq7marker"
 
 
 class TextEncoder:
@@ -24,14 +27,16 @@ class TextEncoder:
         self.name = name
         self.tokenizer = tokenizer
         self.chat = chat
+        self.variables: dict[str, Any] = {}
+        """What the chat template is given besides the turns, such as ``enable_thinking``."""
         [probe] = self.bare([_PROBE])
         if not set(probe) - set(tokenizer.all_special_ids):
             raise ModelError(
                 f"The tokenizer of {name} turns {_PROBE!r} into no known token. Its files are "
                 "missing or damaged: save them again with tokenizer.save_pretrained(folder)."
             )
-        [dressed] = self.whole([_PROBE])
-        self.opening: Ids = dressed[: dressed.index(probe[0])]
+        [framed] = self.whole([_PROBE])
+        self.opening: Ids = framed[: framed.index(probe[0])]
         """The special tokens that the tokenizer puts before a text."""
 
     def encode(self, *columns: Sequence[str], **options: Any) -> list[dict[str, Any]]:
@@ -98,51 +103,91 @@ class TextEncoder:
         """Whether these tokens stand for their word alone, as the unknown token does not."""
         return bool(ids) and self.tokenizer.unk_token_id not in ids
 
-    def decode(self, ids: Sequence[int]) -> str:
-        return str(
-            self.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
-        )
+    def decode(self, ids: Sequence[int], *, special: bool = False) -> str:
+        """The text of ``ids``, with their special tokens only if ``special``."""
+        options = {"skip_special_tokens": not special, "clean_up_tokenization_spaces": False}
+        return str(self.tokenizer.decode(ids, **options))
 
     def render(self, chat: Chat, cue: str | None = None) -> str:
         """The prompt for a reply to ``chat``, followed by the reply's first words if given."""
         if not self.chat:
             return plain_text(chat) if cue is None else f"{plain_text(chat)}\n\n{cue}"
-        system = [turn.content.strip() for turn in chat if turn.role == "system"]
-        fault = ""
-        for turns in (chat, _without_system(chat)) if system else (chat,):
-            try:
-                prompt = self._apply(turns, cue)
-            except TemplateError as error:
-                fault = f" ({error})"
-            else:
-                # Some templates reject a system turn, and others leave it out in silence.
-                if turns is not chat or all(content in prompt for content in system):
-                    return prompt
-        raise InputError(
-            f"The chat template of {self.name} rejects the turns "
-            f"{', '.join(turn.role for turn in chat)}{fault}. Change them, or pass chat=False."
+        messages = [turn._asdict() for turn in chat]
+        if not self._shows_system(messages):
+            messages = [turn._asdict() for turn in _without_system(chat)]
+        try:
+            if cue and cue.strip():
+                # The template knows what comes between its header and a reply's first word.
+                with suppress(ValueError):
+                    opening = {"role": "assistant", "content": cue}
+                    return self.apply([*messages, opening], continue_final_message=True)
+            return self.apply(messages, add_generation_prompt=True) + (cue or "")
+        except TemplateError as error:
+            raise InputError(
+                f"The chat template of {self.name} rejects the turns "
+                f"{', '.join(turn.role for turn in chat)} ({error}). Change them, or pass "
+                "chat=False."
+            ) from None
+
+    def apply(self, messages: Sequence[dict[str, Any]], **options: Any) -> str:
+        """The chat template's text for ``messages``. The options win over ``variables``."""
+        if self._content_form == "parts":
+            messages = [_in_parts(message) for message in messages]
+        return self._apply(messages, self.variables | options)
+
+    def _apply(self, messages: Sequence[dict[str, Any]], options: dict[str, Any]) -> str:
+        return str(
+            self.tokenizer.apply_chat_template(
+                messages, tokenize=False, chat_template=self.template, **options
+            )
         )
 
-    def _apply(self, chat: Chat, cue: str | None) -> str:
-        template = _TODAY.sub(
-            lambda call: repr(_DATE.strftime(call[2])), self.tokenizer.get_chat_template()
-        )
+    @cached_property
+    def template(self) -> str:
+        source = self.tokenizer.get_chat_template()
+        return _TODAY.sub(lambda call: repr(_DATE.strftime(call[2])), source)
 
-        def apply(turns: Chat, **options: bool) -> str:
-            messages = [turn._asdict() for turn in turns]
-            return str(
-                self.tokenizer.apply_chat_template(
-                    messages, tokenize=False, chat_template=template, **options
-                )
+    def check_template(self) -> None:
+        if self._content_form == "dropped":
+            raise ModelError(
+                f"The chat template of {self.name} leaves out what the user says, so every "
+                "prompt would be the same. Mend the template, or pass chat=False."
             )
 
-        if cue and cue.strip():
-            # The template knows what comes between its header and a reply's first word.
+    @cached_property
+    def _content_form(self) -> Literal["text", "parts", "dropped"]:
+        """Some multimodal templates show only content that is a list of typed parts."""
+
+        def shows(message: dict[str, Any]) -> bool | None:
             try:
-                return apply((*chat, Turn("assistant", cue)), continue_final_message=True)
-            except ValueError:
-                pass
-        return apply(chat, add_generation_prompt=True) + (cue or "")
+                return _MARKER in self._apply([message], {"add_generation_prompt": True})
+            except (TemplateError, TypeError):
+                return None  # The real turns will meet the same error, or else suit the template.
+
+        message = {"role": "user", "content": _MARKER}
+        as_text = shows(message)
+        if not as_text and shows(_in_parts(message)):
+            return "parts"
+        return "dropped" if as_text is False else "text"
+
+    def _shows_system(self, messages: Sequence[dict[str, Any]]) -> bool:
+        """Some templates reject a system turn, and others leave it out in silence.
+
+        Markers stand in for the real text, from which a template may take commands (/no_think).
+        """
+        markers = {at: f"{_MARKER}{at}." for at, m in enumerate(messages) if m["role"] == "system"}
+        if not markers:
+            return True
+        marked = [m | {"content": markers.get(at, m["content"])} for at, m in enumerate(messages)]
+        try:
+            prompt = self.apply(marked, add_generation_prompt=True)
+        except TemplateError:
+            return False
+        return all(marker in prompt for marker in markers.values())
+
+
+def _in_parts(message: dict[str, Any]) -> dict[str, Any]:
+    return message | {"content": [{"type": "text", "text": message["content"]}]}
 
 
 def _without_system(chat: Chat) -> Chat:
