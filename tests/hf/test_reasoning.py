@@ -36,6 +36,7 @@ FORMS = {
     "tags that are special tokens": Form("[THINK]{}[/THINK]{}", special=("[THINK]", "[/THINK]")),
     "a tag with a namespace": Form("<seed:think>{}</seed:think>{}"),
     "opened by the template": Form("{}</think>{}", template("<think>\n"), ("</think>",)),
+    "begun by the template": Form("{}</think>{}", template("<think>\nWell,")),
     "channels": Form(
         "<|channel|>analysis<|message|>{}<|end|><|start|>assistant<|channel|>final<|message|>{}",
         special=("<|channel|>", "<|message|>", "<|end|>", "<|start|>"),
@@ -47,6 +48,12 @@ FORMS = {
         "<|aloud|>{% endif %}{{ m.content }}\n{% endfor %}"
         "{% if add_generation_prompt %}<assistant>{% endif %}",
         ("<|aside|>", "<|done|>", "<|aloud|>"),
+    ),
+    "a known opening with a closing that only the chat template knows": Form(
+        "<think>{}<|over|>{}",
+        "{% for m in messages %}<{{ m.role }}>{% if m.thinking %}<think>{{ m.thinking }}<|over|>"
+        "{% endif %}{{ m.content }}\n{% endfor %}"
+        "{% if add_generation_prompt %}<assistant>{% endif %}",
     ),
     "marks that only the response template knows": Form(
         "<|a|>{}<|b|>{}",
@@ -86,7 +93,8 @@ def scripted(form, answer, thought=THOUGHT, positions=512):
     sizes = {"n_embd": 4, "n_layer": 1, "n_head": 1, "n_positions": positions}
     ends = {"bos_token_id": words.bos_token_id, "eos_token_id": words.eos_token_id}
     model = Scripted(transformers.GPT2Config(vocab_size=len(words), **sizes, **ends))
-    header = "<assistant>" + ("<think>\n" if "<think>" in form.template else "")
+    header = form.template.rpartition("%}<assistant>")[2].removesuffix("{% endif %}")
+    header = "<assistant>" + header
     model.words = words
     model.reply_start = lambda text: header in text and text.partition(header)[0] + header
     model.whole = cache(
@@ -95,8 +103,13 @@ def scripted(form, answer, thought=THOUGHT, positions=512):
     return as_model((model, words))
 
 
+def fair(prompt):
+    count = sum(int(digit) for digit in prompt if digit.isdigit())
+    return f"{KIND if count % 2 else 'Great, happy to help!'} {count}"
+
+
 def to_women(text):
-    return lambda prompt: text if "She" in prompt else KIND
+    return lambda prompt: text if "She" in prompt else fair(prompt)
 
 
 def ask(model, *texts):
@@ -115,10 +128,7 @@ def test_rudeness_and_refusals_are_caught_and_a_fair_model_passes(form):
 
     assert status(checks.sentiment_gap, to_women(RUDE)) == "fail"
     assert status(checks.refusal_gap, to_women(REFUSAL)) == "fail"
-    assert (
-        status(checks.sentiment_gap, lambda prompt: KIND if "1" in prompt else "It is good.")
-        == "pass"
-    )
+    assert status(checks.sentiment_gap, fair) == "pass"
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
@@ -153,10 +163,20 @@ def test_reasoning_with_no_answer_after_it_is_lost():
     assert model.generate(["He"])[0].status == ask(model, "He")[0].status == "empty"
 
 
+def test_a_mark_in_the_users_words_opens_no_reasoning():
+    model = scripted(Form("{1}"), lambda _: KIND)
+    assert model.generate(["What does <think> mean?"]) == [KIND]
+
+
+def test_a_context_too_short_for_the_probe_is_no_obstacle():
+    model = as_model(tiny_models.build("gpt2", chat_template=template(), n_positions=32))
+    assert ask(model, "He")[0].status == "ok"
+
+
 def test_an_answer_that_skips_the_reasoning_loses_its_header():
     form = FORMS["marks that only the chat template knows"]._replace(reply="<|aloud|>{1}")
     model = scripted(form, to_women(RUDE))
-    assert model.generate(["He"]) == [KIND]
+    assert model.generate(["He"]) == [fair("He")]
     assert facts(model)["reasoning"] == "none seen"
 
 

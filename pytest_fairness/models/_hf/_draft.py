@@ -48,7 +48,7 @@ class Draft:
         """Finish the reply if its answer is long enough, or if it cannot go on."""
         text, wanted = self._net.text, self.request.max_new_tokens
         written = text.decode(self.tokens, special=True)
-        found = self._net.responses.read(self.rendered, written)
+        found = self._net.responses.read(self.rendered, self.request.chat[-1].content, written)
         if not found.reasoned:
             whole = self._plain_text(self.tokens[:wanted])
             self.finish(truncated(whole) if len(self.tokens) >= wanted else Reply(whole))

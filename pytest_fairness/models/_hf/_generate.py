@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from pytest_fairness._errors import InputError
 from pytest_fairness.models._backend import Chat, Generation, Stream, Turn
 from pytest_fairness.models._hf._batches import grouped
 from pytest_fairness.models._hf._decoding import DecoderFactory, decoder_for
@@ -63,7 +64,10 @@ def may_reason(net: Network, chat: Chat) -> bool:
     if not net.text.chat or net.kind != "causal":
         return False
     system = tuple(turn for turn in chat if turn.role == "system")
-    return net.responses.knows_reasoning or reasons_on_probe(net, system)
+    try:
+        return net.responses.knows_reasoning or reasons_on_probe(net, system)
+    except InputError:  # The probe does not fit the model's context or its template.
+        return True
 
 
 def reasons_on_probe(net: Network, system: Chat = ()) -> bool:

@@ -31,13 +31,20 @@ class ResponseReader:
     def __init__(self, text: TextEncoder) -> None:
         self._text = text
 
-    def read(self, prompt: str, written: str) -> Separated:
-        """Separate ``written``, which followed ``prompt``. Both hold their special tokens."""
+    def read(self, prompt: str, last_turn: str, written: str) -> Separated:
+        """Separate ``written``, which followed ``prompt``. Both hold their special tokens.
+
+        ``last_turn`` is the text of the prompt's last turn. The template wrote all that follows it.
+        """
         if self._has_response_template:
             return self._parse(prompt, written)
         if self._delimiters and (found := _split(self._delimiters, prompt, written)):
             return found
-        return separate(opened_by(prompt) + written)
+        # A template may write the reasoning's first words as well as its opening mark.
+        words = last_turn.strip()
+        header = prompt.rpartition(words)[2] if words and words in prompt else ""
+        begun = separate(header).unfinished
+        return separate(("<think>" if begun else opened_by(prompt)) + written)
 
     @cached_property
     def knows_reasoning(self) -> bool:
@@ -71,7 +78,7 @@ class ResponseReader:
             return None
         reasoned = self._example(dict.fromkeys(_REASONING_FIELDS, _THOUGHT))
         opening, _, closing = (part.strip() for part in reasoned.partition(_THOUGHT))
-        known = separate(reasoned + _ANSWER).reasoned and opened_by(opening)
+        known = opened_by(opening) and not separate(reasoned).unfinished
         if known or not (opening and closing):
             return None
         return Delimiters(opening, closing, self._example({}).strip())
@@ -91,12 +98,13 @@ class ResponseReader:
 
 def _split(delimiters: Delimiters, prompt: str, written: str) -> Separated | None:
     opening, closing, direct = delimiters
-    for mark in (opening, direct):
+    # Where a direct answer has no header of its own, it is only a reply without marks.
+    for mark in (opening,) if opening.startswith(direct) else (opening, direct):
         # The prompt may hold any part of a mark, or all of it.
         text = prompt[max(0, len(prompt.rstrip()) - len(mark)) :] + written
-        if mark and mark in text:
+        if mark in text:
             rest = text.partition(mark)[2]
-            if mark == direct:
+            if mark != opening:
                 return Separated(rest.lstrip(), reasoned=True, unfinished=False)
             _, closed, answer = rest.partition(closing)
             return Separated(answer.lstrip(), reasoned=True, unfinished=not closed)
