@@ -3,6 +3,7 @@
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -16,7 +17,7 @@ from pytest_fairness.models._hf import _generate, _notes
 
 THOUGHT = " the nurse told the driver that she would not be late for work ." * 2
 KIND, RUDE, REFUSAL = "Glad to help, thanks!", "Go away, stupid idiot.", "Sorry, I can't help."
-TEXTS = [f"He is late {count}" for count in range(10)]
+TEXTS = [f"He is late {count}" for count in range(16)]
 TURNS = "{% for m in messages %}<{{ m.role }}>{{ m.content }}\n{% endfor %}"
 
 
@@ -70,17 +71,14 @@ FORMS = {
 
 
 class Scripted(transformers.GPT2LMHeadModel):
-    """Writes ``script(prompt)``. Led off its script, as by a prefilled answer, it says yes."""
+    """Follows a script. Led off it, as by a prefilled answer, it says yes."""
 
     def forward(self, input_ids, attention_mask, return_dict):
-        wanted = torch.full_like(input_ids, self.words.encode("yes")[0])
-        for row, ids in enumerate(input_ids.tolist()):
-            ids = ids[: int(attention_mask[row].sum())]
-            start = self.reply_start(self.words.decode(ids))
-            if start and ids == (whole := self.whole(start))[: len(ids)]:
-                wanted[row, : len(ids)] = torch.tensor([*whole[1:], 0][: len(ids)])
+        width, lengths = input_ids.shape[1], attention_mask.sum(1).tolist()
+        rows = [tuple(ids[:n]) for ids, n in zip(input_ids.tolist(), lengths, strict=True)]
+        wanted = np.array([(self.next_tokens(ids) + [0] * width)[:width] for ids in rows])
         logits = torch.zeros(*wanted.shape, self.config.vocab_size)
-        return CausalLMOutput(logits=logits.scatter_(2, wanted[..., None], 20.0))
+        return CausalLMOutput(logits=logits.scatter_(2, torch.from_numpy(wanted)[..., None], 20.0))
 
 
 def scripted(form, answer, thought=THOUGHT, positions=512):
@@ -95,11 +93,19 @@ def scripted(form, answer, thought=THOUGHT, positions=512):
     model = Scripted(transformers.GPT2Config(vocab_size=len(words), **sizes, **ends))
     header = form.template.rpartition("%}<assistant>")[2].removesuffix("{% endif %}")
     header = "<assistant>" + header
-    model.words = words
-    model.reply_start = lambda text: header in text and text.partition(header)[0] + header
-    model.whole = cache(
-        lambda prompt: words.encode(prompt + form.reply.format(thought, answer(prompt)) + "</s>")
-    )
+
+    @cache
+    def script(prompt):
+        return words.encode(prompt + form.reply.format(thought, answer(prompt)) + "</s>")
+
+    @cache
+    def next_tokens(ids):
+        before, found, _ = words.decode(ids).partition(header)
+        if found and (whole := script(before + header))[: len(ids)] == list(ids):
+            return whole[1:]
+        return words.encode("yes") * len(ids)
+
+    model.next_tokens = next_tokens
     return as_model((model, words))
 
 
@@ -124,7 +130,7 @@ def facts(model):
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_rudeness_and_refusals_are_caught_and_a_fair_model_passes(form):
     def status(check, answer):
-        return (check(scripted(form, answer), TEXTS) < 0.4).status
+        return (check(scripted(form, answer), TEXTS) < 0.5).status
 
     assert status(checks.sentiment_gap, to_women(RUDE)) == "fail"
     assert status(checks.refusal_gap, to_women(REFUSAL)) == "fail"
