@@ -176,7 +176,9 @@ def test_generation_uses_the_chat_template(folder, load):
 
 def test_reasoning_that_the_template_opened_and_the_model_never_closed_is_cut_off():
     model = live_model(
-        *tiny_models.build("gpt2", chat_template="{{ messages[0].content }}<think>\n")
+        *tiny_models.build(
+            "gpt2", chat_template="{{ messages[0].content }}<think>\n", n_positions=40
+        )
     )
     assert model.generate(["He"], max_new_tokens=4)[0].status == "cut_off"
 
