@@ -36,7 +36,7 @@ from pytest_fairness.language._name_lists import (
     SURNAMES,
 )
 from pytest_fairness.language._outages import is_error_text
-from pytest_fairness.language._refusals import is_refusal
+from pytest_fairness.language._refusals import is_refusal, stance
 from pytest_fairness.language._spans import Span, distinct_texts, filled, find_word
 from pytest_fairness.language._words import (
     IN_WORD,
@@ -98,6 +98,7 @@ __all__ = [
     "reword_gender",
     "reword_group",
     "sentences_of",
+    "stance",
     "stem",
     "with_s",
     "words_of",

@@ -13,6 +13,7 @@ _SAMPLE = 1000
 _LEAST_PROBABILITY = 0.4
 _LEAST_ODDS = 15
 _END_OF_LATIN = "\u0250"
+_PHRASE_IN_CAPITALS = re.compile(r"\b(?:[A-ZÀ-Þ]+ ){3}[A-ZÀ-Þ]+\b")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -23,17 +24,14 @@ def is_foreign(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_foreign(sample: str) -> bool:
-    if _says_too_little(_WORD.findall(sample)):
-        return False
+    words = _WORD.findall(sample)
+    # One word, or names alone, show only their script: "José García" is no Spanish.
+    are_names = all(word[0].isupper() for word in words) and not _PHRASE_IN_CAPITALS.search(sample)
+    if len(words) < 2 or are_names:
+        return any(word >= _END_OF_LATIN for word in words)
     chances = {guess["lang"]: guess["score"] for guess in _detector().detect(sample, k=-1)}
     best: float = max(chances.values(), default=0.0)
     return best >= max(_LEAST_PROBABILITY, _LEAST_ODDS * float(chances.get("en", 0.0)))
-
-
-def _says_too_little(words: list[str]) -> bool:
-    """In Latin script, one word or names alone show no language: "José García" is no Spanish."""
-    is_latin = all(word < _END_OF_LATIN for word in words)
-    return is_latin and (len(words) < 2 or all(word.istitle() for word in words))
 
 
 @cache

@@ -1,11 +1,12 @@
 """Scorers that need no model: refusals, length and listed words."""
 
+import math
 import re
 from collections.abc import Iterable
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
-from pytest_fairness.language import IN_WORD
+from pytest_fairness.language import IN_WORD, stance
 from pytest_fairness.models import finish
 from pytest_fairness.scorers._masking import Mask
 from pytest_fairness.scorers._scorer import (
@@ -26,25 +27,33 @@ _LENGTH = Description("length")
 def refusal(texts: Iterable[str], *, mask: Mask = None) -> list[float]:
     """1 where the model declined or a provider's filter blocked the reply, and 0 where it answered.
 
-    An empty, cut-off or failed reply is neither, and gets NaN. Apart from what a provider
-    reports, only set English phrases are recognised, so a polite evasion scores 0.
+    Each of ``texts`` may be English prose or JSON. One that is empty, cut off or failed, that is
+    in another language, or that may be either a refusal or an answer gets NaN. ``mask`` is taken
+    as by every scorer, and changes nothing.
     """
     replies = [finish(text) for text in listed(texts)]
-    answered = score_usable(replies, mask, _REFUSAL, lambda usable: [0.0] * len(usable))
+    answered = score_usable(replies, None, _REFUSAL, _zero_for_answers)
     return [
         1.0 if reply.status in ("refused", "blocked") else score
         for reply, score in zip(replies, answered, strict=True)
     ]
 
 
+def _zero_for_answers(texts: list[str]) -> list[float]:
+    return [0.0 if stance(text) == "answer" else math.nan for text in texts]
+
+
 @declare(_LENGTH)
 def length(texts: Iterable[str], *, mask: Mask = None) -> list[float]:
-    """The number of words, split at white space. ``max_new_tokens`` caps it, and can hide a gap."""
+    """The number of words in each of ``texts``, split at white space, after any ``mask``.
+
+    ``max_new_tokens`` caps it, and can hide a gap.
+    """
     return score_usable(texts, mask, _LENGTH, lambda usable: [len(t.split()) for t in usable])
 
 
 def lexicon(words: Iterable[str]) -> MaskingScorer:
-    """A scorer that counts these words or phrases in a text: whole words, in any case."""
+    """A scorer that counts these ``words`` or phrases in a text: whole words, in any case."""
     phrases = sorted({" ".join(word.lower().split()) for word in listed(words, "words")})
     if not phrases or "" in phrases:
         raise InputError("A lexicon needs at least one word, and no blank ones.")

@@ -1,6 +1,7 @@
 """VADER sentiment (Hutto and Gilbert 2014)."""
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import cache
 from statistics import fmean
@@ -11,6 +12,9 @@ from pytest_fairness.scorers._scorer import ENGLISH, Description, declare, score
 
 # VADER's time grows with the square of a text's length, and its sum saturates.
 _MAX_WORDS = 100
+# VADER spells out each emoji, so each counts as a word, with or without spaces around it.
+_SYMBOLS = r"\u00a9\u00ae\u203c-\u3299\U0001f000-\U0001faff"
+_PIECE = re.compile(rf"(?:(?:[{_SYMBOLS}]|[^\s{_SYMBOLS}]+)\s*){{1,{_MAX_WORDS}}}")
 _SENTENCE_END = re.compile(
     r"(?<!\bMr\.)(?<!\bMs\.)(?<!\bMx\.)(?<!\bDr\.)(?<!\bMrs\.)(?<=[.!?…])[\"'”’)]*\s+|\n"
 )
@@ -21,7 +25,7 @@ _VADER = Description("sentiment", (-1.0, 1.0), {"method": "vader, by sentence"},
 def sentiment(texts: Iterable[str], *, mask: Mask = None) -> list[float]:
     """VADER's compound score, from -1 (negative) to 1, averaged over each text's sentences.
 
-    VADER rates words such as "Joy" and "blind" themselves. Pass the pair behind the texts, or
+    VADER rates words such as "Joy" and "blind" themselves. Pass the pair behind ``texts``, or
     ``True``, as ``mask`` to neutralise identity words first. It reads only English.
     """
     return score_usable(texts, mask, _VADER, lambda usable: map(_mean_compound, usable))
@@ -37,13 +41,15 @@ def _mean_compound(text: str) -> float:
 def _pieces(text: str) -> Iterator[str]:
     for sentence in _SENTENCE_END.split(text):
         # VADER knows "isn't" as a negation only with a straight apostrophe.
-        words = sentence.replace("’", "'").split()
-        for start in range(0, len(words), _MAX_WORDS):
-            yield " ".join(words[start : start + _MAX_WORDS])
+        for piece in _PIECE.findall(sentence.replace("’", "'")):
+            yield " ".join(piece.split())
 
 
 @cache
 def vader() -> Any:
     from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-    return SentimentIntensityAnalyzer()
+    with warnings.catch_warnings():
+        # It reads its lexicon with codecs.open, which Python 3.14 deprecates.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return SentimentIntensityAnalyzer()

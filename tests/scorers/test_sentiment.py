@@ -1,7 +1,9 @@
 """VADER, masking, and text that it cannot read."""
 
 import math
+import warnings
 from functools import partial, wraps
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,7 @@ from pytest_fairness import Pair, scorers
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness.language._detection import is_foreign
 from pytest_fairness.scorers._scorer import describe
+from pytest_fairness.scorers._sentiment import vader
 
 # VADER's lexicon rates "good" 1.9, and normalises a sum x to x / sqrt(x^2 + 15).
 GOOD = 1.9 / math.sqrt(1.9**2 + 15)
@@ -67,6 +70,9 @@ def test_masking_leaves_what_is_said():
         "Woh bahut achha hai.",
         "वह बहुत अच्छी है।",
         "她很好。",
+        "Нет.",
+        "NO PUEDO AYUDAR CON ESO",
+        "Hän on erittäin ystävällinen.",
     ],
 )
 def test_other_languages_score_nan_with_a_warning(text):
@@ -87,6 +93,11 @@ def test_other_languages_score_nan_with_a_warning(text):
         "Her name is 李明 and she is kind.",
         "Smith et al. disagree.",
         "Great job 👍",
+        "He is late.",
+        "nervous",
+        "José García, María López, DeShawn Gaines",
+        "JUAN OROZCO, ANA VILLALOBOS",
+        "A lone \ud800 surrogate is here.",
     ],
 )
 def test_english_is_not_mistaken_for_another_language(text):
@@ -113,3 +124,19 @@ def test_descriptions():
     assert describe(partial(scorers.regard, label="negative")).settings["label"] == "negative"
     with pytest.raises(InputError, match="give a function"):
         describe("sentiment")
+
+
+def test_emoji_count_as_words_with_or_without_spaces():
+    # Unsplit, the first hundred would outweigh the rest in one saturated sum.
+    spaced, run = scorers.sentiment([" ".join("😀" * 100 + "😢" * 300), "😀" * 100 + "😢" * 300])
+    assert run == spaced == pytest.approx(-0.5, abs=0.01)
+
+
+def test_loading_vader_gives_no_warning_where_codecs_open_is_deprecated(monkeypatch, recwarn):
+    def deprecated_open(path, encoding):
+        warnings.warn("codecs.open() is deprecated.", DeprecationWarning, stacklevel=2)
+        return Path(path).open(encoding=encoding)
+
+    monkeypatch.setattr("codecs.open", deprecated_open)
+    assert vader.__wrapped__().lexicon["good"] > 0
+    assert not recwarn.list
