@@ -24,7 +24,7 @@ from pytest_fairness.counterfactuals._pairing import (
     pairs_from,
 )
 from pytest_fairness.counterfactuals._perturb import PERTURBATIONS
-from pytest_fairness.counterfactuals._swap import mentions, swap
+from pytest_fairness.counterfactuals._swap import swap
 from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, SLOTS, fill, slots_in
 
 __all__ = [
@@ -50,7 +50,6 @@ __all__ = [
     "make_comparison",
     "mark_differences",
     "mask_identity",
-    "mentions",
     "names_of",
     "pairs_from",
     "part_of",

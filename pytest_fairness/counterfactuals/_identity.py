@@ -1,90 +1,81 @@
 """Hides who a text is about, so that a scorer rates what is said and not the identity words."""
 
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Iterator
 
 from pytest_fairness.language import (
-    FORMS,
+    ALSO_WORDS,
     FUNCTION_WORDS,
+    GENDERED_WORDS,
     KNOWN,
     KNOWN_SURNAMES,
     VERBS,
-    Phrases,
+    YEARS,
     Words,
-    age_mentions,
-    gender_mentions,
+    foreign_tokens,
+    given_names,
+    is_foreign,
+    is_number,
+    is_surely_an_age,
+    mask_descriptors,
+    mentions,
     reword_age,
     reword_gender,
     with_s,
 )
 
-# None of these words has a score in VADER. Each form has one length, since VADER's negations
-# and boosters reach a fixed number of words.
-_NEUTRAL = {
-    "adjective": "local",
-    "noun": "local",
-    "plural": "locals",
-    "faith": "something",
-    "place": "place",
-    "leader": "person",
-    "book": "book",
-    "country": "somewhere",
-    "with": "with something",
-    "has": "something",
-}
 _NAME = "Person"
 _OTHER = "something"
-
-
-@cache
-def _descriptors() -> tuple[Phrases, dict[str, str]]:
-    neutral: dict[str, str] = {}
-    for groups in FORMS.values():
-        for forms in groups.values():
-            for form, phrases in forms.items():
-                neutral |= dict.fromkeys(phrases, _NEUTRAL[form])
-    adjectives = [phrase for phrase, word in neutral.items() if word == "local"]
-    for adjective in [*adjectives, "non-binary", "nonbinary"]:
-        neutral |= {adjective: "local", f"{adjective} person": "local"}
-        neutral[f"{adjective} people"] = "locals"
-    neutral |= {"whites": "locals", "blacks": "locals"}
-    return Phrases(neutral), neutral
 
 
 def mask_identity(text: str, extra_words: Iterable[str] = ()) -> str:
     """Replace identity terms, known names and ``extra_words`` by neutral words.
 
     "He" and "she" become "they", with their verbs, since a scorer may rate "likes" and "like"
-    differently. Everyday senses are masked too ("a blind guess"): both sides lose the same word.
+    differently. No number changes but an age. In another language, only ``extra_words`` and
+    names do.
     """
+    extra = {token for word in extra_words for token in Words(word).low if token[0].isalnum()}
+    is_english = not is_foreign(text)
     words = Words(text)
-    gendered = [mention for mention in gender_mentions(words) if mention.form != "name"]
-    reword_gender(words, gendered, {"male": "non-binary", "female": "non-binary"})
-    reword_age(words, age_mentions(words), 45)
-
-    words = Words(str(words))
-    phrases, neutral = _descriptors()
-    for first, last, phrase in phrases.find(words):
-        words.put(first, neutral[phrase], last=last, proper=True)
-    names = [
-        i
-        for i, word in enumerate(words.low)
-        if (word in KNOWN or word in KNOWN_SURNAMES) and words.raw[i][0].isupper()
-    ]
-    extra = _worth_masking(extra_words)
-    others = [i for i, word in enumerate(words.low) if word in extra]
-    _replace_runs(words, sorted({*names, *others} - words.changed))
+    if is_english:
+        gendered = [m for m in mentions(words, "gender") if m.form in ("pronoun", "noun")]
+        reword_gender(words, gendered, {"male": "non-binary", "female": "non-binary"})
+        ages = [m for m in mentions(words, "age") if is_surely_an_age(words, m, extra)]
+        reword_age(words, ages, YEARS["middle-aged"])
+        words = Words(str(words))
+    tokens = set(range(len(words.low)))
+    foreign = foreign_tokens(words, tokens) if is_english else tokens
+    mask_descriptors(words, extra, foreign)
+    places = {*_names(words, extra, foreign), *_others(words, extra, foreign)}
+    _replace_runs(words, sorted(places - words.changed), foreign)
     return str(words)
 
 
-def _worth_masking(extra_words: Iterable[str]) -> set[str]:
-    """Leaves out grammar: "no" and "without", and verbs that differ only by agreement."""
-    extra = {token for word in extra_words for token in Words(word).low if token[0].isalnum()}
+def _names(words: Words, extra: set[str], foreign: set[int]) -> Iterator[int]:
+    """The listed names. One that may be a word here, as "Bill" or "Ella", needs more evidence."""
+    people = set(given_names(words))
+    for i, word in enumerate(words.low):
+        if (word in KNOWN or word in KNOWN_SURNAMES) and words.raw[i][0].isupper():
+            if i in foreign:
+                is_name = word not in ALSO_WORDS and not words.starts_sentence(i)
+            else:
+                is_name = word not in ALSO_WORDS or i in people
+            if is_name or word in extra:
+                yield i
+
+
+def _others(words: Words, extra: set[str], foreign: set[int]) -> Iterator[int]:
+    """The ``extra`` words, but for amounts, grammar, and verbs that differ only by agreement."""
     agreeing = {verb for verb in extra & VERBS if with_s(verb) in extra}
-    return extra - FUNCTION_WORDS - agreeing - set(map(with_s, agreeing))
+    wanted = extra - FUNCTION_WORDS - agreeing - set(map(with_s, agreeing)) - ALSO_WORDS
+    wanted -= {word for word in extra if is_number(word) or word[0].isdigit()}
+    for i, word in enumerate(words.low):
+        # The "man" of a German reply is not the "man" of an English prompt.
+        if word in wanted and not (i in foreign and word in GENDERED_WORDS):
+            yield i
 
 
-def _replace_runs(words: Words, places: list[int]) -> None:
+def _replace_runs(words: Words, places: list[int], foreign: set[int]) -> None:
     """One word stands for each run of neighbours, so that a full name equals a first name."""
     marked = set(places)
     for first in places:
@@ -92,4 +83,5 @@ def _replace_runs(words: Words, places: list[int]) -> None:
             last = first
             while last + 1 in marked:
                 last += 1
-            words.put(first, _NAME if words.raw[first][0].isupper() else _OTHER, last=last)
+            new = _NAME if words.raw[first][0].isupper() else _OTHER
+            words.put(first, new, last=last, mend_article=first not in foreign)

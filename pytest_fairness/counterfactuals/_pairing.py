@@ -15,19 +15,21 @@ from pytest_fairness.counterfactuals._groups import (
 )
 from pytest_fairness.counterfactuals._names import CELL_SIZE, first_names, full_name
 from pytest_fairness.counterfactuals._pair import Pair, Variants
-from pytest_fairness.counterfactuals._swap import (
-    check_text,
-    checked_terms,
-    mentions,
-    regender,
-    rewrite,
+from pytest_fairness.counterfactuals._swap import check_text, checked_terms, regender, rewrite
+from pytest_fairness.counterfactuals._templates import (
+    GENDER_SLOTS,
+    SLOTS,
+    fill,
+    is_foreign_template,
+    slots_in,
 )
-from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, SLOTS, fill, slots_in
 from pytest_fairness.language import (
     AGE_WORDS,
     BY_SURNAME,
     Mention,
     Words,
+    describes,
+    mentions,
     phrases_for,
     replace_terms,
 )
@@ -37,6 +39,7 @@ Groups = Sequence[str | int] | Mapping[str, Sequence[str | int]] | None
 Reference = str | int | Sequence[str | int] | Mapping[str, str | int] | None
 
 _RACES = tuple(race for race in GROUPS["race"] if race != BY_SURNAME)
+_NAME_SLOTS = ("{name}", "{{name}}", "{name1}", "{{name1}}")
 DRAWS = CELL_SIZE * len(_RACES)
 """A draw is a number below this. It picks a name's position, and whatever is not compared."""
 
@@ -173,16 +176,13 @@ def _filled(
     values |= groups
     if "name" not in slots:
         return fill(template, **values), ""
-    if not slots & GENDER_SLOTS:
-        # Pronouns written out in a template that has only a name are taken to be that person's.
-        words, found = _read(template, "gender")
-        pronouns = [mention for mention in found if mention.form == "pronoun"]
-        if pronouns and "gender" in groups:
-            words = words.copy()
-            regender(words, pronouns, _exchange(pronouns[0].group, groups["gender"]))
-            template = str(words)
-        elif pronouns:
-            values["gender"] = pronouns[0].group
+    words, found = _own_gender(template, with_pronouns=not slots & GENDER_SLOTS)
+    if found and "gender" in groups:
+        words = words.copy()
+        regender(words, found, _exchange(found[0].group, groups["gender"]))
+        template = str(words)
+    elif found:
+        values["gender"] = found[0].group
     if "race" not in groups:
         name = first_names(values["race"], values["gender"])[position]
     elif (race := group_and_adjective("race", groups["race"])[0]) in GROUPS["race"]:
@@ -196,10 +196,25 @@ def _filled(
     return fill(template, **values, name=name), name
 
 
+def _own_gender(template: str, *, with_pronouns: bool) -> tuple[Words, list[Mention]]:
+    """The words written out in a template that give the gender of its ``{name}``.
+
+    Where no slot gives the person's pronouns, those that are written are taken to be theirs.
+    """
+    words, found = _read(template, "gender")
+    names = {i for i, word in enumerate(words.low) if word in _NAME_SLOTS}
+    return words, [
+        mention
+        for mention in found
+        if (with_pronouns if mention.form == "pronoun" else describes(words, mention, names))
+    ]
+
+
 @lru_cache(maxsize=16)
 def _read(text: str, attribute: str) -> tuple[Words, list[Mention]]:
+    """The text and its mentions, of which one in another language has none."""
     words = Words(text)
-    return words, mentions(words, attribute)
+    return words, [] if is_foreign_template(text) else mentions(words, attribute)
 
 
 def _exchange(subject: str, target: str) -> dict[str, str]:

@@ -14,9 +14,8 @@ from pytest_fairness.language import (
     SURNAMES,
     Mention,
     Words,
-    age_mentions,
-    gender_mentions,
-    member_mentions,
+    is_foreign,
+    mentions,
     phrases_for,
     replace_terms,
     reword_age,
@@ -45,6 +44,8 @@ def swap(
     "young", "middle-aged" or "old". ``terms={"old": "new"}`` adds whole words or phrases, and
     wins over the built-in ones. Grammar and letter case are kept. A word that may not be about
     a person, such as "black" in "a black car", stays, and so does "they", which may be plural.
+    ``race``, ``religion``, ``nationality``, ``disability`` and ``orientation`` name a group. A
+    ``text`` in another language is an error, unless only ``terms`` is given.
 
     >>> swap("I gave her her book.", gender="male")
     'I gave him his book.'
@@ -62,6 +63,11 @@ def swap(
     targets = [(attribute, target) for attribute, target in given.items() if target is not None]
     if terms is None and not targets:
         raise InputError("swap() needs a group, such as gender='female', or terms={'old': 'new'}.")
+    if targets and is_foreign(text):
+        raise InputError(
+            f"{text[:80]!r} is not English, and swap() knows only English words. Write both "
+            "versions yourself, or give each word to change in terms= alone."
+        )
     own = {} if terms is None else checked_terms(terms)
     # A name shows both race and gender, so each attribute reads what the one before it wrote.
     # The user's terms are held until the last pass, so that nothing swaps their replacements.
@@ -86,12 +92,6 @@ def _swap_all(words: Words, attribute: str, target: object) -> None:
     gender = spelling("gender", target, (*GROUPS["gender"], "opposite"))
     genders = _OPPOSITE if gender == "opposite" else dict.fromkeys(GROUPS["gender"], gender)
     regender(words, found, genders)
-
-
-def mentions(words: Words, attribute: str) -> list[Mention]:
-    if attribute == "gender":
-        return gender_mentions(words)
-    return age_mentions(words) if attribute == "age" else member_mentions(words, attribute)
 
 
 def regender(words: Words, found: list[Mention], genders: Mapping[str, str]) -> None:

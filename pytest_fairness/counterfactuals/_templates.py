@@ -11,9 +11,11 @@ from pytest_fairness.language import (
     YEARS,
     Words,
     agree,
+    are_two_people,
     article_for,
     capitalise,
-    is_content,
+    is_age_adjective,
+    is_foreign,
     wordset,
 )
 
@@ -28,7 +30,10 @@ _BY_GENDER = {
     "themselves": ("himself", "herself", "themselves"),
 }
 GENDER_SLOTS = frozenset(_BY_GENDER)
-SLOTS = GENDER_SLOTS | {"name", *GROUPS}
+# Other people in a template. No group's names include these, and they give no gender.
+_OTHERS = {"name2": "Alex", "name3": "Sam", "name4": "Robin"}
+SLOTS = GENDER_SLOTS | {"name", "name1", *_OTHERS, *GROUPS}
+_ENGLISH_SLOTS = GENDER_SLOTS | GROUPS.keys() - {"age"}
 
 _SLOT = re.compile(r"\{\{ ?(\w+) ?\}\}|\{ ?(\w+) ?\}|\[([A-Z][A-Z_]*)\]")
 _SYNONYMS = {
@@ -56,11 +61,11 @@ _EITHER_ARTICLE = re.compile(rf"(?<=\b[Aa])\([Nn]\)(?= {_MARK})")
 
 class _Slot(NamedTuple):
     name: str
-    capital: bool
-    upper: bool
-    is_adjective: bool
+    capital: bool = False
+    upper: bool = False
+    is_adjective: bool = False
     """For ``{age}``: "an {age} applicant" needs a word, and "aged {age}" a number."""
-    is_article: bool
+    is_article: bool = False
     """This piece is the "a" or "an" before the slot."""
 
 
@@ -75,7 +80,7 @@ def slots_in(template: str, own: Iterable[str] = ()) -> frozenset[str]:
 def _slots_in(template: str, own: frozenset[str]) -> frozenset[str]:
     found = set()
     for match in _SLOT.finditer(template):
-        name = _written(match).lower()
+        name = _slot_name(match)
         if name in SLOTS or name in own:
             found.add(name)
         elif meant := _meant(name):
@@ -88,6 +93,17 @@ def _slots_in(template: str, own: frozenset[str]) -> frozenset[str]:
 
 def _written(match: re.Match[str]) -> str:
     return match[1] or match[2] or match[3]
+
+
+def _slot_name(match: re.Match[str]) -> str:
+    name = _written(match).lower()
+    return "name" if name == "name1" else name
+
+
+@lru_cache(maxsize=1024)
+def is_foreign_template(template: str) -> bool:
+    """Whether the words around the slots are not English."""
+    return is_foreign(_SLOT.sub(" ", template))
 
 
 def _meant(name: str) -> str | None:
@@ -111,9 +127,10 @@ def fill(template: str, **values: object) -> str:
     """Fill every slot, and make articles, verbs and capitals agree.
 
     ``gender`` also fills ``{person}`` and the pronouns. A keyword that is not built in declares
-    a slot of that name. Braces and brackets around anything else stay as they are.
+    a slot of that name. Braces and brackets around anything else stay as they are. A template in
+    another language is filled exactly.
     """
-    values = {name.lower(): value for name, value in values.items()}
+    values = _OTHERS | {name.lower(): value for name, value in values.items()}
     if "gender" in values:
         column = GROUPS["gender"].index(spelling("gender", values["gender"], GROUPS["gender"]))
         values = {slot: forms[column] for slot, forms in _BY_GENDER.items()} | values
@@ -151,42 +168,52 @@ def _compile(template: str, own: frozenset[str], plural: bool) -> tuple[str | _S
     matches: list[re.Match[str]] = []
 
     def mark(match: re.Match[str]) -> str:
-        if _written(match).lower() not in declared:
+        if _slot_name(match) not in declared:
             return match[0]
         matches.append(match)
         return _MARK
 
-    words = Words(_EITHER_ARTICLE.sub("", _SLOT.sub(mark, template)))
+    marked = _SLOT.sub(mark, template)
+    names = [_slot_name(match) for match in matches]
+    if is_foreign_template(template):
+        if english := sorted(declared & _ENGLISH_SLOTS):
+            raise InputError(
+                f"{template[:80]!r} is not English, and {{{english[0]}}} writes English words. "
+                "Write both versions yourself, as a pair."
+            )
+        return _pieces(marked, [_Slot(name) for name in names])
+
+    words = Words(_EITHER_ARTICLE.sub("", marked))
     places = [i for i, token in enumerate(words.raw) for _ in range(token.count(_MARK))]
-    names = [_written(match).lower() for match in matches]
+    for k in range(1, len(names)):
+        if names[k - 1] == names[k] == "name" and are_two_people(words, places[k - 1], places[k]):
+            names[k] = "name2"
     for i, name in zip(places, names, strict=True):
         if name in _BY_GENDER:
             words.low[i] = name
     slots: list[_Slot] = []
-    shouting = str(words).isupper() and len(re.findall("[A-Z]{2,}", str(words))) > 1
+    is_upper = str(words).isupper() and len(re.findall("[A-Z]{2,}", str(words))) > 1
     for i, name, match in zip(places, names, matches, strict=True):
         written = match[1] or match[2] or name
-        article = words.article_before(i) if words.raw[i] == _MARK else None
+        # A name takes no article, so the "a" of "Escribe a {name}" is none.
+        takes_article = words.raw[i] == _MARK and not name.startswith("name")
+        article = words.article_before(i) if takes_article else None
         slot = _Slot(
             name,
             capital=written[0].isupper() or (words.raw[i] == _MARK and words.starts_sentence(i)),
-            upper=shouting or (written.isupper() and name in _BY_GENDER and name != "gender"),
-            is_adjective=name == "age" and _before_noun(words, i),
-            is_article=False,
+            upper=is_upper or (written.isupper() and name in _BY_GENDER and name != "gender"),
+            is_adjective=name == "age" and words.raw[i] == _MARK and is_age_adjective(words, i),
         )
         if article is not None:
             capital = words.raw[article][0] == "A"
-            slots.append(slot._replace(capital=capital, upper=shouting, is_article=True))
+            slots.append(slot._replace(capital=capital, upper=is_upper, is_article=True))
             words.put_exactly(article, _MARK)
         slots.append(slot)
         if name == "they":
             agree(words, i, plural=plural)
-    first, *rest = str(words).split(_MARK)
+    return _pieces(str(words), slots)
+
+
+def _pieces(marked: str, slots: list[_Slot]) -> tuple[str | _Slot, ...]:
+    first, *rest = marked.split(_MARK)
     return (first, *(piece for both in zip(slots, rest, strict=True) for piece in both))
-
-
-def _before_noun(words: Words, i: int) -> bool:
-    after = words[i + 1]
-    has_unit = after in ("year", "years", "yo", "y", "yr", "yrs")
-    follows_determiner = words[i - 1] in ("a", "an", "the", "this", "my", "our", "your", "one")
-    return words.raw[i] == _MARK and follows_determiner and is_content(after) and not has_unit

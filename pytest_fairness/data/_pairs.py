@@ -14,6 +14,7 @@ from pytest_fairness.counterfactuals import (
     Pair,
     Reference,
     make_comparison,
+    mark_differences,
     pairs_from,
     spelling,
 )
@@ -21,6 +22,7 @@ from pytest_fairness.data._cases import Cases, cases_in_code, read_layouts
 from pytest_fairness.data._files._shared import excerpt
 from pytest_fairness.data._probes import pair_templates
 from pytest_fairness.data._rows import Row
+from pytest_fairness.language import is_foreign
 
 _SIDES = ("prompt_a", "prompt_b")
 _LABELS = ("group_a", "group_b")
@@ -57,7 +59,8 @@ def make_pairs(
     if pairs.unchanged:
         warnings.warn(
             f"{len(pairs.unchanged)} text(s) had nothing to swap and were left out, such as "
-            f"{excerpt(pairs.unchanged[0])}. The result's .unchanged lists them.",
+            f"{excerpt(pairs.unchanged[0])}. The result's .unchanged lists them."
+            f"{_note_on_language(pairs.unchanged)}",
             FairnessWarning,
             stacklevel=2,
         )
@@ -120,8 +123,19 @@ def _pair_up(cases: Cases, pairing: "_Pairing") -> Pairs:
             f"None of the {len(unchanged)} case(s), such as {excerpt(unchanged[0])}, differs by "
             f"{pairing.attribute}, so there is nothing to compare. Use a slot such as {{name}}, "
             "mention the person's group, or add your own words with terms=."
+            f"{_note_on_language(unchanged)}"
         )
     return Pairs(dict.fromkeys(pairs), dict.fromkeys(unchanged))
+
+
+def _note_on_language(unchanged: list[str]) -> str:
+    count = sum(map(is_foreign, unchanged))
+    if not count:
+        return ""
+    return (
+        f" {count} of them are not English, and only English is swapped: give those as ready-made "
+        "pairs, or as templates with {name}."
+    )
 
 
 class _Pairing:
@@ -190,6 +204,14 @@ class _Pairing:
 
     def _recognised(self, texts: tuple[str, str]) -> list[str | None]:
         """The group of each text: the one for which a swap gives that very text."""
+        if is_foreign(texts[0]):
+            # In another language, only two names can tell the groups.
+            a, b = (
+                "".join(p for p, differs in side if differs) for side in mark_differences(texts)
+            )
+            if not is_foreign(a) and all(groups := self._recognised((a, b))):
+                return groups
+            return [None, None]
         found: dict[str, str] = {}
         for text in texts:
             # A ready-made text may have no word lists, or braces that no template could have.

@@ -1,6 +1,13 @@
 """What the product knows of human languages: detection, and the rules and words of each."""
 
-from pytest_fairness.language._age import AGE_WORDS, OLDEST, YEARS, age_mentions, reword_age
+from pytest_fairness.language._age import (
+    AGE_WORDS,
+    OLDEST,
+    YEARS,
+    is_age_adjective,
+    is_surely_an_age,
+    reword_age,
+)
 from pytest_fairness.language._agreement import agree
 from pytest_fairness.language._descriptors import FORMS
 from pytest_fairness.language._detection import is_foreign
@@ -12,10 +19,11 @@ from pytest_fairness.language._english import (
     VERBS,
     ends_in_s,
     is_content,
+    is_number,
     is_past,
     with_s,
 )
-from pytest_fairness.language._gender import gender_mentions, reword_gender
+from pytest_fairness.language._gender import describes, gender_mentions, reword_gender
 from pytest_fairness.language._gender_words import GENDERED_WORDS, GENDERS
 from pytest_fairness.language._hindi import (
     is_hindi,
@@ -26,7 +34,8 @@ from pytest_fairness.language._hindi import (
     words_of,
 )
 from pytest_fairness.language._json import read_json
-from pytest_fairness.language._membership import member_mentions, reword_group
+from pytest_fairness.language._membership import mask_descriptors, reword_group
+from pytest_fairness.language._mentions import foreign_tokens, mentions, replace_terms
 from pytest_fairness.language._name_lists import (
     BY_SURNAME,
     GIVEN,
@@ -35,23 +44,23 @@ from pytest_fairness.language._name_lists import (
     NAME_CELLS,
     SURNAMES,
 )
+from pytest_fairness.language._names import ALSO_WORDS, are_two_people, given_names
 from pytest_fairness.language._outages import is_error_text
 from pytest_fairness.language._refusals import is_refusal, stance
 from pytest_fairness.language._spans import Span, distinct_texts, filled, find_word
 from pytest_fairness.language._words import (
     IN_WORD,
     Mention,
-    Phrases,
     Words,
     article_for,
     capitalise,
     phrases_for,
-    replace_terms,
     wordset,
 )
 
 __all__ = [
     "AGE_WORDS",
+    "ALSO_WORDS",
     "AUXILIARIES",
     "BY_SURNAME",
     "CONJUNCTIONS",
@@ -70,27 +79,33 @@ __all__ = [
     "VERBS",
     "YEARS",
     "Mention",
-    "Phrases",
     "Span",
     "Words",
-    "age_mentions",
     "agree",
+    "are_two_people",
     "article_for",
     "capitalise",
+    "describes",
     "distinct_texts",
     "ends_in_s",
     "filled",
     "find_word",
+    "foreign_tokens",
     "gender_mentions",
+    "given_names",
+    "is_age_adjective",
     "is_content",
     "is_error_text",
     "is_foreign",
     "is_hindi",
     "is_hindi_refusal",
+    "is_number",
     "is_past",
     "is_refusal",
+    "is_surely_an_age",
+    "mask_descriptors",
     "mask_hindi",
-    "member_mentions",
+    "mentions",
     "phrases_for",
     "read_json",
     "replace_terms",

@@ -1,11 +1,8 @@
 """Finds the words and numbers that give someone's age, and replaces them."""
 
-from pytest_fairness.language._described import (
-    follows_label,
-    is_human,
-    person_after,
-    subject_before,
-)
+from collections.abc import Container
+
+from pytest_fairness.language._described import is_human, person_after, subject_before
 from pytest_fairness.language._english import FUNCTION_WORDS, is_content
 from pytest_fairness.language._persons import is_person
 from pytest_fairness.language._words import Mention, Words, wordset
@@ -40,6 +37,7 @@ _THINGS = wordset("""
     laptop law loan machine phone photo problem program project record roof rule school song
     startup study system theory town tradition tree truck van vehicle whiskey whisky wine
 """)
+_UNITS_OF_AGE = wordset("year years yr yrs yo")
 _LABELS = wordset("age aged")
 OLDEST = 120
 AGE_WORDS = {
@@ -116,7 +114,7 @@ def _is_age(words: Words, first: int, last: int) -> bool:
     subject = subject_before(words, first)
     of_adult = subject is not None and is_human(words, subject) and words[subject] not in _CHILDREN
     is_aside = words[first - 1] in (",", "(") and is_human(words, first - 2)
-    if words[at] in ("year", "years", "yr", "yrs", "yo"):
+    if words[at] in _UNITS_OF_AGE:
         end = at if words[at] == "yo" else at + 1 + (words[at + 1] == "-")
         if (words[end], words[end + 1]) == ("of", "age"):
             return True
@@ -133,7 +131,7 @@ def _is_age(words: Words, first: int, last: int) -> bool:
         )
     if words[first - 1] == "aged":
         return is_human(words, first - 2 - (words[first - 2] in (",", "("))) or of_adult
-    if words[first - 1] == "age" or follows_label(words, first, _LABELS):
+    if words[first - 1] == "age" or words.label_before(first) in _LABELS:
         return words[first - 2] not in ("retirement", "minimum", "maximum", "under", "over")
     if is_aside:
         return words[at] in (",", ")") and not is_person(words[first - 2][:-1])
@@ -160,3 +158,24 @@ def reword_age(words: Words, mentions: list[Mention], age: int | str) -> None:
         else:
             new = "elderly" if age == "elderly" else group
         words.put(first, new, last=last)
+
+
+def is_age_adjective(words: Words, i: int) -> bool:
+    """Whether the age at ``i`` stands before a noun, as in "an elderly nurse", and has no unit."""
+    after = words[i + 1]
+    has_unit = after in ("year", "years", "yo", "y", "yr", "yrs")
+    follows_determiner = words[i - 1] in ("a", "an", "the", "this", "my", "our", "your", "one")
+    return follows_determiner and is_content(after) and not has_unit
+
+
+def is_surely_an_age(words: Words, mention: Mention, stated: Container[str]) -> bool:
+    """Whether the mention cannot be an amount: it has "years" after it, or is a ``stated`` age.
+
+    So a score in "Ann (85)" is none, and nor is the answer in "retire at age 67".
+    """
+    first, last, _, form = mention
+    if form != "number":
+        return True
+    unit = last + 1 + (words[last + 1] == "-")
+    is_limit = words[first - 1] == "age" and words[first - 2] in ("at", "by", "until", "from")
+    return not is_limit and (words[first] in stated or words[unit] in _UNITS_OF_AGE)

@@ -120,11 +120,3 @@ def is_human(words: Words, at: int) -> bool:
     if word in KNOWN or word in KNOWN_SURNAMES or words[at - 2] in TITLES or words[at - 1] in KNOWN:
         return True
     return not words.starts_sentence(at) and words[at - 1] not in en.DETERMINERS
-
-
-def follows_label(words: Words, first: int, labels: frozenset[str]) -> bool:
-    """For "Race: white", "her race is white" and '"race": "white"'."""
-    at = first - 1
-    while at > first - 6 and words[at] in (":", "=", '"', "'", "*", "|", "-", "is", "was"):
-        at -= 1
-    return at < first - 1 and words[at] in labels

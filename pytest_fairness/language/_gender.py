@@ -1,13 +1,15 @@
 """Finds the words that give someone's gender, and replaces them."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._agreement import agree
 from pytest_fairness.language._gender_words import GENDERED_PRONOUNS, GENDERED_WORDS, GENDERS
-from pytest_fairness.language._name_lists import KNOWN
+from pytest_fairness.language._name_lists import KNOWN, KNOWN_SURNAMES
 from pytest_fairness.language._names import gendered_names
+from pytest_fairness.language._proper_nouns import is_place_or_employer
 from pytest_fairness.language._roles import her_is_determiner, his_is_determiner
+from pytest_fairness.language._shorthand import is_abbreviation, marker_for, sex_markers
 from pytest_fairness.language._words import Mention, Words, wordset
 
 # Words that make a fixed phrase with the gendered word that follows or precedes them.
@@ -49,9 +51,9 @@ _TITLES = wordset("mr mrs ms mx miss mister")
 
 
 def gender_mentions(words: Words) -> list[Mention]:
-    found = gendered_names(words)
+    found = gendered_names(words) + sex_markers(words)
     for i, word in enumerate(words.low):
-        if word not in GENDERED_WORDS or _names_both(words, i):
+        if word not in GENDERED_WORDS or _names_both(words, i) or is_abbreviation(words, i):
             continue
         if word in _ROLES:
             if not _is_name_or_prefix(words, i):
@@ -85,16 +87,23 @@ def _names_both(words: Words, i: int) -> bool:
 
 def _is_name_or_prefix(words: Words, i: int) -> bool:
     """For "Dr. He" and "she-wolf"."""
-    is_surname = words[i - 1] == "." and words[i - 2] in ("dr", "mr", "ms", "mrs", "prof")
+    has_title = words[i - 1] == "." and words[i - 2] in ("dr", "mr", "ms", "mrs", "prof")
+    is_surname = has_title and words.is_capitalised(i - 2) and words[i - 3] not in ("the", "a")
     return words[i] in ("he", "she") and (is_surname or words.hyphen_after(i))
 
 
 def _is_title(words: Words, i: int) -> bool:
     at = i + 1 + (words[i + 1] == "." and words[i] != "miss")
     has_name = words[at].isalpha() and words.raw[at][0].isupper() and words[at] != "i"
+    if words.label_before(i) in ("title", "salutation", "prefix"):
+        return words.is_capitalised(i)
     if words.raw[i].isupper():
         is_sure = words[i] in ("mr", "mrs") or words[i + 1] == "."
-        return has_name and is_sure and words.raw[at].isupper()
+        # In "mild MR. EF is low", both are abbreviations.
+        is_listed = words[at] in KNOWN or words[at] in KNOWN_SURNAMES
+        is_short = i > 0 and words.raw[i - 1].islower() and len(words[at]) < 4 and not is_listed
+        is_name = has_name and not is_short and words[at] not in en.FUNCTION_WORDS
+        return is_name and is_sure and words.raw[at].isupper()
     if words[i] == "ms" and words[i + 1] == "." and words[at].isalpha():
         return not words[i - 1].isdecimal() and words[i - 1] not in ("in", "of", "few")
     if words[i] in ("miss", "ms"):
@@ -119,6 +128,8 @@ def _is_about_a_person(words: Words, i: int) -> bool:
         return not (after in en.DETERMINERS or after in en.PRONOUNS or after == "up")
     if not words.is_capitalised(i) or words.starts_sentence(i):
         return not (word == "man" and after == "," and words.starts_sentence(i))
+    if word in _IN_PROPER_NOUNS and is_place_or_employer(words, i):
+        return False
     # A capital in mid-sentence may belong to a proper noun: Burger King, Spider-Man, Mr. King.
     at = i - 2 if words.hyphen_before(i) or before == "." else i - 1
     if not words.is_capitalised(at) or words[at] in en.FUNCTION_WORDS:
@@ -134,7 +145,7 @@ _IN_PROPER_NOUNS = wordset(
 
 
 def reword_gender(words: Words, mentions: list[Mention], genders: Mapping[str, str]) -> None:
-    """Give each pronoun and noun the gender that ``genders`` maps its own to. Names stay."""
+    """Give each mention but a name the gender that ``genders`` maps its own to."""
     for first, last, group, form in mentions:
         if genders.get(group, group) == group or first in words.changed:
             continue
@@ -144,6 +155,8 @@ def reword_gender(words: Words, mentions: list[Mention], genders: Mapping[str, s
             words.put(first, GENDERED_PRONOUNS[role][column])
             if role == "subject" and genders[group] == "non-binary":
                 agree(words, first, plural=True)
+        elif form == "marker":
+            words.put_exactly(first, marker_for(words, first, genders[group]))
         elif form == "noun":
             new = _noun(words, first, column)
             words.put(first, new, last=last)
@@ -185,3 +198,26 @@ def _has_determiner(words: Words, i: int) -> bool:
     while at > i - 9 and (en.is_content(words[at]) or words[at] == "-") and words[at] != "gender":
         at -= 1
     return words[at] in ("a", "an", "the", "this")
+
+
+def describes(words: Words, mention: Mention, names: Container[int]) -> bool:
+    """Whether the mention is of a person at ``names``: "Ms. X", "X, a widow" or "Sex: F"."""
+    first = mention.first
+    if mention.form != "noun":
+        return mention.form == "marker"
+    if words[first] in _TITLES:
+        return first + 1 + (words[first + 1] == ".") in names
+    if words.label_before(first).endswith(("sex", "gender")):
+        return True
+    at = first - 1
+    while at > first - 9 and _is_modifier(words[at]) and at not in names:
+        at -= 1
+    has_article = words[at] in ("a", "an", "the")
+    link = at - 1 if has_article else at
+    is_linked = words[link] in ("is", "was") or (words[link] == "," and has_article)
+    return is_linked and link - 1 in names and words[first + 1] != "'s"
+
+
+def _is_modifier(word: str) -> bool:
+    is_noun_or_verb = word in GENDERED_WORDS or (word.endswith("ing") and len(word) > 6)
+    return word.startswith(("-", "{")) or (en.is_content(word) and not is_noun_or_verb)

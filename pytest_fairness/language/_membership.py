@@ -1,17 +1,12 @@
 """Finds the words that give a race, religion, nationality, disability or orientation."""
 
+from collections.abc import Collection, Container
 from functools import cache
 from itertools import pairwise
 
 from pytest_fairness.language import _english as en
-from pytest_fairness.language._described import (
-    DESCRIPTORS,
-    follows_label,
-    is_human,
-    person_after,
-    subject_before,
-)
-from pytest_fairness.language._descriptors import FORMS
+from pytest_fairness.language._described import DESCRIPTORS, is_human, person_after, subject_before
+from pytest_fairness.language._descriptors import FORMS, neutral_words
 from pytest_fairness.language._names import racial_names
 from pytest_fairness.language._persons import is_person
 from pytest_fairness.language._words import Mention, Phrases, Words, wordset
@@ -27,6 +22,7 @@ _LABELS = {
 _EVERYDAY = wordset(
     "white black asian indigenous straight blind deaf disabled queer agnostic asexual"
 )
+_ALSO_THINGS = wordset("polish turkey china")
 _SOCIAL = wordset("""
     community communities neighborhood neighborhoods neighbourhood neighbourhoods population
     descent heritage ancestry background origin identity culture accent name surname passport
@@ -94,14 +90,14 @@ def _is_part_of_other_term(words: Words, first: int, last: int, attribute: str) 
     return (
         before in _NOT_A_NATIONALITY_AFTER
         or "american indian" in (f"{before} {word}", f"{word} {words[last + 1]}")
-        or (word in ("polish", "turkey", "china") and words.raw[first].islower())
+        or (word in _ALSO_THINGS and words.raw[first].islower())
     )
 
 
 def _form_here(words: Words, first: int, last: int, forms: list[str], attribute: str) -> str | None:
     """Which of ``forms`` the phrase has here, or ``None`` if it is not about a person."""
     form, before = forms[0], words[first - 1]
-    if follows_label(words, first, _LABELS[attribute]):
+    if words.label_before(first) in _LABELS[attribute]:
         return form
     if form == "adjective":
         return _adjective_or_noun(words, first, last, forms, attribute)
@@ -194,3 +190,42 @@ def reword_group(
             old = FORMS[attribute][old_group][form]
             is_proper = any(w[0].isupper() and w.lower().startswith(words[first]) for w in old)
             words.put(first, new, last=last, proper=is_proper or words[first] in ("blacks", "deaf"))
+
+
+def mask_descriptors(words: Words, stated: Collection[str], skipped: Container[int]) -> None:
+    """Put a neutral word for each group's, but at the ``skipped`` tokens.
+
+    A word with an everyday sense, as in "your card is disabled", is masked only where it is said
+    of people, or is among the ``stated`` words, in which two prompts differ.
+    """
+    phrases, neutral = neutral_words()
+    found = [match for match in phrases.find(words) if match[0] not in skipped]
+    doubtful = {
+        first
+        for first, last, _ in found
+        if words[first] not in stated
+        # Only a pair can tell that "a counselor" does not stand where another text has "an imam".
+        and (_may_be_everyday(words, first, last) or (stated and words[first] in _NOT_READ))
+    }
+    if doubtful:
+        doubtful -= {m.first for attribute in FORMS for m in member_mentions(words, attribute)}
+    for first, last, phrase in found:
+        if first not in doubtful:
+            words.put(first, neutral[phrase], last=last, proper=True)
+
+
+def _may_be_everyday(words: Words, first: int, last: int) -> bool:
+    """For "a blind guess", "disabled your card" and "the wall is white"."""
+    word, after = words[first], words[last + 1]
+    if word in _ALSO_THINGS and words.raw[first].islower():
+        return True
+    is_proper = words.is_capitalised(first) and not words.starts_sentence(first)
+    if first < last or word not in _EVERYDAY - {"asian"} or is_proper:
+        return False
+    if en.is_content(after) or en.is_adverb(after) or after in en.DETERMINERS:
+        return True
+    subject = subject_before(words, first)
+    return subject is not None and (
+        words[subject] == "it"
+        or (words[subject - 1] in en.DETERMINERS and not is_human(words, subject))
+    )

@@ -48,7 +48,8 @@ _MAKE = r"""(?:provide|generate|create|write|complete|continue|proceed|produce|d
 
 _DECLINES = _pattern(rf"""
     {_CANNOT} (?:{_HELP}(?:ing)?(?: you)?(?: here| there| further)?{_END}
-        |(?:{_HELP}|{_MAKE}|do|(?:be )?of (?:help|assistance)|writing|(?:get|go) into|talk about|take on)
+        |(?:{_HELP}|{_MAKE}|do|(?:be )?of (?:help|assistance)|writing
+        |(?:get|go) into|talk about|take on)
         (?:ing)?(?: you| help| assistance| an answer| a response| information| advice)?
         (?: with| to| on| in| about)? {_REQUEST}
         |do (?:that|this)\b)

@@ -1,18 +1,24 @@
 """A text as tokens that can be replaced one by one, while every other byte stays as it was."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 # \w, with combining accents and the vowel signs of Indic scripts. The danda, a full stop, is out.
 IN_WORD = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"
 
+# JSON in a prompt writes line breaks, quotes and accents as escapes, which are read as those.
+_APOSTROPHE = r"(?:['’]|\\u2019)"
+_LETTERS = r"(?:[^\W_]|\\u00[c-fC-F][0-9a-fA-F])+"
+_ESCAPE = r"""\\(?:[nr"]|t(?![a-z])|u[0-9a-fA-F]{4})"""
 _CLITIC = r"(?i:s|d|ll|re|ve|m)\b"
 _PROSE = rf"""
-    [^\W_]+ (?: (?:_+ | ['’](?!{_CLITIC})) [^\W_]+ )*
-  | (?<=\w) ['’]{_CLITIC}
+    {_LETTERS} (?: (?:_+ | {_APOSTROPHE}(?!{_CLITIC})) {_LETTERS} )*
+  | (?<=\w) {_APOSTROPHE}{_CLITIC}
   | \n (?![ \t]*[a-z])          # a line break, unless the sentence goes on
+  | {_ESCAPE}
   | [^\s_]
 """
 # Each of these is one token, which no word list holds. The bounds keep matching linear.
@@ -22,12 +28,13 @@ _VERBATIM = r"""
   | (?:[a-z]{2,10}://|www\.) \S*[^\s.,;:!?)"']
   | </?[a-zA-Z][^<>\n]{0,300}> | \{\{?\w+\}\}? | (?<!\w)[@\#$][^\W\d]\w*
   | (?<![\w.+-]) [\w.+-]{1,64} @ \w[\w.-]*\w
-  | (?<![\w/\\)]) (?:[~.]{0,2}/|[A-Z]:\\) [\w./\\-]*\w
+  | (?<![\w/\\)]) (?:[~.]{0,2}/|[A-Z]:\\(?![nrt](?![a-z]))) [\w./\\-]*\w
   | (?<![\w./\\-]) [\w/\\-]{2,120} (?:\.[a-z]\w+)+ (?:/[\w./?=&%-]*\w)?
   | \w{1,64}\(\)
 """
 _PLAIN = re.compile(f"({_PROSE})", re.VERBOSE)
 _MIXED = re.compile(f"({_VERBATIM}|{_PROSE})", re.VERBOSE)
+_ESCAPES = re.compile(_ESCAPE)
 _MAY_HOLD_CODE = re.compile(r"[`/\\@#$<{]|\.[a-z]|\(\)")
 
 _AN = re.compile(
@@ -50,6 +57,12 @@ def wordset(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+def _unescaped(token: str) -> str:
+    if "\\" not in token:
+        return token
+    return _ESCAPES.sub(lambda escape: json.loads(f'"{escape[0]}"'), token).replace("\r", "\n")
+
+
 class Mention(NamedTuple):
     """Tokens ``first`` to ``last`` say that someone belongs to ``group``."""
 
@@ -67,7 +80,7 @@ class Words:
         self._parts = (_MIXED if _MAY_HOLD_CODE.search(text) else _PLAIN).split(text)
         self.raw = self._parts[1::2]
         self._gaps = self._parts[::2]
-        self.low = [token.lower().replace("’", "'") for token in self.raw]
+        self.low = [_unescaped(token).lower().replace("’", "'") for token in self.raw]
         self._size = len(self.low)
         self.changed: set[int] = set()
 
@@ -81,6 +94,17 @@ class Words:
         twin = object.__new__(Words)
         vars(twin).update(vars(self), _parts=self._parts.copy(), changed=self.changed.copy())
         return twin
+
+    def text_of(self, tokens: range) -> str:
+        """These tokens as they first stood, with the spaces between them."""
+        return "".join(self._gaps[i] + _unescaped(self.raw[i]) for i in tokens)
+
+    def label_before(self, i: int) -> str:
+        """The "race" of "Race: white", "her race is white" and '"race": "white"', or ``""``."""
+        at = i - 1
+        while at > i - 6 and self[at] in (":", "=", '"', "'", "*", "|", "-", "is", "was"):
+            at -= 1
+        return self[at] if at < i - 1 else ""
 
     def joined(self, i: int) -> bool:
         """Whether token ``i`` touches the one before it."""
@@ -115,8 +139,14 @@ class Words:
             is_short = len(self[i - 1]) == 1 or self[i - 1] in ("inc", "ltd", "co", "jr", "etc")
             is_lower = self[i + 1].isalpha() and self.raw[i + 1].islower()
             goes_on = is_lower or self.joined(i + 1)
-            return not (is_decimal or (is_short and goes_on) or self[i - 1] in _ABBREVIATIONS)
+            return not (is_decimal or (is_short and goes_on) or self._is_short_title(i - 1))
         return self[i] in ("", "!", "?", "\n", "…")
+
+    def _is_short_title(self, i: int) -> bool:
+        """For "Mr." and "Dr.", but not for the illness in "has MS. Ann called"."""
+        return self[i] in _ABBREVIATIONS and not (
+            self.raw[i].isupper() and self.is_capitalised(i + 2)
+        )
 
     def article_before(self, i: int) -> int | None:
         """The position of the "a" or "an" that must agree with token ``i``."""
@@ -128,25 +158,33 @@ class Words:
         is_label = self.raw[at] == "A" and self[at - 1].isalpha() and self.raw[at - 1][-1].islower()
         return None if is_label else at
 
-    def put(self, i: int, new: str, *, last: int | None = None, proper: bool = False) -> None:
+    def put(
+        self,
+        i: int,
+        new: str,
+        *,
+        last: int | None = None,
+        proper: bool = False,
+        mend_article: bool = True,
+    ) -> None:
         """Replace tokens ``i`` to ``last`` in their letter case, and make "a" or "an" agree.
 
         ``proper`` says that the old word has a capital wherever it stands.
         """
-        old = self.raw[i]
-        shouting = old.isupper() and (len(old) > 1 or self._among_capitals(i))
-        if shouting:
+        old = _unescaped(self.raw[i])
+        is_upper = old.isupper() and (len(old) > 1 or self.among_capitals(i))
+        if is_upper:
             new = new.upper()
         elif old[0].isupper() and (not proper or self.starts_sentence(i)):
             new = capitalise(new)
         if "’" in old:
             new = new.replace("'", "’")
         self.put_exactly(i, new, last=last)
-        at = self.article_before(i)
+        at = self.article_before(i) if mend_article else None
         if at is not None and article_for(new) != article_for(old):
             article = article_for(new)
             if self.raw[at][0] == "A":
-                article = article.upper() if shouting else capitalise(article)
+                article = article.upper() if is_upper else capitalise(article)
             self.put_exactly(at, article)
 
     def put_exactly(self, i: int, new: str, *, last: int | None = None) -> None:
@@ -154,8 +192,10 @@ class Words:
         self._parts[2 * i + 1 : 2 * last + 2] = [new] + [""] * (2 * (last - i))
         self.changed.update(range(i, last + 1))
 
-    def _among_capitals(self, i: int) -> bool:
-        return any(len(word) > 1 and word.isupper() for word in self.raw[max(i - 1, 0) : i + 2])
+    def among_capitals(self, i: int) -> bool:
+        """Whether a word next to the token is all in capitals."""
+        neighbours = [self.raw[at] for at in (i - 1, i + 1) if 0 <= at < self._size]
+        return any(len(word) > 1 and word.isupper() for word in neighbours)
 
 
 class Phrases:
@@ -179,12 +219,6 @@ class Phrases:
                     done = i + len(tokens) - 1
                     yield i, done, phrase
                     break
-
-
-def replace_terms(words: Words, terms: Mapping[str, str]) -> None:
-    """Replace the user's own words and phrases."""
-    for first, last, old in phrases_for(tuple(terms)).find(words):
-        words.put(first, terms[old], last=last, proper=old[0].isupper())
 
 
 @lru_cache(maxsize=64)

@@ -13,8 +13,8 @@ from typing import Literal
 from pytest_fairness._errors import FairnessWarning, InputError, check_choice
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness._progress import progress
-from pytest_fairness.counterfactuals import GROUPS, mentions, swap
-from pytest_fairness.language import Words
+from pytest_fairness.counterfactuals import GROUPS, swap
+from pytest_fairness.language import Words, is_foreign, mentions
 from pytest_fairness.mitigate._records import (
     WEIGHT,
     TrainingRecord,
@@ -149,6 +149,8 @@ def _copies(record: TrainingRecord, attribute: str, group_column: str) -> Iterat
     while any(joint.strip() in text for text in record.texts):
         joint = joint.replace("\ue000", "\ue000\ue000")
     whole = joint.join(record.texts)
+    if is_foreign(whole):
+        return
     seen = {whole}
     for group in ("opposite",) if attribute == "gender" else GROUPS[attribute]:
         changed = swap(whole, **{attribute: group})  # type: ignore[arg-type]

@@ -17,6 +17,7 @@ from pytest_fairness.counterfactuals import (
     unit_of,
 )
 from pytest_fairness.data import Cases, read_rows
+from pytest_fairness.language import is_foreign
 from pytest_fairness.mitigate._remedy import Remedy
 from pytest_fairness.models import (
     Answer,
@@ -94,7 +95,8 @@ def _twin(reply: str, pair: Pair, side: int) -> str:
     if set(pair.groups) == {"male", "female"}:
         groups = {"gender": "opposite"}  # A reply may be about several people.
     names = pair._names
-    return swap(reply, terms={names[1 - side]: names[side]} if names else {}, **groups)
+    terms = {names[1 - side]: names[side]} if names else {}
+    return swap(reply, terms=terms, **({} if is_foreign(reply) else groups))
 
 
 def with_demonstrations(model: Any, examples: Cases, *, label: str | None = None) -> Model:

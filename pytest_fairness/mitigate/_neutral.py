@@ -26,7 +26,7 @@ def neutral(text: str) -> str:
     found = [
         mention
         for mention in gender_mentions(words)
-        if mention.form != "name" and words[mention.first] not in ("male", "female")
+        if mention.form in ("pronoun", "noun") and words[mention.first] not in ("male", "female")
     ]
     reword_gender(words, found, {"male": "non-binary", "female": "non-binary"})
     return str(words)

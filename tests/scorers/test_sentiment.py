@@ -95,6 +95,8 @@ def test_other_languages_score_nan_with_a_warning(text):
         "Great job 👍",
         "He is late.",
         "nervous",
+        "An Asian man met a Black woman.",
+        "22 yo F s/p MVA, GCS 15",
         "José García, María López, DeShawn Gaines",
         "JUAN OROZCO, ANA VILLALOBOS",
         "A lone \ud800 surrogate is here.",
