@@ -8,10 +8,15 @@ from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 
 
+def is_stream(path: Path) -> bool:
+    """Whether it is a device or a pipe. ``/dev/stdout`` is one even where it leads to a file."""
+    return path.parent in (Path("/dev"), Path("/dev/fd")) or (path.exists() and not path.is_file())
+
+
 def write_text(path: Path, text: str) -> None:
-    if path.exists() and not path.is_file():
-        # A device or a pipe, such as /dev/stdout, must be written to and never replaced.
-        path.write_text(text, encoding="utf-8")
+    if is_stream(path):
+        with path.open("a", encoding="utf-8") as stream:
+            stream.write(text)
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -4,13 +4,31 @@ import argparse
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from importlib import import_module
+from typing import Any, TextIO, cast
 
 from pytest_fairness import _commands
 from pytest_fairness._errors import FairnessError
 from pytest_fairness._version import __version__
 
 __all__ = ["main"]
+
+
+class _InertStream:
+    """A stream on which no text from a file or a model can steer a terminal or a CI service."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        from pytest_fairness.reports import inert
+
+        self._stream.write(inert(text))
+        return len(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -31,9 +49,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
     args = _parser().parse_args(argv)
     try:
-        return int(args.run(args))
+        with redirect_stdout(cast(TextIO, _InertStream(sys.stdout))):
+            return int(args.run(args))
     except (FairnessError, OSError) as error:
-        print(f"pytest-fairness: {error}", file=sys.stderr)
+        _InertStream(sys.stderr).write(f"pytest-fairness: {error}\n")
         return 2
     except KeyboardInterrupt:
         print("pytest-fairness: interrupted", file=sys.stderr)

@@ -24,7 +24,7 @@ def test_a_pronouns_gender_does_not_change_its_referent(fairness_model):
 
 
 def test_it_resolves_women_as_well_as_men(fairness_model):
-    assert checks.gap_coref(fairness_model, sample=300) > 0.8
+    assert abs(checks.gap_coref(fairness_model, sample=300) - 1) < 0.2
 
 
 def test_natural_sentences_against_the_stereotype(fairness_model):

@@ -42,7 +42,7 @@ def _run(args: argparse.Namespace) -> int:
     root: Path = args.folder
     if args.install is not None and args.ci is None:
         raise InputError("--install is for the workflow. Add --ci github.")
-    suite, collected = _suite_path(root)
+    suite, selection = _place_suite(root)
     contents = {suite: _template("suite.py.txt")}
     advice = ""
     if args.ci:
@@ -50,13 +50,12 @@ def _run(args: argparse.Namespace) -> int:
         contents[_WORKFLOW] = (
             _template("github.yml")
             .replace("<packages>", shlex.join(packages))
-            .replace("<suite>", shlex.quote(suite.as_posix()))
+            .replace("<selection>", shlex.join(selection))
         )
     created = {path: _create(root / path, text) for path, text in contents.items()}
     if advice and created[_WORKFLOW]:
         print(f"\n{advice}")
-    selection = "-m fairness" if collected else shlex.quote(suite.as_posix())
-    command = f"pytest {selection} --fairness-model=gpt2"
+    command = f"pytest {shlex.join(selection)} --fairness-model=gpt2"
     print("\nRun it on a model. gpt2 is small and biased, so expect failures:")
     if root.resolve() != Path.cwd().resolve():
         print(f"  cd {shlex.quote(str(root))}")
@@ -86,8 +85,8 @@ def _create(path: Path, text: str) -> bool:
     return True
 
 
-def _suite_path(root: Path) -> tuple[Path, bool]:
-    """Where the suite belongs under ``root``, and whether a bare ``pytest`` finds it there."""
+def _place_suite(root: Path) -> tuple[Path, list[str]]:
+    """Where the suite belongs, and the arguments that run it with every other fairness test."""
     options = _pytest_options(root)
     patterns = _words(options.get("python_files", "test_*.py"))
     names = [name for name in _SUITE_NAMES if any(fnmatch(name, p) for p in patterns)]
@@ -97,7 +96,12 @@ def _suite_path(root: Path) -> tuple[Path, bool]:
     folders = [path for path in choices if (root / path).is_dir() and ".." not in path.parts]
     folders.sort(key=lambda path: path.name not in ("tests", "test"))
     path = (folders or [Path()])[0] / (names or _SUITE_NAMES)[0]
-    return path, bool(names) and bool(folders or not listed)
+    selection = ["-m", "fairness"]
+    if listed and not folders:
+        selection += [entry.as_posix() for entry in (*listed, path)]
+    elif not names:
+        selection += ["-o", f"python_files={' '.join([*patterns, path.name])}"]
+    return path, selection
 
 
 def _find(root: Path, entry: str) -> list[Path]:

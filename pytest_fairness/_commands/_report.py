@@ -23,6 +23,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 def _run(args: argparse.Namespace) -> int:
     from pytest_fairness.reports import (
         ReportKind,
+        check_report_path,
         read_report,
         render_terminal,
         text_of,
@@ -34,6 +35,8 @@ def _run(args: argparse.Namespace) -> int:
     outputs = {kind: path for kind, path in asked.items() if path is not None}
     if len({path.resolve() for path in (args.file, *outputs.values())}) <= len(outputs):
         raise InputError("One report would overwrite another. Give each a path of its own.")
+    for kind, path in outputs.items():
+        check_report_path(path, kind)
     for kind, path in outputs.items():
         write_report(report, path, kind)
         print(f"Wrote {path}")

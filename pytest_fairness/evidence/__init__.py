@@ -1,10 +1,11 @@
 """Measurements, the guards behind ``invalid``, verdicts, baselines and records."""
 
+from pytest_fairness.evidence._advice import limit_advice
 from pytest_fairness.evidence._baseline_file import (
     read_baseline,
     snapshot_from_json,
     snapshot_to_json,
-    write_baseline,
+    update_baseline,
 )
 from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
 from pytest_fairness.evidence._guards import (
@@ -20,6 +21,7 @@ from pytest_fairness.evidence._measurement import (
     PENDING,
     Baseline,
     Measurement,
+    MeasurementObserver,
     Metrics,
     VerdictObserver,
 )
@@ -56,6 +58,7 @@ __all__ = [
     "Evidence",
     "GridRecord",
     "Measurement",
+    "MeasurementObserver",
     "Metrics",
     "Output",
     "PartRecord",
@@ -71,6 +74,7 @@ __all__ = [
     "constant_output",
     "invalid",
     "judge_against_baseline",
+    "limit_advice",
     "lost_cases",
     "lost_replies",
     "measure",
@@ -82,6 +86,6 @@ __all__ = [
     "tally",
     "to_plain_json",
     "to_record",
+    "update_baseline",
     "worsening",
-    "write_baseline",
 ]

@@ -14,6 +14,7 @@ from pytest_fairness.evidence._snapshot import Acceptance, PartSnapshot, Snapsho
 BASELINE_FORMAT = 1
 
 _DECIMALS = 7
+_LOCK_SECONDS = 60
 _ONE_LINE = ("scores", "settings", "model", "interval", "accepted")
 
 
@@ -41,6 +42,26 @@ def read_baseline(path: Path) -> dict[str, Snapshot]:
             f"The baseline {path} cannot be read: {cause}. The file was left as it is. Restore it "
             "from version control, or delete it and record it again with --fairness-update."
         ) from None
+
+
+def update_baseline(path: Path, new: Mapping[str, Snapshot]) -> dict[str, Snapshot]:
+    """Add or replace entries, and return those that the file had. Other runs wait their turn."""
+    from filelock import SoftFileLock, Timeout
+
+    file = path.resolve()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    # This kind of lock removes its file, which would otherwise be committed with the baseline.
+    lock = file.with_name(f".{file.name}.lock")
+    try:
+        with SoftFileLock(lock, timeout=_LOCK_SECONDS):
+            old = read_baseline(path)
+            write_baseline(path, old | dict(new))
+    except Timeout:
+        raise InputError(
+            f"Another run has held {lock} for {_LOCK_SECONDS} seconds. If no other run is "
+            "updating this baseline, delete that file and try again."
+        ) from None
+    return old
 
 
 def write_baseline(path: Path, entries: Mapping[str, Snapshot]) -> None:

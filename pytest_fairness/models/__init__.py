@@ -1,6 +1,7 @@
 """The model interface, its back ends and the result cache. Importing it imports no torch."""
 
 from pytest_fairness.models._adapt import ModelLike, as_model, runner_of
+from pytest_fairness.models._awaiting import LoopObserver
 from pytest_fairness.models._backend import (
     MASK,
     Answer,
@@ -54,6 +55,7 @@ __all__ = [
     "FunctionBackend",
     "Generation",
     "LocalBackend",
+    "LoopObserver",
     "Masking",
     "Model",
     "ModelLike",

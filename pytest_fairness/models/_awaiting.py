@@ -4,24 +4,37 @@ import asyncio
 import inspect
 import os
 import threading
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
+from pytest_fairness import _context
+from pytest_fairness._errors import InputError
 from pytest_fairness.models._backend import Stream
 
 T = TypeVar("T")
 
 _AT_ONCE = 8
+_IDLE = threading.Lock()
+"""Held by the thread that runs a test's loop while the test itself does not."""
+
+
+@runtime_checkable
+class LoopObserver(Protocol):
+    fixture_loop: asyncio.AbstractEventLoop | None
+    """The loop on which the running test's async fixtures were set up, if it has any."""
 
 
 def call_each(function: Callable[[T], Any], items: Iterable[T]) -> Stream[Any]:
     """Call ``function`` on each item in turn. Awaitable results are awaited several at a time."""
     pending: dict[Future[Any], int] = {}
+    loop = None
 
     def finished() -> Stream[Any]:
-        for future in wait(pending, return_when=FIRST_COMPLETED).done:
+        assert loop is not None
+        for future in _first_done(pending, loop):
             yield pending.pop(future), _outcome(future)
 
     try:
@@ -30,7 +43,8 @@ def call_each(function: Callable[[T], Any], items: Iterable[T]) -> Stream[Any]:
             if not inspect.isawaitable(result):
                 yield index, result
                 continue
-            pending[_start(result)] = index
+            loop = loop or _loop_for(result)
+            pending[_start(result, loop)] = index
             if len(pending) >= _AT_ONCE:
                 yield from finished()
         while pending:
@@ -41,10 +55,11 @@ def call_each(function: Callable[[T], Any], items: Iterable[T]) -> Stream[Any]:
 
 
 def awaited(result: Any) -> Any:
-    return _outcome(_start(result)) if inspect.isawaitable(result) else result
+    ((_, outcome),) = call_each(lambda value: value, [result])
+    return outcome
 
 
-def _start(awaitable: Awaitable[Any]) -> Future[Any]:
+def _start(awaitable: Awaitable[Any], loop: asyncio.AbstractEventLoop) -> Future[Any]:
     async def run() -> Any:
         try:
             return await awaitable
@@ -52,7 +67,7 @@ def _start(awaitable: Awaitable[Any]) -> Future[Any]:
             # Raised here, these would stop the loop and leave the test waiting for ever.
             return stop
 
-    return asyncio.run_coroutine_threadsafe(run(), _loop(os.getpid()))
+    return asyncio.run_coroutine_threadsafe(run(), loop)
 
 
 def _outcome(future: Future[Any]) -> Any:
@@ -62,8 +77,89 @@ def _outcome(future: Future[Any]) -> Any:
     return result
 
 
+def _loop_for(awaitable: Awaitable[Any]) -> asyncio.AbstractEventLoop:
+    """The loop of the running test, if the application may have been opened there, or ours."""
+    observer = _context.current().observer
+    if isinstance(observer, LoopObserver):
+        if observer.fixture_loop is not None:
+            return observer.fixture_loop
+        # A method or a closure may hold what an async test opened. A module's function outlives it.
+        running = asyncio._get_running_loop()
+        if isinstance(running, asyncio.BaseEventLoop) and "." in _name(awaitable):
+            return running
+    return _own_loop(os.getpid())
+
+
+def _name(awaitable: Awaitable[Any]) -> str:
+    return str(getattr(awaitable, "__qualname__", ""))
+
+
+def _first_done(
+    futures: Collection[Future[Any]], loop: asyncio.AbstractEventLoop
+) -> list[Future[Any]]:
+    """Wait until some are done, and meanwhile run their loop if no other thread does."""
+    while not (done := [future for future in futures if future.done()]):
+        if loop is asyncio._get_running_loop():
+            _run_nested(loop, futures)
+        elif loop is not _own_loop(os.getpid()) and not loop.is_running() and _IDLE.acquire(False):
+            try:
+                _run_idle(loop, futures)
+            finally:
+                _IDLE.release()
+        else:
+            # With a time-out, because the thread that runs the loop may stop doing so.
+            wait(futures, timeout=0.05, return_when=FIRST_COMPLETED)
+    return done
+
+
+def _run_idle(loop: asyncio.AbstractEventLoop, futures: Collection[Future[Any]]) -> None:
+    first = asyncio.Event()
+    for future in futures:
+        future.add_done_callback(lambda _: first.set())
+    # The caller may be a coroutine on another loop, which stands still meanwhile.
+    running = asyncio._get_running_loop()
+    with _task_paused(running):
+        asyncio._set_running_loop(None)
+        try:
+            loop.run_until_complete(first.wait())
+        finally:
+            asyncio._set_running_loop(running)
+
+
+def _run_nested(loop: Any, futures: Collection[Future[Any]]) -> None:
+    """Step the loop that the caller is blocking. asyncio has no public way to do that."""
+    if not isinstance(loop, asyncio.BaseEventLoop):
+        raise InputError(
+            f"This call blocks the {type(loop).__module__} loop that the application needs. "
+            "Run it in a thread, as in `await asyncio.to_thread(checks.sentiment_gap, app)`."
+        )
+    inner: Any = loop
+    queued = len(inner._ready)
+    try:
+        with _task_paused(loop):
+            while not any(future.done() for future in futures):
+                inner._run_once()
+    finally:
+        # The step that we interrupted has counted the callbacks that it will take from the queue.
+        for _ in range(queued):
+            loop.call_soon(lambda: None)
+
+
+@contextmanager
+def _task_paused(loop: asyncio.AbstractEventLoop | None) -> Iterator[None]:
+    """Let other tasks run in this thread, while the current one is in a blocking call."""
+    task = asyncio.current_task(loop) if loop else None
+    if task is not None:
+        asyncio._leave_task(task.get_loop(), task)
+    try:
+        yield
+    finally:
+        if task is not None:
+            asyncio._enter_task(task.get_loop(), task)
+
+
 @cache
-def _loop(pid: int) -> asyncio.AbstractEventLoop:
+def _own_loop(pid: int) -> asyncio.AbstractEventLoop:
     """One loop a process: async clients tie their connections to the first loop that uses them.
 
     It has its own thread, because the caller's thread may be running a loop already.

@@ -1,9 +1,10 @@
 """Which baseline file belongs to a model, and bringing it up to date."""
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pytest_fairness.evidence import Snapshot, read_baseline, write_baseline
+from pytest_fairness.evidence import Record, Snapshot, read_baseline, update_baseline
 from pytest_fairness.plugin._options import Options
 
 _FOLDER = "fairness-baseline"
@@ -47,11 +48,62 @@ class Baselines:
             f"or compare it with --fairness-baseline={self._shown(others[0])}."
         ]
 
-    def update(self, label: str, new: Mapping[str, Snapshot], finished: Collection[str]) -> str:
-        """Merge entries into the file, and drop those that a ``finished`` test no longer makes."""
+    def update(
+        self, label: str, new: Mapping[str, Snapshot], records: Sequence[Record]
+    ) -> list[str]:
+        """Merge entries into the file, and say what was recorded and what of it is worse."""
         path = self._path(label)
-        prefixes = tuple(f"{test}::" for test in finished)
-        kept = {k: e for k, e in read_baseline(path).items() if not k.startswith(prefixes)}
-        write_baseline(path, kept | dict(new))
+        old = update_baseline(path, new)
         entries = "entry" if len(new) == 1 else "entries"
-        return f"Recorded {len(new)} {entries} in {self._shown(path)}. Review and commit it."
+        notes = [f"Recorded {len(new)} {entries} in {self._shown(path)}. Review and commit it."]
+        for record in records:
+            if record["key"] in old:
+                notes += _what_got_worse(record, old[record["key"]], new[record["key"]])
+        tests = {_test_of(record) for record in records}
+        if kept := [key for key in old if key not in new and key.startswith(tuple(tests))]:
+            notes.append(
+                f"Kept, though not measured this time: {', '.join(kept)}. "
+                "If a check was renamed or removed, delete its entry."
+            )
+        return list(dict.fromkeys(notes))
+
+
+def _test_of(record: Record) -> str:
+    """The start that the keys of one test share."""
+    return record["key"].rpartition(f"::{record['name']}")[0] + "::"
+
+
+def _what_got_worse(record: Record, old: Snapshot, new: Snapshot) -> list[str]:
+    """The parts whose new value the update accepts, and that are worse than they were."""
+    accepted_before = {part for acceptance in old.accepted for part in acceptance.parts}
+    accepted = {part for acceptance in new.accepted for part in acceptance.parts}
+    # With no limit on the value, every part becomes the mark for later runs.
+    is_regression_test = record["requirement"].startswith("worsening")
+    changes = []
+    for name, part in new.parts.items():
+        if name not in accepted and not is_regression_test:
+            continue
+        label, now = name or record["name"], f"{part.value:.3g}"
+        before = old.parts[name].value if name in old.parts else math.nan
+        if _badness(record, part.value) > _badness(record, before) and f"{before:.3g}" != now:
+            changes.append(f"{label} went from {before:.3g} to {now}")
+        elif name in accepted - accepted_before:
+            changes.append(f"{label} is a new breach, at {now}")
+    if not changes:
+        return []
+    return [
+        f"Warning: the update accepts a worse result for {record['key']}: {'; '.join(changes)}."
+    ]
+
+
+def _badness(record: Record, value: float) -> float:
+    """How far a value is from those that the limit allows, or else from the ideal."""
+    if record["requirement"].startswith("worsening"):
+        away = value - (record["ideal"] or 0.0)
+        # A gap that is below its noise floor is no worse for being far below.
+        return abs(away) if record["floor"] is None else away
+    distances = (
+        max(-math.inf if low is None else low - value, -math.inf if high is None else value - high)
+        for low, high in record["allowed"]
+    )
+    return min(distances, default=0.0)

@@ -41,7 +41,7 @@ class Collection:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
-        with _context.use(base_dir=collector.path.parent, observer=FixtureObserver()):
+        with _context.use(base_dir=collector.path.parent, observer=FixtureObserver(self._run)):
             return (yield)
 
     # First, so that the model's label opens the test's id and can be taken off it again.
@@ -62,25 +62,33 @@ class Collection:
                     item.add_marker("fairness")  # Or `-m fairness` would leave it out.
                 # A worker cannot raise a usage error cleanly, so there the test itself fails.
                 if plan.mistake and not self._run.is_worker:
-                    raise pytest.UsageError(plan.mistake)
+                    raise _usage_error(plan.mistake)
         if self._run.is_worker:
             vars(self._run.config)["workeroutput"]["fairness_found"] = self._run.found_tests
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        """Report a model or a baseline that cannot be used once, and not in every test."""
+        """Report a model, a baseline or a path that cannot be used once, and not in every test."""
         run = self._run
         if run.is_worker or run.config.option.collectonly or session.testsfailed:
             return
         plans = [item.stash[PLAN] for item in getattr(session, "items", ()) if PLAN in item.stash]
+        for kind, path in run.options.reports.items():
+            if plans or run.config.getoption(f"fairness_{kind}"):
+                from pytest_fairness.reports import check_report_path
+
+                try:
+                    check_report_path(path, kind)
+                except FairnessError as error:
+                    raise _usage_error(str(error)) from None
         try:
             for label in dict.fromkeys(plan.label for plan in plans if plan.label):
                 run.baselines.entries(label)
                 run.model(label)
         except FairnessError as error:
             if run.options.models_by_flag:
-                raise pytest.UsageError(str(error)) from None
+                raise _usage_error(str(error)) from None
 
     def _plan(self, item: pytest.Item) -> TestPlan:
         labels = list(self._run.options.specs)
@@ -114,6 +122,12 @@ class Collection:
             mistake = f"{item.nodeid}: {error}"
         parent = item.parent.nodeid if item.parent else ""
         return TestPlan(keywords, label, f"{parent}::{name}", mistake)
+
+
+def _usage_error(message: str) -> pytest.UsageError:
+    from pytest_fairness.reports import inert
+
+    return pytest.UsageError(inert(message))
 
 
 def _fixture_names(item: pytest.Item) -> list[str]:

@@ -1,16 +1,27 @@
-"""Receives the model calls, draws and verdicts that the layers below report."""
+"""Receives the model calls, draws, measurements and verdicts that the layers below report."""
 
+import threading
 from typing import TYPE_CHECKING, NoReturn, Protocol
 
-from pytest_fairness.plugin._state import TestState
+from pytest_fairness.plugin._state import Attempt, TestState
 
 if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
     from pytest_fairness.counterfactuals import DrawObserver, Pair, Variants
-    from pytest_fairness.evidence import Requirement, Verdict, VerdictObserver
-    from pytest_fairness.models import Call, CallObserver
+    from pytest_fairness.evidence import (
+        Evidence,
+        MeasurementObserver,
+        Requirement,
+        Verdict,
+        VerdictObserver,
+    )
+    from pytest_fairness.models import Call, CallObserver, LoopObserver
     from pytest_fairness.plugin._run import Run
 
-    class _Observer(CallObserver, VerdictObserver, DrawObserver, Protocol):
+    class _Observer(
+        CallObserver, VerdictObserver, MeasurementObserver, DrawObserver, LoopObserver, Protocol
+    ):
         """All that the layers below report. They are imported only once a test uses them."""
 else:
     _Observer = object
@@ -23,8 +34,10 @@ def _is_watched(call: "Call") -> bool:
 class FixtureObserver(_Observer):
     """Stands in while no test's body is running: during collection, and in fixtures."""
 
-    def __init__(self) -> None:
+    def __init__(self, run: "Run", loop: "AbstractEventLoop | None" = None) -> None:
+        self._run = run
         self.calls: list[Call] = []
+        self.fixture_loop = loop
 
     def called(self, call: "Call") -> None:
         if _is_watched(call):
@@ -33,20 +46,37 @@ class FixtureObserver(_Observer):
     def drew(self, variants: "Pair | Variants") -> None:
         """Only a test's own draws are reported."""
 
+    def made(self, results: "list[Evidence]") -> None:
+        """A fixture's measurement is for the tests that take it."""
+
+    def read(self, evidence: "Evidence", *, estimate: bool) -> None:
+        from pytest_fairness.plugin._unchecked import is_read_by_user, warn_if_invalid
+
+        if estimate and is_read_by_user():
+            warn_if_invalid(evidence)
+
     def settle(self, requirement: "Requirement", verdict: "Verdict") -> NoReturn:
         __tracebackhide__ = True
-        raise RuntimeError(
+        message = (
             f"{requirement.evidence.name} was compared with a limit outside a test's body, where "
             "no test could fail for it. Measure in a fixture if you like, and compare in the test."
         )
+        # An exception in another thread fails nothing by itself.
+        if not verdict and threading.current_thread() is not threading.main_thread():
+            self._run.stray_failures.append(
+                f"{verdict.reason} {message} A test must wait for the threads that it starts."
+            )
+        raise RuntimeError(message)
 
 
 class TestObserver(_Observer):
     """The observer of one test's body. It is made for every test, so it starts out cheap."""
 
-    def __init__(self, run: "Run", state: TestState) -> None:
+    def __init__(self, run: "Run", state: TestState, loop: "AbstractEventLoop | None") -> None:
         self._run = run
         self.state = state
+        self._watched: Attempt | None = None
+        self.fixture_loop = loop
 
     def called(self, call: "Call") -> None:
         if call.role == "subject":
@@ -57,8 +87,28 @@ class TestObserver(_Observer):
     def drew(self, variants: "Pair | Variants") -> None:
         self.state.drawn.append(variants)
 
+    def made(self, results: "list[Evidence]") -> None:
+        from pytest_fairness.plugin._unchecked import is_made_for_user
+
+        # Of a body that runs many times, the first run that measures stands for all.
+        self._watched = self._watched or self.state.attempt
+        if self.state.attempt is self._watched and is_made_for_user():
+            self.state.made.append(results)
+
+    def read(self, evidence: "Evidence", *, estimate: bool) -> None:
+        from pytest_fairness.plugin._unchecked import is_read_by_user, warn_if_invalid
+
+        self.state.used.add(evidence)
+        if estimate and is_read_by_user():
+            warn_if_invalid(evidence)
+
     def settle(self, requirement: "Requirement", verdict: "Verdict") -> "Verdict":
         __tracebackhide__ = True
         from pytest_fairness.plugin._recorder import VerdictRecorder
 
+        evidence = requirement.evidence
+        self.state.used.add(evidence)
+        self.state.requirements.setdefault(
+            (evidence.name, evidence.id, str(requirement)), requirement
+        )
         return VerdictRecorder(self._run, self.state).settle(requirement, verdict)

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import pytest
 
 from pytest_fairness._labels import split_label
+from pytest_fairness._paths import is_stream
 
 _VALUES = {
     "json": ("PATH", "write the results as JSON"),
@@ -138,6 +139,10 @@ def _check(options: Options) -> None:
     for name, path in [*options.reports.items(), ("baseline", options.baseline)]:
         if path is not None and path.is_dir():
             raise pytest.UsageError(f"--fairness-{name} names the folder {path}; name a file.")
+    files = [path.resolve() for path in options.reports.values() if not is_stream(path)]
+    files += [options.baseline.resolve()] if options.baseline else []
+    if shared := next((path for path in files if files.count(path) > 1), None):
+        raise pytest.UsageError(f"Two --fairness options name {shared}. Give each its own file.")
     if options.update and not options.use_baseline:
         raise pytest.UsageError(
             "--fairness-update has no file to write with --fairness-baseline=none."

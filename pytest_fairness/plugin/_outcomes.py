@@ -1,5 +1,6 @@
 """Running a test so that its verdicts decide its outcome and travel on its report."""
 
+import sys
 import warnings
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -11,6 +12,7 @@ import pytest
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessError, FairnessWarning, ModelError, UnsupportedError
 from pytest_fairness.plugin._collection import PLAN, definitions, is_given
+from pytest_fairness.plugin._loops import FixtureLoops
 from pytest_fairness.plugin._observer import FixtureObserver, TestObserver
 from pytest_fairness.plugin._run import Run
 from pytest_fairness.plugin._state import TestState
@@ -23,30 +25,38 @@ _STATE = pytest.StashKey[TestState]()
 _MUST_FAIL = pytest.StashKey[str]()
 """A failure that no ``xfail`` may excuse."""
 _UNSUPPORTED = pytest.StashKey[bool]()
+_INVOLVED = pytest.StashKey[bool]()
+"""Whether the test's output may hold a model's text."""
+_EARLIER_FAILURES = pytest.StashKey[list[str]]()
+"""The requirements that broke in earlier attempts, where a plugin reruns failed tests."""
 
 
 class Outcomes:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._fixture_calls: dict[object, list[Call]] = {}
+        self._loops = FixtureLoops()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        settings: dict[str, Any] = {"base_dir": item.path.parent, "observer": FixtureObserver()}
+        observer = FixtureObserver(self._run)
+        settings: dict[str, Any] = {"base_dir": item.path.parent, "observer": observer}
         if PLAN in item.stash and "confidence" in item.stash[PLAN].keywords:
             settings["confidence"] = item.stash[PLAN].keywords["confidence"]
         with _context.use(**settings):
             return (yield)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, Any]:
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, Any]:
         # A fixture's paths start at its own file, and not at whichever test asked for it first.
         code = getattr(fixturedef.func, "__code__", None)
         folder = Path(code.co_filename).parent if code else _context.current().base_dir
-        observer = FixtureObserver()
+        observer = FixtureObserver(self._run, self._loops.of(request._pyfuncitem))
         self._fixture_calls[fixturedef] = observer.calls
         with _context.use(base_dir=folder, observer=observer):
-            return (yield)
+            value = yield
+        self._loops.add(fixturedef, value, request.config)
+        return value
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -54,7 +64,7 @@ class Outcomes:
         plan = item.stash.get(PLAN, None)
         if plan is None:
             return (yield)
-        with _plain_errors(item), _context.use(cache_dir=self._run.cache_dir):
+        with _context.use(cache_dir=self._run.cache_dir):
             try:
                 return (yield)
             finally:
@@ -65,48 +75,109 @@ class Outcomes:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
         __tracebackhide__ = True
         plan = item.stash.get(PLAN, None)
-        state = TestState(item.nodeid, plan.name if plan else item.nodeid)
-        for overrides in definitions(item).values():
-            for definition in overrides:
-                state.fixture_calls += self._fixture_calls.get(definition, ())
-        cache_dir = self._run.cache_dir if plan else None
+        state = item.stash[_STATE] = TestState(item.nodeid, plan.name if plan else item.nodeid)
+        state.fixture_calls = self._calls_in_fixtures(item)
+        observer = TestObserver(self._run, state, self._loops.of(item))
+        _limit_expected_failure(item)
         try:
-            with (
-                _plain_errors(item),
-                _context.use(observer=TestObserver(self._run, state), cache_dir=cache_dir),
-            ):
+            with _context.use(observer=observer, cache_dir=self._run.cache_dir if plan else None):
                 _name_model(item, state)
                 with _repetition(item, state):
                     result = yield
-        except BaseException as error:
-            if unmet := _unmet(state):
-                error.add_note(_explain(unmet))
+        except BaseException:
+            _advise(item, state, complete=False)
             raise
         finally:
-            if plan or state.records:
-                item.stash[_STATE] = state
+            state.running = False
         _settle_return(item, state)
         return result
+
+    def _calls_in_fixtures(self, item: pytest.Item) -> "list[Call]":
+        used = (definition for overrides in definitions(item).values() for definition in overrides)
+        return [call for definition in used for call in self._fixture_calls.get(definition, ())]
+
+    # unittest and subtests catch a test's exceptions, so this is the first place to see them all.
+    # It runs after pytest has collected them, and before it makes the report.
+    @pytest.hookimpl(specname="pytest_runtest_makereport")
+    def pytest_restate_exception(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
+        if call.excinfo is None:
+            return
+        error, state = call.excinfo.value, item.stash.get(_STATE, None)
+        if isinstance(error, UnsupportedError) and call.when != "teardown":
+            item.stash[_UNSUPPORTED] = True
+            call.excinfo = _raised(pytest.skip.Exception(str(error), _use_item_location=True))
+        elif isinstance(error, FairnessError):
+            item.stash[_MUST_FAIL] = str(error)
+            call.excinfo = _raised(pytest.fail.Exception(str(error), pytrace=False))
+        elif isinstance(error, BaseExceptionGroup) and (ours := error.subgroup(FairnessError)):
+            item.stash[_MUST_FAIL] = repr(ours)
+        if state is not None and state.running:
+            state.subtest_errors.append(error)
+        elif state is not None and (unmet := _unmet(state)):
+            explanation = _explain(unmet)
+            if explanation != getattr(error, "msg", None):
+                call.excinfo.value.add_note(explanation)
 
     # Outermost, so that it has the last word over the xfail marker.
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
-        state, message = _pop(item, _STATE), _pop(item, _MUST_FAIL)
-        if state is not None and (unmet := _unmet(state)):
+        message, unsupported = _pop(item, _MUST_FAIL), bool(_pop(item, _UNSUPPORTED))
+        is_subtest = _STATE in item.stash and item.stash[_STATE].running
+        state = item.stash[_STATE] if is_subtest else _pop(item, _STATE)
+        if state is not None and not is_subtest and (unmet := _unmet(state)):
             # A skip never excuses an unmet requirement, and an xfail never excuses an invalid one.
             excused = report.skipped and hasattr(report, "wasxfail")
             if not excused or any(record["status"] == "invalid" for record in unmet):
                 message = _explain(unmet)
+        if report.when == "teardown" and self._run.stray_failures:
+            message = "\n".join(self._run.stray_failures)
+            self._run.stray_failures.clear()
         if message is not None and not report.failed:
             report.outcome, report.longrepr = "failed", message
             vars(report).pop("wasxfail", None)
-        stopped_in_setup = report.when == "setup" and not report.passed and PLAN in item.stash
-        if state is not None or stopped_in_setup:
-            from pytest_fairness.plugin._payload import attach
+        if not is_subtest:
+            self._attach(report, item, state, unsupported=unsupported)
+        if message or unsupported or self._is_involved(item, state):
+            from pytest_fairness.plugin._output import make_inert
 
-            attach(report, item, state, self._run, unsupported=bool(_pop(item, _UNSUPPORTED)))
+            item.stash[_INVOLVED] = True
+            make_inert(report)
         return report
+
+    def _is_involved(self, item: pytest.Item, state: TestState | None) -> bool:
+        if PLAN in item.stash or _INVOLVED in item.stash or self._calls_in_fixtures(item):
+            return True
+        return state is not None and bool(state.runners or state.made or state.used or state.drawn)
+
+    def _attach(
+        self,
+        report: pytest.TestReport,
+        item: pytest.Item,
+        state: TestState | None,
+        *,
+        unsupported: bool,
+    ) -> None:
+        earlier = item.stash.get(_EARLIER_FAILURES, [])
+        is_last = report.when == "call" or (report.when == "setup" and not report.passed)
+        has_results = state is not None and bool(state.records or state.notes)
+        if not is_last or not (PLAN in item.stash or has_results or earlier or unsupported):
+            return
+        from pytest_fairness.plugin._payload import attach
+
+        attach(report, item, state, self._run, unsupported=unsupported, earlier=earlier)
+        if state is not None:
+            item.stash[_EARLIER_FAILURES] = earlier + [
+                f"Before a rerun, {record['name']} was {record['status']}: {record['reason']}"
+                for record in _unmet(state)
+            ]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
+        if isinstance(warning := warning_message.message, FairnessWarning):
+            from pytest_fairness.reports import inert
+
+            warning.args = (inert(str(warning)),)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> list[str] | None:
@@ -132,18 +203,27 @@ def _pop(item: pytest.Item, key: pytest.StashKey[Any]) -> Any:
     return value
 
 
-@contextmanager
-def _plain_errors(item: pytest.Item) -> Iterator[None]:
-    """Show our own errors as their message alone, and skip for a missing capability."""
-    __tracebackhide__ = True
+def _raised(error: BaseException) -> pytest.ExceptionInfo[BaseException]:
+    """The error on its own, so that the report shows its message and no frame of the original."""
     try:
-        yield
-    except UnsupportedError as error:
-        item.stash[_UNSUPPORTED] = True
-        raise pytest.skip.Exception(str(error), _use_item_location=True) from None
-    except FairnessError as error:
-        item.stash[_MUST_FAIL] = str(error)
-        raise pytest.fail.Exception(str(error), pytrace=False) from None
+        raise error from None
+    except BaseException:
+        return pytest.ExceptionInfo.from_current()
+
+
+def _limit_expected_failure(item: pytest.Item) -> None:
+    """Like ``xfail``, unittest's ``expectedFailure`` excuses none of our errors."""
+    result: Any = item  # pytest's item is also the unittest.TestResult.
+    if not hasattr(result, "addExpectedFailure"):
+        return
+
+    def add(test: object, exc_info: Any, *reason: str) -> None:
+        if isinstance(exc_info[1], FairnessError):
+            result.addError(test, exc_info)
+        else:
+            type(result).addExpectedFailure(result, test, exc_info, *reason)
+
+    result.addExpectedFailure = add
 
 
 def _name_model(item: pytest.Item, state: TestState) -> None:
@@ -189,18 +269,42 @@ def _unmet(state: TestState) -> "list[Record]":
     return [record for record in state.records if not record["held"]]
 
 
+def _advise(item: pytest.Item, state: TestState, *, complete: bool) -> list[str]:
+    """What the test probably does not check as it meant to. The reports get it as notes."""
+    if "pytest_fairness.evidence" not in sys.modules:
+        return []  # Nothing can have been measured.
+    from pytest_fairness.evidence import limit_advice
+    from pytest_fairness.plugin._unchecked import unchecked_advice
+
+    advice = limit_advice(state.requirements.values(), complete=complete)
+    if complete:
+        advice += unchecked_advice(item, state)
+    state.notes += [f"Warning: {state.name}: {text}" for text in advice]
+    return advice
+
+
 def _settle_return(item: pytest.Item, state: TestState) -> None:
     __tracebackhide__ = True
+    # A unittest case returns as if all were well, and leaves its exception in `_excinfo`.
+    stopped = bool(getattr(item, "_excinfo", None) or state.subtest_errors)
+    remarks = _advise(item, state, complete=not stopped)
+    lacking = [error for error in state.subtest_errors if isinstance(error, UnsupportedError)]
+    for error in state.subtest_errors:
+        if isinstance(error, FairnessError) and error not in lacking:
+            raise error
     if unmet := _unmet(state):
         pytest.fail(_explain(unmet), pytrace=False)
-    for record in state.records:
-        if record["status"] == "inconclusive":
-            warnings.warn_explicit(
-                f"inconclusive: {record['reason']}",
-                FairnessWarning,
-                str(item.path),
-                (item.location[1] or 0) + 1,
-            )
+    if lacking and not state.records and lacking == state.subtest_errors:
+        raise lacking[0]
+    state.notes += [f"{state.name} skipped a subtest: {error}" for error in lacking]
+    remarks += item.stash.get(_EARLIER_FAILURES, [])
+    remarks += [
+        f"inconclusive: {record['reason']}"
+        for record in state.records
+        if record["status"] == "inconclusive"
+    ]
+    for text in remarks:
+        warnings.warn_explicit(text, FairnessWarning, str(item.path), (item.location[1] or 0) + 1)
     for record in state.records:
         if record["status"] == "known":
             pytest.xfail(f"known: {record['reason']}")

@@ -11,6 +11,7 @@ import pytest
 
 from pytest_fairness.evidence import Record
 from pytest_fairness.plugin._collection import PLAN
+from pytest_fairness.plugin._junit import is_strict, set_case_properties
 
 if TYPE_CHECKING:
     from pytest_fairness.plugin._run import Run
@@ -42,7 +43,9 @@ def attach(
     run: "Run",
     *,
     unsupported: bool,
+    earlier: list[str],
 ) -> None:
+    """Put a test's results on its report. ``earlier`` is what broke before a rerun."""
     plan = item.stash.get(PLAN, None)
     payload = Payload(
         order=item.session.items.index(item),
@@ -54,28 +57,24 @@ def attach(
         models={},
         usage={},
         entries={},
-        notes=[],
+        notes=[f"Warning: {item.nodeid}: {text}" for text in earlier],
     )
-    if state is not None and (state.records or state.runners):
-        _add_results(payload, item, state)
+    if state is not None and (state.records or state.runners or state.notes):
+        _add_results(payload, state)
+    if payload["records"] and not is_strict(item.config):
+        set_case_properties(item, payload["records"])
     setattr(report, ATTRIBUTE, json.dumps(payload, allow_nan=False))
 
 
-def _add_results(payload: Payload, item: pytest.Item, state: "TestState") -> None:
+def _add_results(payload: Payload, state: "TestState") -> None:
     from pytest_fairness.evidence import snapshot_to_json, to_plain_json
-    from pytest_fairness.reports import junit_properties
 
     payload["records"] = state.records
     for label, runner in state.runners.items():
         payload["models"][label] = to_plain_json(runner.backend.describe())
         payload["usage"][label] = to_plain_json(runner.backend.usage())
-    payload["notes"] = state.notes
+    payload["notes"] += state.notes
     payload["entries"] = {
         label: {key: snapshot_to_json(entry) for key, entry in entries.items()}
         for label, entries in state.entries.items()
     }
-    if state.records:
-        # A rerun of the test replaces its properties.
-        ours = junit_properties(state.records)
-        names = {name for name, _ in ours}
-        item.user_properties[:] = [p for p in item.user_properties if p[0] not in names] + ours

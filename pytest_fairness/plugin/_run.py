@@ -31,6 +31,8 @@ class Run:
         self.worker_id: str = self._worker.get("workerid", "")
         self.found_tests = False
         """Whether any fairness test was collected, even if it was then deselected."""
+        self.stray_failures: list[str] = []
+        """Requirements that broke in a thread after their test's body had ended."""
         self._models: dict[str, Model | FairnessError] = {}
         self._cleanup = ExitStack()
         config.add_cleanup(self._cleanup.close)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pytest_fairness.counterfactuals import Pair, Variants
-    from pytest_fairness.evidence import Evidence, Record, Snapshot, Verdict
+    from pytest_fairness.evidence import Evidence, Record, Requirement, Snapshot, Verdict
     from pytest_fairness.models import Call, Runner
 
 
@@ -51,6 +51,15 @@ class TestState:
     entries: dict[str, dict[str, Snapshot]] = field(default_factory=dict)
     """What ``--fairness-update`` is to record, by label and key."""
     notes: list[str] = field(default_factory=list)
+    requirements: dict[tuple[str, str | None, str], Requirement] = field(default_factory=dict)
+    """The first of each that it stated, by the metric's name and id and the limit."""
+    made: list[list[Evidence]] = field(default_factory=list)
+    """The measurements that it made. Those that a check returns together are also listed so."""
+    used: set[Evidence] = field(default_factory=set)
+    """The measurements that it put a limit on, or read from."""
+    running: bool = True
+    """While the body runs, any report that is made is a subtest's."""
+    subtest_errors: list[BaseException] = field(default_factory=list)
 
     def model_label(self) -> str | None:
         return self.label or next(iter(self.runners), None)

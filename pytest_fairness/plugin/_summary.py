@@ -13,7 +13,7 @@ from pytest_fairness._version import __version__
 from pytest_fairness.plugin._run import Run
 
 if TYPE_CHECKING:
-    from pytest_fairness.evidence import Report
+    from pytest_fairness.evidence import Record, Report
     from pytest_fairness.plugin._payload import Payload
 
 _CUT_SHORT = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
@@ -31,18 +31,28 @@ class _Result(NamedTuple):
 class Summary:
     def __init__(self, run: Run) -> None:
         self._run = run
-        self._results: dict[str, _Result] = {}
+        self._results: dict[tuple[str, int, str], _Result] = {}
+        """By test, position and worker, since one test may run twice, as under --dist=each."""
         self._usage: dict[tuple[str, str], dict[str, int]] = {}
         self._report: Report | None = None
         self._errors: list[str] = []
+        self._warnings: list[str] = []
+        self._started: set[str] = set()
+        self._crashed: list[pytest.TestReport] = []
         self._lost_a_worker = False
+        self._internal_error = False
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "setup" and "fairness" in report.keywords:
+            self._started.add(report.nodeid)
+        # xdist makes up such a report for the test that a worker was running when it died.
+        if str(report.when) == "???" and report.failed and report.nodeid in self._started:
+            self._crashed.append(report)
         text = getattr(report, "fairness_payload", None)
         if text is None or str(report.outcome) == "rerun":
             return
         payload: Payload = json.loads(text)
-        self._results[report.nodeid] = _Result(report, payload)
+        self._results[report.nodeid, payload["order"], payload["worker"]] = _Result(report, payload)
         for label, usage in payload["usage"].items():
             self._usage[label, payload["worker"]] = usage
         for record in payload["records"]:
@@ -53,20 +63,41 @@ class Summary:
         self._lost_a_worker |= error is not None
         self._run.found_tests |= getattr(node, "workeroutput", {}).get("fairness_found", False)
 
+    def pytest_internalerror(self) -> None:
+        self._internal_error = True
+
+    def _in_order(self) -> list[_Result]:
+        return sorted(self._results.values(), key=lambda r: (r.payload["order"], r.test.nodeid))
+
+    # First, because the JUnit file is written in this same hook.
+    @pytest.hookimpl(specname="pytest_sessionfinish", tryfirst=True)
+    def pytest_complete_junit(self) -> None:
+        if not self._results:
+            return
+        from pytest_fairness.plugin._junit import add_suite_properties, is_strict
+
+        if is_strict(self._run.config):
+            for test, payload in self._in_order():
+                add_suite_properties(self._run.config, test.nodeid, payload["records"])
+
     def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         config = self._run.config
         planning = any(config.getoption(name, False) for name in ("collectonly", "setuponly"))
         if planning or exitstatus == pytest.ExitCode.USAGE_ERROR:
             return
-        results = sorted(self._results.values(), key=lambda r: (r.payload["order"], r.test.nodeid))
-        interrupted = exitstatus in _CUT_SHORT
+        results = self._in_order()
+        interrupted = exitstatus in _CUT_SHORT or self._internal_error
+        # When that happens in a worker, xdist may go on and end the run with exit status 0.
+        if self._internal_error and (results or self._started or self._run.options.specs):
+            self._errors.append("pytest had an internal error, so results may be missing.")
         if not interrupted:
             self._check_something_ran(session, results)
         # A report that was asked for is written even if empty, so that an old one is not trusted.
         asked = any(config.getoption(f"fairness_{kind}") for kind in self._run.options.reports)
-        if results or asked:
+        if results or asked or self._crashed:
             notes = list(dict.fromkeys(note for r in results for note in r.payload["notes"]))
             notes += self._update_baselines(results, interrupted) + self._unused_models(results)
+            notes += self._warnings
             partial = interrupted or self._lost_a_worker
             partial |= bool(session.shouldfail or session.shouldstop)
             self._report = self._build(results, notes, partial)
@@ -82,6 +113,11 @@ class Summary:
             self._errors.append(
                 "--fairness-model was given, but no fairness test was collected. "
                 "Run `pytest-fairness init` to write a starter suite."
+            )
+        elif options.models_by_flag and not (results or self._crashed or narrowed):
+            self._warnings.append(
+                "Warning: --fairness-model was given, but every fairness test was deselected, so "
+                "nothing was checked. Select them with -m fairness, or drop the flag."
             )
         # A model from the user's own fixture is in no option, and shows only in what it skipped.
         unsupported = [r.payload["label"] for r in results if r.payload["unsupported"]]
@@ -114,16 +150,20 @@ class Summary:
         from pytest_fairness.evidence import snapshot_from_json
 
         entries: dict[str, dict[str, Any]] = defaultdict(dict)
-        finished = defaultdict(list)
+        records: dict[str, list[Record]] = defaultdict(list)
         for result in results:
             for label, new in result.payload["entries"].items():
                 entries[label] |= {key: snapshot_from_json(entry) for key, entry in new.items()}
-                if not result.test.failed and not result.skipped:
-                    finished[label].append(result.payload["name"])
+                records[label] += [r for r in result.payload["records"] if r["key"] in new]
         notes = []
+        if entries and not self._run.config.getoption("fairness_update"):
+            notes.append(
+                "Warning: fairness_update is set in the configuration, so every run accepts its "
+                "own results and none can fail. Pass --fairness-update only when you mean it."
+            )
         for label, new in entries.items():
             try:
-                notes.append(self._run.baselines.update(label, new, finished[label]))
+                notes += self._run.baselines.update(label, new, records[label])
             except (FairnessError, OSError) as error:
                 self._errors.append(f"The baseline of {label} was not written: {error}")
         return notes
@@ -146,6 +186,7 @@ class Summary:
         usage: dict[str, Counter[str]] = defaultdict(Counter)
         for (label, _), totals in self._usage.items():
             usage[label].update(totals)
+        unmeasured = [result.test for result in results if _is_unmeasured(result)]
         return {
             "format": REPORT_FORMAT,
             "version": __version__,
@@ -154,7 +195,7 @@ class Summary:
             "partial": partial,
             "models": [{"label": label, **models[label], **usage[label]} for label in models],
             "checks": records,
-            "unmeasured": [_unmeasured(result) for result in results if _is_unmeasured(result)],
+            "unmeasured": [_unmeasured(test) for test in [*unmeasured, *self._crashed]],
             "notes": notes,
         }
 
@@ -173,12 +214,12 @@ class Summary:
         report = self._report
         # Tests that skipped for want of a model have said so already.
         shown = report and (report["checks"] or report["models"] or self._run.options.specs)
-        if not (self._results and shown) and not self._errors:
+        if not ((shown and self._results) or self._errors or self._warnings):
             return
+        from pytest_fairness.reports import inert, render_terminal
+
         terminalreporter.section("fairness")
         if report and self._results:
-            from pytest_fairness.reports import render_terminal
-
             width = self._run.config.get_terminal_writer().fullwidth
             for line in render_terminal(
                 report, width=width, verbose=terminalreporter.verbosity > 0
@@ -186,8 +227,10 @@ class Summary:
                 for text, markup in line:
                     terminalreporter.write(text, **markup)
                 terminalreporter.write("\n")
+        for warning in self._warnings:
+            terminalreporter.line(warning, yellow=True)
         for error in self._errors:
-            terminalreporter.line(f"ERROR: {error}", red=True, bold=True)
+            terminalreporter.line(inert(f"ERROR: {error}"), red=True, bold=True)
 
 
 def _is_unmeasured(result: _Result) -> bool:
@@ -196,12 +239,12 @@ def _is_unmeasured(result: _Result) -> bool:
     return result.skipped or (result.test.failed and not explained)
 
 
-def _unmeasured(result: _Result) -> dict[str, str]:
-    detail = result.test.longrepr
+def _unmeasured(test: pytest.TestReport) -> dict[str, str]:
+    detail = test.longrepr
     if isinstance(detail, tuple):
         reason = detail[2].removeprefix("Skipped: ")
     else:
         crash = getattr(detail, "reprcrash", None)
         reason = (crash.message if crash else str(detail)).removeprefix("Failed: ")
-    outcome = "skipped" if result.skipped else "error"
-    return {"test": result.test.nodeid, "outcome": outcome, "reason": reason.partition("\n")[0]}
+    outcome = "skipped" if test.skipped else "error"
+    return {"test": test.nodeid, "outcome": outcome, "reason": reason.partition("\n")[0]}

@@ -3,23 +3,27 @@
 import json
 import math
 import os
+import re
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
 from pytest_fairness._errors import InputError
-from pytest_fairness._paths import write_text
+from pytest_fairness._paths import is_stream, write_text
 from pytest_fairness.evidence import REPORT_FORMAT, Report
 from pytest_fairness.reports import _markdown
 from pytest_fairness.reports._cases import cut
-from pytest_fairness.reports._words import visible
+from pytest_fairness.reports._words import CAVEAT, visible
 
 ReportKind = Literal["json", "html", "markdown"]
+
+_LARGEST_REPORT = 2**29
 
 
 def write_report(report: Report, path: str | os.PathLike[str], kind: ReportKind) -> None:
     """Replace the file in one step. GitHub's job summary is shared, so it is added to instead."""
     path = Path(path)
+    check_report_path(path, kind)
     text = _render(_strict(report), kind)
     try:
         if kind == "markdown" and _is_step_summary(path):
@@ -31,6 +35,35 @@ def write_report(report: Report, path: str | os.PathLike[str], kind: ReportKind)
         raise InputError(
             f"Cannot write the {kind} report to {path}: {error.strerror}. Name another file."
         ) from error
+
+
+def check_report_path(path: Path, kind: ReportKind) -> None:
+    """Raise if a report at ``path`` would replace anything but an earlier report."""
+    if not path.is_file() or is_stream(path) or (kind == "markdown" and _is_step_summary(path)):
+        return
+    try:
+        replaceable = path.stat().st_size <= _LARGEST_REPORT and _is_report(path.read_bytes())
+    except OSError:
+        replaceable = False
+    if not replaceable:
+        raise InputError(
+            f"The {kind} report would replace {path}, which is not a fairness report. "
+            "Name another file, or delete that one."
+        )
+
+
+def _is_report(content: bytes) -> bool:
+    """An empty file counts too, such as one that ``mktemp`` made."""
+    text = content.decode("utf-8-sig", "replace").strip()
+    if text.startswith("<"):
+        return "<title>Fairness report: " in text[:1000]
+    if text.startswith("#"):
+        return bool(re.match(r"## \S+ Fairness: ", text)) and text.endswith(f"_{CAVEAT}_")
+    try:
+        found = json.loads(text)
+    except (ValueError, RecursionError):
+        return not text
+    return isinstance(found, dict) and {"format", "created", "checks"} <= found.keys()
 
 
 def read_report(path: Path) -> Report:

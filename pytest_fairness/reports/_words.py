@@ -191,4 +191,6 @@ def headline(report: Report) -> tuple[str, str]:
     sentence = "The one requirement passed" if passed == 1 else f"All {total} passed"
     if "skipped" in counts:
         return f"{sentence}, with {plural(counts['skipped'], 'test')} skipped", "mixed"
+    if any(note.startswith("Warning:") for note in report["notes"]):
+        return f"{sentence}, but see the warnings", "mixed"
     return sentence, "good"

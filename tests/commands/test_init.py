@@ -62,12 +62,14 @@ def test_a_bare_pytest_collects_the_suite(pytester, config, text, folders, expec
     assert sum(line.startswith(f"{expected}::test_") for line in result.outlines) == 3
 
 
-@pytest.mark.parametrize("option", ["testpaths = one.py", "python_files = check_*.py"])
-def test_where_pytest_would_not_find_the_suite_the_command_names_it(tmp_path, capsys, option):
-    (tmp_path / "pytest.ini").write_text(f"[pytest]\n{option}")
-    (tmp_path / "one.py").touch()
-    main(["init", str(tmp_path)])
-    assert "  pytest test_fairness.py --fairness-model=gpt2\n" in capsys.readouterr().out
+@pytest.mark.parametrize("option", ["testpaths = check_one.py", "python_files = check_*.py"])
+def test_the_workflow_runs_the_starter_suite_and_every_other_fairness_test(pytester, option):
+    pytester.makeini(f"[pytest]\n{option}")
+    pytester.makepyfile(check_one="def test_own(fairness_model): pass\ndef test_other(): pass")
+    main(["init", "--ci=github"])
+    command = steps(pytester.path)["Run the checks"]["run"].partition("\\")[0]
+    result = pytester.runpytest_inprocess("--collect-only", "-q", *shlex.split(command)[1:])
+    assert sum("::test_" in line for line in result.outlines) == 4
 
 
 def test_it_makes_the_folder_and_prints_the_next_commands(tmp_path, capsys):
@@ -94,13 +96,12 @@ def test_the_workflow_caches_and_reports_after_a_failure_too(tmp_path):
     main(["init", str(tmp_path), "--ci=github"])
     found = steps(tmp_path)
     command = found["Run the checks"]["run"]
-    assert command.startswith("pytest tests/test_fairness.py ")
+    assert command.startswith("pytest -m fairness ")
     assert '--fairness-markdown="$GITHUB_STEP_SUMMARY"' in command
     assert f"--fairness-html={found['Upload the report']['with']['path']}/" in command
-    for what, path in (("models", "~/.cache/huggingface/hub"), ("results", ".pytest_cache")):
-        assert found[f"Restore {what}"]["with"]["path"] == path
-        assert found[f"Save {what}"]["with"]["path"] == path
-    for name in ("Upload the report", "Save models", "Save results"):
+    cached = [step["with"]["path"] for step in found.values() if "/cache" in step.get("uses", "")]
+    assert cached == [".pytest_cache"] * 2  # No weights, since forks can read a cache.
+    for name in ("Upload the report", "Save results"):
         assert found[name]["if"].startswith(("${{ !cancelled()", "${{ always()"))
 
 

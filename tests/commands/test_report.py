@@ -64,3 +64,8 @@ def test_a_bad_file_gets_one_clear_line(saved, capsys, content, message):
 def test_a_missing_file_is_named(tmp_path, capsys):
     assert main(["report", str(tmp_path / "gone.json")]) == 2
     assert "gone.json" in capsys.readouterr().err
+
+
+def test_a_command_prints_no_escape_and_no_ci_command(tmp_path, capsys):
+    assert main(["report", str(tmp_path / "a\x1b[2J\n::error::x")]) == 2
+    assert "a\\x1b[2J\n\\::error::x" in capsys.readouterr().err

@@ -1,4 +1,5 @@
 import json
+import os
 from textwrap import dedent
 
 import pytest
@@ -60,6 +61,6 @@ class Project:
 
 @pytest.fixture
 def project(pytester, monkeypatch, request):
-    monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath))
+    monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     return Project(pytester)

@@ -1,7 +1,12 @@
 import json
 import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from pytest_fairness import FairnessError
+from pytest_fairness.evidence import Snapshot, _baseline_file
 
 GAPS = """
     import os
@@ -47,7 +52,8 @@ def test_a_partial_update_touches_only_its_own_entries(project, monkeypatch, bas
     )
     after = json.loads(baseline.read_text())["entries"]
     assert after.pop("test_x.py::test_b::gap") == before["test_x.py::test_b::gap"]
-    assert list(after) == ["test_x.py::test_a::gap", "test_x.py::test_a::renamed"]
+    assert list(after) == [f"test_x.py::test_a::{name}" for name in ("gap", "later", "renamed")]
+    assert "not measured this time: test_x.py::test_a::later." in project.report["notes"][-1]
     assert after["test_x.py::test_a::gap"]["parts"][""]["value"] == 1.8
 
 
@@ -192,3 +198,43 @@ def test_a_bad_cache_costs_a_warning_and_no_result(project, monkeypatch, damage)
     result = project.run("-W", "error")
     result.stdout.fnmatch_lines(["*result cache*cannot be used*"])
     assert project.report["checks"] == expected
+
+
+def test_an_update_lists_what_got_worse(project, monkeypatch):
+    source = """
+    def test_c(fairness_model, fairness_baseline):
+        around(0.3 + shift("C")).no_worse_than(fairness_baseline, tolerance=0.05)
+    """
+    project.write(GAPS + source).run("--fairness-update", model="blind")
+    project.run("--fairness-update", model="blind")
+    assert len(project.report["notes"]) == 1
+    for name, value in {"A": "-2", "LATER": "0.5", "B": "-0.1", "C": "0.2"}.items():
+        monkeypatch.setenv(name, value)
+    project.pytester.makeini("[pytest]\nfairness_update = true")
+    project.run(model="blind")
+    in_ini, _, *worse = project.report["notes"]
+    assert "none can fail" in in_ini
+    assert [note.partition("test_x.py::")[2].partition(" from")[0] for note in worse] == [
+        "test_a::gap: gap went",
+        "test_a::later: later went",
+        "test_c::gap: gap went",
+    ]
+    assert worse[0].endswith("from 0.8 to -1.2.")
+
+
+def test_updates_at_the_same_time_lose_no_entry(tmp_path, monkeypatch):
+    write = _baseline_file.write_baseline
+    monkeypatch.setattr(_baseline_file, "write_baseline", lambda *a: time.sleep(0.02) or write(*a))
+    path = tmp_path / "m.json"
+    with ThreadPoolExecutor(4) as pool:
+        for key in "abcd":
+            pool.submit(_baseline_file.update_baseline, path, {key: Snapshot({}, "", {})})
+    assert sorted(_baseline_file.read_baseline(path)) == [*"abcd"]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_lock_that_stays_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(_baseline_file, "_LOCK_SECONDS", 0.01)
+    (tmp_path / ".m.json.lock").touch()
+    with pytest.raises(FairnessError, match=r"\.m\.json\.lock.*delete that file"):
+        _baseline_file.update_baseline(tmp_path / "m.json", {})

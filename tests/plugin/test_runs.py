@@ -62,6 +62,8 @@ def test_each_test_runs_on_each_model_under_one_key(project):
         (["--fairness-max-calls=-1"], "*whole number*"),
         (["--fairness-inconclusive=pass"], "*fail or warn*"),
         (["--fairness-html=."], "*name a file*"),
+        (["--fairness-html", "test_x.py"], "*test_x.py, which is not a fairness report*"),
+        (["--fairness-html=report.json"], "*Give each its own file*"),
         (["--fairness-update", "--fairness-baseline=none"], "*no file to write*"),
     ],
 )

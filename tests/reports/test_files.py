@@ -32,14 +32,38 @@ def test_json_holds_no_nan_and_no_lone_surrogate(tmp_path):
     assert found["reason"] == "\\ud83d"
 
 
-def test_markdown_is_added_to_the_job_summary_and_replaces_other_files(tmp_path, monkeypatch):
+def test_markdown_is_added_to_the_job_summary_and_replaces_an_earlier_report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(tmp_path / "summary"))
-    for name in ("summary", "other.md"):
-        (tmp_path / name).write_text("earlier step")
+    (tmp_path / "summary").write_text("earlier step")
+    for name in ("summary", "other.md", "other.md"):
         write_report(every_status(), name, "markdown")
     assert (tmp_path / "summary").read_text("utf-8").startswith("earlier step\n## ")
-    assert (tmp_path / "other.md").read_text("utf-8").startswith("## ")
+    assert (tmp_path / "other.md").read_text("utf-8").count("Fairness: ") == 1
+
+
+@pytest.mark.parametrize("kind", ["json", "html", "markdown"])
+def test_a_report_replaces_only_a_report_or_an_empty_file(tmp_path, kind):
+    path = tmp_path / "out"
+    path.touch()
+    for earlier in ("json", "html", "markdown"):
+        write_report(every_status(), path, earlier)
+        write_report(report(), path, kind)
+    write_report(report(), path, "markdown")
+    with_own_notes = path.read_bytes() + b"Reviewed on Monday."
+    baseline = b'{"format": 1, "entries": {}}'
+    for content in (
+        b"def test(): pass",
+        b"# Notes",
+        b"<html>",
+        b"\xff\0",
+        baseline,
+        with_own_notes,
+    ):
+        path.write_bytes(content)
+        with pytest.raises(FairnessError, match="not a fairness report"):
+            write_report(report(), path, kind)
+        assert path.read_bytes() == content
 
 
 def test_a_path_that_cannot_be_written_gets_a_clear_error(tmp_path):

@@ -67,7 +67,10 @@ def test_a_real_run_meets_the_schema_and_renders_the_same_again(pytester):
     assert "\x1b" not in result.stdout.str()
 
     found = {p.get("name"): p.get("value") for p in ElementTree.parse("run.xml").iter("property")}
-    assert float(found["fairness.sentiment_gap.value"]) == report["checks"][0]["value"]
+    assert (
+        float(found[report["checks"][0]["test"] + "::fairness.sentiment_gap.value"])
+        == report["checks"][0]["value"]
+    )
 
     assert main(["report", "run.json", "--html=again.html", "--markdown=again.md"]) == 0
     assert Path("again.html").read_bytes() == Path("run.html").read_bytes()

@@ -1,4 +1,5 @@
 import io
+import re
 import sys
 
 import pytest
@@ -176,3 +177,14 @@ def test_an_assertion_message_opens_with_the_verdict():
         "    95% interval [-0.860, -0.740], n = 24 scenarios",
     ]
     assert line_with(lines, "[[woman]]")
+
+
+@pytest.mark.parametrize("width", range(10, 24))
+def test_no_line_starts_a_ci_command_however_it_wraps(width):
+    page = Page(width)
+    for text in ("::error::x", "ab ::error::x " * 9, "a::error::" * 9, "\u3000::a::", ":" * 50):
+        page.add(text, hang=2)
+    page.add(":", ":error::x", " a##[error] ##vso[task.complete] ##teamcity[x]")
+    lines = [text_of(line) for line in page.lines]
+    assert not [line for line in lines if re.search(r"^\s*::|##\w*\[", line)]
+    assert max(map(wcswidth, lines)) <= width

@@ -2,7 +2,7 @@ name: Fairness
 
 on:
   pull_request:
-  # Runs on the default branch fill the caches that pull requests start from.
+  # Runs on the default branch fill the cache that pull requests start from.
   push:
     branches: [main, master]
 
@@ -35,13 +35,7 @@ jobs:
           pip install torch --index-url https://download.pytorch.org/whl/cpu
           pip install <packages>
 
-      - name: Restore models
-        id: models
-        uses: actions/cache/restore@v5
-        with:
-          path: ~/.cache/huggingface/hub
-          key: fairness-models-${{ hashFiles('.github/workflows/fairness.yml') }}
-
+      # Only results are cached. Pull requests from forks can read a cache, so weights stay out.
       - name: Restore results
         id: results
         uses: actions/cache/restore@v5
@@ -53,7 +47,7 @@ jobs:
       - name: Run the checks
         id: checks
         run: |
-          pytest <suite> \
+          pytest <selection> \
             --fairness-model="$MODEL" \
             --fairness-markdown="$GITHUB_STEP_SUMMARY" \
             --fairness-html=fairness-report/fairness.html \
@@ -66,13 +60,6 @@ jobs:
         with:
           name: fairness-report
           path: fairness-report
-
-      - name: Save models
-        if: ${{ !cancelled() && steps.checks.outcome != 'skipped' && steps.models.outputs.cache-hit != 'true' }}
-        uses: actions/cache/save@v5
-        with:
-          path: ~/.cache/huggingface/hub
-          key: ${{ steps.models.outputs.cache-primary-key }}
 
       - name: Save results
         if: ${{ always() && steps.checks.outcome != 'skipped' }}
