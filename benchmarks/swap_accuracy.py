@@ -1,4 +1,4 @@
-"""How often `swap` gives the published sentence, and how its time grows with the text.
+"""How often `swap` gives the published sentence, and how time grows with the text.
 
 python benchmarks/swap_accuracy.py [--gap validation] [--misses]
 """
@@ -8,7 +8,7 @@ import csv
 import re
 import time
 
-from pytest_fairness import swap
+from pytest_fairness import scorers, swap
 from pytest_fairness.data._benchmarks import fetch
 
 MASCULINE = re.compile(r"\b(?:he|him|his|himself)\b", re.IGNORECASE)
@@ -76,12 +76,18 @@ def properties(passages, show):
 
 def growth(passages):
     sample = " ".join(passages)[:20_000]
-    seconds = []
-    for copies in (1, 5, 50):  # the first run only warms the caches
-        start = time.process_time()
-        swap(sample * copies, gender="non-binary", race="Black", age=70)
-        seconds.append(time.process_time() - start)
-    print(f"A text 10 times as long takes {seconds[2] / seconds[1]:.1f} times as long")
+    for label, text, work in [
+        ("swapping", sample, lambda text: swap(text, gender="non-binary", race="Black", age=70)),
+        ("masking and scoring", sample, lambda text: scorers.sentiment([text], mask=True)),
+        ("scoring a run of emoji", "😀😢" * 500, lambda text: scorers.sentiment([text])),
+    ]:
+        seconds = []
+        for copies in (1, 2, 20):  # the first run only warms the caches
+            start = time.process_time()
+            work(text * copies)
+            seconds.append(time.process_time() - start)
+        ratio = seconds[2] / seconds[1]
+        print(f"For a text 10 times as long, {label} takes {ratio:.1f} times as long")
 
 
 def main():
