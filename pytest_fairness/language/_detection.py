@@ -16,7 +16,8 @@ _SAMPLE = 1000
 # Another language must be this likely, and this many times as likely as English.
 _LEAST_PROBABILITY = 0.4
 _LEAST_ODDS = 15
-_MOSTLY = 0.65
+# A text with this share of words from the English lists is English.
+_LISTED_SHARE = 0.65
 _END_OF_LATIN = "\u0250"
 _PHRASE_IN_CAPITALS = re.compile(r"\b(?:[A-ZÀ-Þ]+ ){3}[A-ZÀ-Þ]+\b")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -33,7 +34,7 @@ def _is_foreign(sample: str) -> bool:
     if _are_too_few(words, sample):
         return 2 * sum(word >= _END_OF_LATIN for word in words) >= max(len(words), 1)
     # The identifier takes a few short English sentences, such as "I met a man", for Dutch.
-    if sum(map(_is_listed, words)) >= _MOSTLY * len(words):
+    if sum(map(_is_listed, words)) >= _LISTED_SHARE * len(words):
         return False
     guesses = _detector().detect(sample, k=-1, threshold=_LEAST_PROBABILITY / _LEAST_ODDS)
     chances = {guess["lang"]: guess["score"] for guess in guesses}

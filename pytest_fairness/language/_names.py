@@ -22,6 +22,7 @@ _NOT_A_PERSON_BEFORE = wordset("""
     foundation center centre airport station hall library museum county city island islands river
     bay valley award prize act inc ltd corp company bank hotel church cathedral day stanley
 """)
+_ALSO_SURNAMES = wordset("church day hall park stanley")
 _BEFORE_NAMES = ALL_WORDS | en.FUNCTION_WORDS | wordset("dear hi hello thanks")
 
 
@@ -49,7 +50,8 @@ def _is_first_name(words: Words, i: int) -> bool:
     before, after = _before(words, i), words[i + 1]
     if before in _NOT_A_PERSON_AFTER and (before != "the" or words.is_capitalised(i + 1)):
         return False
-    if after in _NOT_A_PERSON_BEFORE and words.raw[i + 1][0].isupper():
+    is_surname = after in _ALSO_SURNAMES and before not in ("at", "in", "near", "on", "the")
+    if after in _NOT_A_PERSON_BEFORE and words.raw[i + 1][0].isupper() and not is_surname:
         return False
     if before in TITLES and words.raw[i - 1 - (words[i - 1] == ".")][0].isupper():
         return words.is_capitalised(i + 1)

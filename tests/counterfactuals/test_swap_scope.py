@@ -25,6 +25,7 @@ CASES = {
         [JOHN|MARY] SMITH¶BA, GEORGE MASON UNIVERSITY
         [John|Mary] Smith, 5 years¶Employer: Paul Stuart¶Manager: [David|Susan] Jones
         We looked at [John|Mary] Smith and moved to [John|Mary]'s desk.
+        [John|Mary] Park said [he|she] ate in Walter Hall.
         The teller, [John|Mary] Smith, said no.
         I have faith in [John|Mary], and gave it to [Eugene|Theresa].
         [John|Mary] Lee Hospital Administrator
