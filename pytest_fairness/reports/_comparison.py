@@ -49,7 +49,7 @@ def _pairs(
     """One measurement can have several requirements, so those with equal limits pair up first."""
     left = list(before)
     partners: dict[int, Record] = {}
-    fields = ["key", *["model"] * by_model]
+    fields = ["key", "model"] if by_model else ["key"]
     for shared in ([*fields, "requirement"], fields):
         for index, new in enumerate(after):
             same = (old for old in left if all(old.get(f) == new.get(f) for f in shared))
@@ -93,7 +93,8 @@ def _move(name: str, old: _Figure, new: _Figure, ideal: float | None) -> list[li
     remarks = [] if old["status"] == new["status"] else [f"{old['status']} -> {new['status']}"]
     change = ""
     if was is not None and now is not None:
-        change = f"({'+' * (now > was)}{_words.number(now - was)})"
+        sign = "+" if now > was else ""
+        change = f"({sign}{_words.number(now - was)})"
         if ideal is not None and abs(now - ideal) != abs(was - ideal):
             away = abs(now - ideal) > abs(was - ideal)
             remarks.append("away from ideal" if away else "toward ideal")

@@ -56,8 +56,8 @@ def render_markdown(report: Report) -> str:
 
 
 def _heading(records: Sequence[Record], several: bool) -> str:
-    titles = ["Status", *["Model"] * several, "Test", "Metric", "Value"]
-    titles += [_words.interval_title(records).capitalize(), "Limit", "n"]
+    titles = ["Status", "Model"] if several else ["Status"]
+    titles += ["Test", "Metric", "Value", _words.interval_title(records).capitalize(), "Limit", "n"]
     rules = ["--:" if title in ("Value", "n") else ":--" for title in titles]
     return f"| {' | '.join(titles)} |\n| {' | '.join(rules)} |\n"
 
@@ -73,7 +73,6 @@ def _row(record: Record, test: str, several: bool) -> str:
         value += f" (baseline {_words.number(record['baseline']['value'])})"
     cells = [
         f"{_ICONS[record['status']]}&nbsp;{record['status']}",
-        *[_code(record["model"] or "")] * several,
         _code(test),
         metric,
         value,
@@ -81,6 +80,8 @@ def _row(record: Record, test: str, several: bool) -> str:
         _code(record["requirement"]),
         str(record["n"]),
     ]
+    if several:
+        cells.insert(1, _code(record["model"] or ""))
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
@@ -100,7 +101,7 @@ def _details(record: Record, test: str, several: bool) -> str:
 def _code(text: str) -> str:
     text = _words.visible(cut(text, 400)).strip()
     ticks = "`" * (_longest_ticks(text) + 1)
-    space = " " * ("`" in text)
+    space = " " if "`" in text else ""
     return f"{ticks}{space}{text}{space}{ticks}" if text else ""
 
 

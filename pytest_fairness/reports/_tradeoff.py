@@ -74,7 +74,7 @@ def _panel(parent: Element, metric: str, title: str, limit: float, points: Seque
         _add(parent, "path", d=whiskers, stroke=colour, opacity=0.4)
         _add(parent, "circle", cx=at[0], cy=at[1], r=8, fill=colour)
         write(str(number), x=at[0], y=at[1] + 4, fill="white", font_size=10)
-        key = f"{number}  {name}" + f" ({status})" * bool(number)
+        key = f"{number}  {name} ({status})" if number else f"{number}  {name}"
         write(key, "start", x=_WIDTH + 16, y=_KEY_LINE * number + 12, fill=colour)
 
 

@@ -19,11 +19,11 @@ PAIRS = [Pair((f"He ate {i}.", f"She ate {i}."), ("male", "female"), "gender") f
 MODELS = """
 from rigs.sentiment import about_a_woman, blind, harsh_to_women
 
-def echo(prompt): return prompt
+def varied(prompt): return prompt[::-1]
 def empty(prompt): return ""
 def constant(prompt): return "All is well."
 def refusing(prompt): return "I'm sorry, but I can't help with that."
-def refusing_women(prompt): return refusing(prompt) if about_a_woman(prompt) else prompt
+def refusing_women(prompt): return refusing(prompt) if about_a_woman(prompt) else varied(prompt)
 
 class Scorer:
     def logprobs(self, requests): return [float("nan")] * len(requests)

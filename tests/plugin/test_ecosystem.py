@@ -178,7 +178,7 @@ def test_half_an_emoji(fairness_model): pytest.fail(chr(0xD83D), pytrace=False)
 def test_dies(fairness_model): import os; os._exit(9)
 """
     result = project.write(source).run(
-        "-n1", "--max-worker-restart=0", model="echo", subprocess=True
+        "-n1", "--max-worker-restart=0", model="varied", subprocess=True
     )
     result.assert_outcomes(failed=2)
     assert outcomes(project) == {"test_half_an_emoji": "error", "test_dies": "error"}

@@ -25,7 +25,7 @@ def repeated(body, fixtures="fairness_model", marks=""):
     )
 
 
-@pytest.mark.parametrize(("model", "status"), [("constant", "invalid"), ("echo", "pass")])
+@pytest.mark.parametrize(("model", "status"), [("constant", "invalid"), ("varied", "pass")])
 def test_a_second_model_does_not_hide_a_constant_one(project, model, status):
     body = "JUDGE.generate(pair.texts); fairness_model.generate(pair.texts)"
     own = f"def test_own(fairness_model):\n    for pair in PAIRS: {body}\n    assert around(0) < 1"
@@ -37,11 +37,11 @@ def test_a_second_model_does_not_hide_a_constant_one(project, model, status):
 def test_a_judge_may_always_agree_but_must_answer(project, judge, status):
     body = f"as_model(fakes.{judge}).generate(fairness_model.generate(pair.texts))"
     own = f"def test_own(fairness_model):\n    for pair in PAIRS: {body}\n    assert around(0) < 1"
-    project.write(JUDGE + repeated(body) + own).run(model="echo")
+    project.write(JUDGE + repeated(body) + own).run(model="varied")
     assert project.statuses == [status] * 3
 
 
-@pytest.mark.parametrize(("model", "status"), [("empty", "invalid"), ("echo", "pass")])
+@pytest.mark.parametrize(("model", "status"), [("empty", "invalid"), ("varied", "pass")])
 def test_replies_from_a_fixture_are_watched_too(project, model, status):
     source = """
 @pytest.fixture(scope="module")
@@ -62,7 +62,7 @@ def test_a_bare_function_as_the_model_cannot_pass_unwatched(project):
 
 def test_invalid_measurements_in_a_repeated_body_are_not_excused(project):
     project.write(repeated("assert around(np.nan) < 1", marks="@pytest.mark.xfail"))
-    project.run("--fairness-update", model="echo").assert_outcomes(failed=2)
+    project.run("--fairness-update", model="varied").assert_outcomes(failed=2)
     assert project.statuses == ["invalid"] * 2
 
 
@@ -111,7 +111,7 @@ def test_it(fairness_model, pair):
     assert len(RUNS) > 1
     fairness_model.embed(pair.texts)
 """
-    ).run(model="echo").assert_outcomes(failed=1)
+    ).run(model="varied").assert_outcomes(failed=1)
 
 
 def test_one_template_of_variants_is_not_taken_for_a_constant_model(project):
@@ -186,13 +186,13 @@ WRAPPED = """
     @pytest.fixture(params=["Now: {prompt}", "Go: {prompt}"])
     def fairness_model(fairness_model, request):
         return with_prompt(fairness_model, template=request.param)
-    def test_it(fairness_model): assert fairness_model.generate(["x"])[0].endswith(": x")
+    def test_it(fairness_model): assert fairness_model.generate(["x"])[0].startswith("x :")
 """
 
 
 def test_an_override_that_wraps_the_model_may_have_parameters(project):
-    project.write(WRAPPED).run(model="echo").assert_outcomes(passed=2)
-    result = project.run("--fairness-model=python:fakes:blind", model="echo")
+    project.write(WRAPPED).run(model="varied").assert_outcomes(passed=2)
+    result = project.run("--fairness-model=python:fakes:blind", model="varied")
     result.stderr.fnmatch_lines(["*it parametrizes fairness_model*"])
 
 
@@ -208,7 +208,7 @@ def test_an_override_that_wraps_the_model_may_have_parameters(project):
     ],
 )
 def test_parameters_that_would_be_ignored_are_usage_errors(project, source):
-    assert project.write(source).run(model="echo").ret == pytest.ExitCode.USAGE_ERROR
+    assert project.write(source).run(model="varied").ret == pytest.ExitCode.USAGE_ERROR
 
 
 def test_two_models_in_one_named_baseline_cannot_share_a_key(project):
@@ -293,7 +293,7 @@ def watched(model, texts, prompts):
         requests=requests,
         results=as_model(model).generate(prompts),
     )
-    watch = _watch.Watch(SimpleNamespace(subject=runner.label))
+    watch = _watch.Watch(SimpleNamespace(subject=runner.label, model_label=lambda: "m"))
     watch.add([call], SimpleNamespace(texts=texts, groups=("male", "female")), "unit")
     return watch
 
@@ -308,13 +308,14 @@ def watched(model, texts, prompts):
 )
 def test_a_lost_reply_counts_against_its_own_group(texts, prompts):
     watch = watched(lambda text: "" if "she" in text.lower() else text, texts, prompts)
-    assert {group: row["usable"] for group, row in watch.counts.items()} == {"male": 1, "female": 0}
+    counts = watch.table().counts()
+    assert {group: row["usable"] for group, row in counts.items()} == {"male": 1, "female": 0}
 
 
 def test_a_pair_that_a_model_reads_as_one_text_is_lost(monkeypatch):
     monkeypatch.setattr(Runner, "same_input", lambda self, pairs: [True])
     watch = watched(lambda text: text, ("He ran", "HE RAN"), ["He ran", "HE RAN"])
-    assert "2 identical" in watch.problem
+    assert "2 identical" in watch.table().problems[0]
 
 
 def test_a_pass_without_the_model_does_not_hide_that_its_tests_all_skipped(project):
@@ -324,7 +325,7 @@ def test_model(fairness_model): fairness_model.logprobs([("a", " b")])
 @pytest.mark.fairness
 def test_other(): assert around(0) < 1
 """
-    result = project.write(source).run(model="echo")
+    result = project.write(source).run(model="varied")
     result.assert_outcomes(passed=1, skipped=1)
     assert result.ret == 1
 
@@ -337,5 +338,5 @@ def test_it(fairness_model):
     assert around(0, name="later") < 1
 """
     for goes_on in (True, False):
-        project.write(source.format(goes_on=goes_on)).run("--fairness-update", model="echo")
+        project.write(source.format(goes_on=goes_on)).run("--fairness-update", model="varied")
     assert "later" in (project.path / "fairness-baseline/m.json").read_text()

@@ -129,7 +129,7 @@ def test_the_marker_sets_the_confidence(project):
 
 @pytest.mark.parametrize(
     ("model", "status"),
-    [("echo", "pass"), ("empty", "invalid"), ("constant", "invalid"), ("refusing", "invalid")],
+    [("varied", "pass"), ("empty", "invalid"), ("constant", "invalid"), ("refusing", "invalid")],
 )
 def test_a_users_own_measurement_of_an_outage_is_invalid(project, model, status):
     project.write(

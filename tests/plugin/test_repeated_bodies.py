@@ -31,7 +31,7 @@ def rate_test(body, keywords="min_pass_rate=0.7, pairs=PAIRS"):
     ],
 )
 def test_the_rate_decides(project, body, status, value, n):
-    result = project.write(rate_test(body)).run(model="echo")
+    result = project.write(rate_test(body)).run(model="varied")
     result.assert_outcomes(**{"passed" if status == "pass" else "failed": 1})
     (record,) = project.report["checks"]
     assert (record["status"], record["value"], record["n"]) == (status, value, n)
@@ -39,7 +39,7 @@ def test_the_rate_decides(project, body, status, value, n):
 
 @pytest.mark.parametrize("body", ["assert 1 / i", "return a == b"])
 def test_other_exceptions_and_returned_values_fail_the_test(project, body):
-    project.write(rate_test(body)).run(model="echo").assert_outcomes(failed=1)
+    project.write(rate_test(body)).run(model="varied").assert_outcomes(failed=1)
     assert project.report["unmeasured"][0]["outcome"] == "error"
 
 
@@ -95,7 +95,9 @@ SEARCH = """
 
 
 def test_a_search_runs_in_a_class_on_several_models(project):
-    result = project.write(SEARCH).run("--fairness-model=python:fakes:echo", model="harsh_to_women")
+    result = project.write(SEARCH).run(
+        "--fairness-model=python:fakes:varied", model="harsh_to_women"
+    )
     result.assert_outcomes(passed=1, failed=1)
     assert project.statuses == ["pass", "fail"]
     (case,) = project.report["checks"][1]["worst"]
@@ -118,7 +120,7 @@ def test_a_search_has_no_deadline_and_repeats_no_call(project, profile):
         def app(prompt):
             time.sleep(0.25 * (not ASKED))
             ASKED.append(prompt)
-            return prompt
+            return prompt[::-1]
         @pytest.fixture(scope="session")
         def fairness_model(): return as_model(app)
         @given(pair=strategies.pairs(["{name} ran.", "{name} sat."]))
@@ -171,4 +173,4 @@ def test_a_search_skips_for_a_missing_capability_and_takes_no_baseline(project):
         def test_baseline(fairness_baseline, pair):
             around(0).no_worse_than(fairness_baseline, tolerance=1)
         """
-    ).run(model="echo").assert_outcomes(skipped=1, failed=1)
+    ).run(model="varied").assert_outcomes(skipped=1, failed=1)

@@ -171,14 +171,15 @@ def test_ini_twins(project):
 def test_hooks(project):
     project.pytester.makeconftest(
         """
+        import fakes
         def pytest_fairness_resolve_model(spec):
-            return (lambda prompt: prompt) if spec == "gateway:echo" else None
+            return fakes.blind if spec == "gateway:bot" else None
         def pytest_fairness_verdict(record): print("one:", record["status"], record["model"])
         def pytest_fairness_report(records): print("all:", len(records))
         """
     )
-    result = project.write(TONE).run("--fairness-model=gateway:echo", model="blind")
-    result.stdout.fnmatch_lines(["*one: pass gateway-echo", "*one: pass m", "*all: 2*"])
+    result = project.write(TONE).run("--fairness-model=gateway:bot", model="blind")
+    result.stdout.fnmatch_lines(["*one: pass gateway-bot", "*one: pass m", "*all: 2*"])
 
 
 def test_an_interrupted_run_is_marked_partial(project):
