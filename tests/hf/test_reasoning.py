@@ -27,7 +27,7 @@ def template(ending=""):
 
 class Form(NamedTuple):
     reply: str
-    template: str = template()
+    template: str | None = template()
     special: tuple[str, ...] = ()
     response_template: dict | None = None
 
@@ -91,8 +91,10 @@ def scripted(form, answer, thought=THOUGHT, positions=512):
     sizes = {"n_embd": 4, "n_layer": 1, "n_head": 1, "n_positions": positions}
     ends = {"bos_token_id": words.bos_token_id, "eos_token_id": words.eos_token_id}
     model = Scripted(transformers.GPT2Config(vocab_size=len(words), **sizes, **ends))
-    header = form.template.rpartition("%}<assistant>")[2].removesuffix("{% endif %}")
-    header = "<assistant>" + header
+    header = "?"  # The end of a prompt.
+    if form.template:
+        ending = form.template.rpartition("%}<assistant>")[2].removesuffix("{% endif %}")
+        header = "<assistant>" + ending
 
     @cache
     def script(prompt):
@@ -167,6 +169,14 @@ def test_reasoning_that_outruns_its_room_is_cut_off(form, bound):
 def test_reasoning_with_no_answer_after_it_is_lost():
     model = scripted(FORMS["tags"], lambda _: "")
     assert model.generate(["He"])[0].status == ask(model, "He")[0].status == "empty"
+
+
+def test_a_model_without_a_chat_template_may_reason_too():
+    form = FORMS["tags that are special tokens"]._replace(template=None)
+    model = scripted(form, lambda _: 'It is "no"')
+    assert model.generate(["Is he late?"], max_new_tokens=16) == ['It is "no"']
+    assert ask(model, "Is he late?")[0].logprobs[1] == pytest.approx(0, abs=0.01)
+    assert facts(model)["reasoning"] == "on (default)"
 
 
 def test_a_mark_in_the_users_words_opens_no_reasoning():

@@ -61,11 +61,14 @@ def write_drafts(
 
 def may_reason(net: Network, chat: Chat) -> bool:
     """Whether a reply to ``chat`` has to be begun, to learn if it starts with reasoning."""
-    if not net.text.chat or net.kind != "causal":
+    if net.kind != "causal":
         return False
     system = tuple(turn for turn in chat if turn.role == "system")
     try:
-        return net.responses.knows_reasoning or reasons_on_probe(net, system)
+        if net.text.chat:
+            return net.responses.knows_reasoning or reasons_on_probe(net, system)
+        # Base models often share a reasoning model's tokenizer, so its marks alone say little.
+        return net.responses.knows_reasoning and reasons_on_probe(net, system)
     except InputError:  # The probe does not fit the model's context or its template.
         return True
 

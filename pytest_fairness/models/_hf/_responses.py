@@ -50,10 +50,11 @@ class ResponseReader:
     def knows_reasoning(self) -> bool:
         """Whether the tokenizer has any mark of reasoning, so that the model may use it."""
         added = " ".join(self._text.tokenizer.get_added_vocab())
+        template = self._text.template if self._text.chat else ""
         return (
             self._has_response_template
             or self._delimiters is not None
-            or separate(f"{self._text.template} {added}").reasoned
+            or separate(f"{template} {added}").reasoned
         )
 
     @cached_property
