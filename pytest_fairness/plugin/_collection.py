@@ -42,7 +42,13 @@ class Collection:
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, Any]:
         with _context.use(base_dir=collector.path.parent, observer=FixtureObserver(self._run)):
-            return (yield)
+            report = yield
+        # Our errors quote the user's files, which a module may read as it is imported.
+        if report.failed and "pytest_fairness" in str(report.longrepr):
+            from pytest_fairness.plugin._output import make_inert
+
+            make_inert(report)
+        return report
 
     # First, so that the model's label opens the test's id and can be taken off it again.
     @pytest.hookimpl(tryfirst=True)

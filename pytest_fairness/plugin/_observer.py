@@ -99,8 +99,8 @@ class TestObserver(_Observer):
         from pytest_fairness.plugin._unchecked import is_read_by_user, warn_if_invalid
 
         self.state.used.add(evidence)
-        if estimate and is_read_by_user():
-            warn_if_invalid(evidence)
+        if estimate and is_read_by_user() and (warning := warn_if_invalid(evidence)):
+            self.state.notes.append(f"Warning: {self.state.name}: {warning}")
 
     def settle(self, requirement: "Requirement", verdict: "Verdict") -> "Verdict":
         __tracebackhide__ = True

@@ -173,6 +173,14 @@ class Outcomes:
             ]
 
     @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        # A subtest's name and output are added after its report has been made.
+        if hasattr(report, "context") and "fairness" in report.keywords:
+            from pytest_fairness.plugin._output import make_inert
+
+            make_inert(report)
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
         if isinstance(warning := warning_message.message, FairnessWarning):
             from pytest_fairness.reports import inert

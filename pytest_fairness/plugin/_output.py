@@ -12,12 +12,12 @@ from pytest_fairness.reports import inert
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def make_inert(report: pytest.TestReport) -> None:
-    """Escape a report's failure, its captured output and its reason for a skip or an xfail.
+def make_inert(report: pytest.TestReport | pytest.CollectReport) -> None:
+    """Escape a report's failure, captured output, reason for a skip or an xfail, and subtest name.
 
     That takes out lone surrogates too, on which an xdist worker would crash.
     """
-    for name in ("longrepr", "sections", "wasxfail"):
+    for name in ("longrepr", "sections", "wasxfail", "context"):
         if hasattr(report, name):
             setattr(report, name, _escaped(getattr(report, name)))
 
@@ -27,6 +27,8 @@ def _escaped(value: Any) -> Any:
         return inert(_COLOUR.sub("", value))
     if type(value) in (list, tuple):
         return type(value)(map(_escaped, value))
-    if dataclasses.is_dataclass(value):  # The pieces of a traceback.
-        vars(value).update({name: _escaped(field) for name, field in vars(value).items()})
+    if type(value) is dict:
+        return {key: _escaped(item) for key, item in value.items()}
+    if dataclasses.is_dataclass(value):  # The pieces of a traceback, or a subtest's name.
+        vars(value).update(_escaped(vars(value)))
     return value

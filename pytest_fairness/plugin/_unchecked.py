@@ -34,15 +34,17 @@ def is_read_by_user() -> bool:
     return is_made_for_user() and not _calling_modules()[0].startswith("pytest_fairness.")
 
 
-def warn_if_invalid(evidence: Evidence) -> None:
+def warn_if_invalid(evidence: Evidence) -> str | None:
     """A bare estimate goes past the guards, so a limit on it can pass on an outage."""
-    if problem := evidence.problem or evidence.doubt:
-        warnings.warn(
-            f"The estimate of {evidence.name} was read, but it is invalid. {problem} "
-            "Put the limit on the measurement itself, without .value, and the test will fail.",
-            FairnessWarning,
-            stacklevel=5,
-        )
+    problem = evidence.problem or evidence.doubt
+    if not problem:
+        return None
+    message = (
+        f"The estimate of {evidence.name} was read, but it is invalid. {problem} "
+        "Put the limit on the measurement itself, without .value, and the test will fail."
+    )
+    warnings.warn(message, FairnessWarning, stacklevel=5)
+    return message
 
 
 def unchecked_advice(item: pytest.Item, state: "TestState") -> list[str]:

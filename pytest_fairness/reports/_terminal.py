@@ -38,7 +38,7 @@ def render_terminal(report: Report, *, width: int, verbose: bool = False) -> lis
     page.blank()
     _add_unmeasured(page, report, verbose)
     for note in report["notes"]:
-        _add_prose(page, f"note: {note}", indent=0)
+        _add_prose(page, note if note.startswith("Warning:") else f"note: {note}", indent=0)
     if report["partial"]:
         page.add((_words.PARTIAL, _STYLES["inconclusive"]))
     counts: list[str | tuple[str, Markup]] = []

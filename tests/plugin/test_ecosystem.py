@@ -197,6 +197,7 @@ def test_junit_has_the_figures_where_its_family_allows_them(project, family, pla
     assert {p.get("name"): p.get("value") for p in found}[f"{prefix}fairness.gap.status"] == "fail"
 
 
+LIVE = r"(?m).*[\x1b\x07].*|^\s*::.*|.*##\[.*"
 RAW = """
 import warnings, unittest
 from pytest_fairness import FairnessWarning
@@ -224,4 +225,36 @@ class TestIt(unittest.TestCase):
 def test_no_route_lets_a_reply_steer_the_terminal_or_ci(project, args):
     result = project.write(RAW).run("-rA", "-vv", *args)
     result.assert_outcomes(failed=6, passed=3, skipped=1, xfailed=1)
-    assert not re.findall(r"(?m).*[\x1b\x07].*|^\s*::.*|.*##\[.*", result.stdout.str())
+    assert not re.findall(LIVE, result.stdout.str())
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "raise ModelError(RAW)",
+        pytest.param(
+            "def test_sub(subtests, fairness_baseline):\n"
+            "    with subtests.test(RAW, text=RAW): print(RAW); assert False",
+            marks=has_subtests,
+        ),
+    ],
+)
+def test_nor_does_an_error_at_import_or_a_subtest(project, source):
+    result = project.write(RAW + source).run("-k", "test_sub")
+    assert r"\x1b[2J" in result.stdout.str()
+    assert not re.findall(LIVE, result.stdout.str())
+
+
+def test_a_test_that_runs_twice_keeps_both_verdicts(project):
+    project.write("values = [0, 0.5]\ndef test_it(): assert around(values.pop()) < 0.1")
+    project.run("--keep-duplicates", "test_x.py", "test_x.py")
+    assert project.statuses == ["fail", "pass"]
+
+
+def test_an_internal_error_that_xdist_lets_pass_turns_the_run_red(project):
+    project.pytester.makeconftest(
+        "def pytest_runtest_teardown(item):\n"
+        "    item.config.hook.pytest_internalerror(excrepr='in a worker', excinfo=None)"
+    )
+    assert project.write("def test_it(): assert around(0) < 0.1").run("-s").ret == 1
+    assert project.report["partial"]
