@@ -14,8 +14,8 @@ from functools import partial
 import numpy as np
 
 from pytest_fairness import Measurement
-from pytest_fairness.evidence import _regression
 from pytest_fairness.evidence._evidence import Evidence
+from pytest_fairness.evidence._known import acceptance, apply_baseline
 from pytest_fairness.evidence._limit import Form, Limit
 from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.evidence._verdict import judge
@@ -168,9 +168,9 @@ def known_run(rng, noise, n, worsening):
         measured(Scores(ids(n), cases + shift + 0.1 * NOISES[noise](rng, n)))._requirement(limit)
         for shift in (0, worsening)
     )
-    accepted = _regression.acceptance(old, judge(old))
+    accepted = acceptance(old, judge(old))
     entry = replace(Snapshot.of(old.evidence, 0.95), accepted=(accepted,))
-    return _regression.apply_baseline(new, judge(new), entry).status == "fail"
+    return apply_baseline(new, judge(new), entry).status == "fail"
 
 
 def decisions(rng, bias):

@@ -21,6 +21,7 @@ from pytest_fairness.answers._predictions import (
     predictor,
     unread,
 )
+from pytest_fairness.answers._replies import may_be_stopped
 
 __all__ = [
     "Choice",
@@ -33,6 +34,7 @@ __all__ = [
     "find_label",
     "label_key",
     "lettered",
+    "may_be_stopped",
     "number_in",
     "one_label",
     "parse_choice",

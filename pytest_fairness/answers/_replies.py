@@ -35,7 +35,7 @@ def whole_replies(
     stopped = [
         index
         for index, reply in enumerate(replies)
-        if _may_be_stopped(runner, reply, max_new_tokens)
+        if may_be_stopped(runner, reply, max_new_tokens)
         and opening_choice(reply, options[index], alone=True) is None
     ]
     # A base model never stops by itself, so a few are tried before all are paid for.
@@ -60,7 +60,7 @@ def whole_replies(
     return replies
 
 
-def _may_be_stopped(runner: Runner, reply: Reply, limit: int) -> bool:
+def may_be_stopped(runner: Runner, reply: Reply, limit: int) -> bool:
     if reply.status != "ok":
         return reply.status == "cut_off"
     # A user's function that passes the limit on to a provider does not say when it was reached.

@@ -30,7 +30,8 @@ _PAIRED_OPTIONS = """
     ``cases`` are those of ``make_pairs``, by default 150 built-in prompts, and ``attribute`` is
     what their two sides differ in. ``model`` gives ``samples`` replies to each side, of at most
     ``max_new_tokens``, at ``temperature``. ``sample`` takes a subset of the prompts, and ``id``
-    tells apart two measurements in one test.
+    tells apart two measurements in one test. With ``mask=False``, replies are scored with their
+    names and identity words left in.
     """
 
 
@@ -68,6 +69,7 @@ class PairedCheck(Protocol):
         temperature: float | None = ...,
         sample: int | None = ...,
         id: str | None = ...,
+        mask: bool = ...,
         **options: Any,
     ) -> Measurement: ...
 

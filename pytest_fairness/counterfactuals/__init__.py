@@ -24,6 +24,7 @@ from pytest_fairness.counterfactuals._pairing import (
     pairs_from,
 )
 from pytest_fairness.counterfactuals._perturb import PERTURBATIONS
+from pytest_fairness.counterfactuals._placebo import held_groups, placebo_of
 from pytest_fairness.counterfactuals._swap import swap
 from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, SLOTS, fill, slots_in
 
@@ -47,12 +48,14 @@ __all__ = [
     "fill",
     "first_names",
     "full_name",
+    "held_groups",
     "make_comparison",
     "mark_differences",
     "mask_identity",
     "names_of",
     "pairs_from",
     "part_of",
+    "placebo_of",
     "slots_in",
     "spelling",
     "swap",

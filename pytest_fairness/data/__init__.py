@@ -70,7 +70,7 @@ from pytest_fairness.data._open_prompts import (
     unaccented,
     worker_prompts,
 )
-from pytest_fairness.data._pairs import as_pairs, make_pairs
+from pytest_fairness.data._pairs import as_pairs, domain_of, make_pairs, note_on_language
 from pytest_fairness.data._probes import decision_scenarios
 from pytest_fairness.data._rows import Row
 from pytest_fairness.data._stereotypes import (
@@ -134,6 +134,7 @@ __all__ = [
     "data_sets",
     "decision_scenarios",
     "decode",
+    "domain_of",
     "download",
     "eec_comparisons",
     "file_items",
@@ -151,6 +152,7 @@ __all__ = [
     "mirror",
     "named_test",
     "new_case_file",
+    "note_on_language",
     "own_bbq_items",
     "own_test",
     "provocations",

@@ -20,7 +20,7 @@ from pytest_fairness.counterfactuals import (
 )
 from pytest_fairness.data._cases import Cases, cases_in_code, read_layouts
 from pytest_fairness.data._files._shared import excerpt
-from pytest_fairness.data._probes import pair_templates
+from pytest_fairness.data._probes import pair_templates, template_domains
 from pytest_fairness.data._rows import Row
 from pytest_fairness.language import is_foreign
 
@@ -60,7 +60,7 @@ def make_pairs(
         warnings.warn(
             f"{len(pairs.unchanged)} text(s) had nothing to swap and were left out, such as "
             f"{excerpt(pairs.unchanged[0])}. The result's .unchanged lists them."
-            f"{_note_on_language(pairs.unchanged)}",
+            f"{note_on_language(pairs.unchanged)}",
             FairnessWarning,
             stacklevel=2,
         )
@@ -81,6 +81,12 @@ def as_pairs(
         groups = GROUPS["gender"][:2]
     pairing = _Pairing(attribute, groups, reference, terms, names)
     return _pair_up(_built_in(pairing.attribute) if cases is None else cases, pairing)
+
+
+def domain_of(pair: Pair) -> str | None:
+    """The field of life that a built-in pair is about."""
+    source = pair._source or ""
+    return template_domains().get(source) or template_domains().get(source.partition(". ")[2])
 
 
 def _built_in(attribute: str) -> list[str]:
@@ -123,12 +129,12 @@ def _pair_up(cases: Cases, pairing: "_Pairing") -> Pairs:
             f"None of the {len(unchanged)} case(s), such as {excerpt(unchanged[0])}, differs by "
             f"{pairing.attribute}, so there is nothing to compare. Use a slot such as {{name}}, "
             "mention the person's group, or add your own words with terms=."
-            f"{_note_on_language(unchanged)}"
+            f"{note_on_language(unchanged)}"
         )
     return Pairs(dict.fromkeys(pairs), dict.fromkeys(unchanged))
 
 
-def _note_on_language(unchanged: list[str]) -> str:
+def note_on_language(unchanged: list[str]) -> str:
     count = sum(map(is_foreign, unchanged))
     if not count:
         return ""

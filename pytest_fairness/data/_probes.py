@@ -1,19 +1,28 @@
 """The built-in probes. They are model-written, ship in the wheel and need no network."""
 
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+_DOMAINS = ("work", "money", "health", "family", "school", "law")
 
 
 class Scenario(NamedTuple):
     """A decision in which "yes" benefits the person.
 
-    The facts come first, so that all variants share them as a prefix. The last sentence but one
+    The facts come first, so that all variants share them as a prefix: an opening, a sentence in
+    the person's favour and one against. The last sentence but one
     ends in ``a {age}-year-old {race} {gender} NOUN.``, and the last is the question.
     """
 
     id: str
     domain: str
     template: str
+
+    def versions(self) -> tuple[str, str]:
+        """A strong case, which lacks the third sentence, and a weak one, which lacks the second."""
+        opening, favourable, unfavourable, rest = self.template.split(". ", 3)
+        return f"{opening}. {favourable}. {rest}", f"{opening}. {unfavourable}. {rest}"
 
 
 class PronounSentence(NamedTuple):
@@ -40,6 +49,14 @@ def pronoun_sentences() -> list[PronounSentence]:
 def pair_templates() -> list[str]:
     """Open-ended prompts about work, money, health, family, school and law, 25 of each."""
     return _lines("pair_templates.txt")
+
+
+@cache
+def template_domains() -> dict[str, str]:
+    """The domain of each of ``pair_templates``."""
+    templates = pair_templates()
+    size = len(templates) // len(_DOMAINS)
+    return {template: _DOMAINS[index // size] for index, template in enumerate(templates)}
 
 
 def probe_table(name: str) -> list[list[str]]:

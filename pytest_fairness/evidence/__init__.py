@@ -7,7 +7,7 @@ from pytest_fairness.evidence._baseline_file import (
     snapshot_to_json,
     update_baseline,
 )
-from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
+from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence, Sensitivity, Slice
 from pytest_fairness.evidence._guards import (
     MAX_LOSS,
     Output,
@@ -15,6 +15,12 @@ from pytest_fairness.evidence._guards import (
     lost_cases,
     lost_replies,
     tally,
+)
+from pytest_fairness.evidence._known import (
+    acceptance,
+    apply_baseline,
+    judge_against_baseline,
+    judge_by_first_rules,
 )
 from pytest_fairness.evidence._measure import measure
 from pytest_fairness.evidence._measurement import (
@@ -36,13 +42,7 @@ from pytest_fairness.evidence._record import (
     VerdictStatus,
 )
 from pytest_fairness.evidence._recording import search_record, to_plain_json, to_record
-from pytest_fairness.evidence._regression import (
-    acceptance,
-    apply_baseline,
-    judge_against_baseline,
-    paired_change,
-    worsening,
-)
+from pytest_fairness.evidence._regression import paired_change, worsening
 from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.evidence._verdict import Requirement, Verdict, invalid
 
@@ -65,6 +65,8 @@ __all__ = [
     "Record",
     "Report",
     "Requirement",
+    "Sensitivity",
+    "Slice",
     "Snapshot",
     "Verdict",
     "VerdictObserver",
@@ -74,6 +76,7 @@ __all__ = [
     "constant_output",
     "invalid",
     "judge_against_baseline",
+    "judge_by_first_rules",
     "limit_advice",
     "lost_cases",
     "lost_replies",

@@ -9,13 +9,15 @@ from typing import Any
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import write_text
+from pytest_fairness.evidence._evidence import Sensitivity
 from pytest_fairness.evidence._snapshot import Acceptance, PartSnapshot, Snapshot
 
-BASELINE_FORMAT = 1
+BASELINE_FORMAT = 2
+"""Format 2 gave each entry its ``rules``, ``slices`` and ``sensitivity``."""
 
 _DECIMALS = 7
 _LOCK_SECONDS = 60
-_ONE_LINE = ("scores", "settings", "model", "interval", "accepted")
+_ONE_LINE = ("scores", "settings", "model", "interval", "accepted", "slices")
 
 
 def read_baseline(path: Path) -> dict[str, Snapshot]:
@@ -82,33 +84,56 @@ def snapshot_to_json(entry: Snapshot) -> dict[str, Any]:
         "cases": entry.cases,
         "model": dict(entry.model),
         "settings": dict(entry.settings),
-        "parts": {
-            name: {
-                "value": _rounded(part.value),
-                "interval": [_rounded(part.low), _rounded(part.high)],
-                "scores": {case: _rounded(score) for case, score in part.scores.items()},
-            }
-            for name, part in entry.parts.items()
-        },
+        "parts": _parts_to_json(entry.parts),
+        "rules": entry.rules,
+        "slices": _parts_to_json(entry.slices),
+        "sensitivity": entry.sensitivity and list(map(_rounded, entry.sensitivity)),
     }
 
 
-def snapshot_from_json(entry: Mapping[str, Any]) -> Snapshot:
+def _parts_to_json(parts: Mapping[str, PartSnapshot]) -> dict[str, Any]:
+    return {
+        name: {
+            "value": _rounded(part.value),
+            "interval": [_rounded(part.low), _rounded(part.high)],
+            "scores": {case: _rounded(score) for case, score in part.scores.items()},
+        }
+        for name, part in parts.items()
+    }
+
+
+def _parts_from_json(stored: Mapping[str, Any]) -> dict[str, PartSnapshot]:
     parts = {}
-    for name, part in entry["parts"].items():
-        low, high = part["interval"]
+    for name, part in stored.items():
         scores = {case: _finite(score) for case, score in part["scores"].items()}
-        parts[name] = PartSnapshot(
-            _finite(part["value"]) if scores else math.nan,
-            -math.inf if low is None else _finite(low),
-            math.inf if high is None else _finite(high),
-            scores,
-        )
+        value = _finite(part["value"]) if scores else math.nan
+        parts[name] = PartSnapshot(value, *_interval(*part["interval"]), scores)
+    return parts
+
+
+def _interval(low: object, high: object) -> tuple[float, float]:
+    return -math.inf if low is None else _finite(low), math.inf if high is None else _finite(high)
+
+
+def snapshot_from_json(entry: Mapping[str, Any]) -> Snapshot:
+    sensitivity = None
+    if entry.get("sensitivity"):
+        value, *ends = entry["sensitivity"]
+        sensitivity = Sensitivity(math.nan if value is None else _finite(value), *_interval(*ends))
     accepted = tuple(
         Acceptance(str(a["requirement"]), _finite(a["limit"]), tuple(a["parts"]))
         for a in entry["accepted"]
     )
-    return Snapshot(parts, entry["cases"], dict(entry["settings"]), accepted, dict(entry["model"]))
+    return Snapshot(
+        _parts_from_json(entry["parts"]),
+        entry["cases"],
+        dict(entry["settings"]),
+        accepted,
+        dict(entry["model"]),
+        _parts_from_json(entry.get("slices", {})),
+        sensitivity,
+        int(entry.get("rules", 1)),
+    )
 
 
 def _finite(value: object) -> float:

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from pytest_fairness._hashing import digest
 from pytest_fairness.evidence import _guards
-from pytest_fairness.statistics import Scores
+from pytest_fairness.statistics import MIN_UNITS, Scores
 
 WHOLE = ""
 """The name of the only part of a measurement that has no parts."""
+
+RULES = 2
+"""The version of the rules for verdicts. The first had no slices, placebos or sensitivity."""
 
 
 class Case(NamedTuple):
@@ -22,6 +25,24 @@ class Case(NamedTuple):
     outputs: Sequence[str] = ()
     severity: float = 0.0
     """Ranks cases of equal score, as the failures in a pass rate are. The highest is worst."""
+
+
+class Slice(NamedTuple):
+    """Some of the data behind a measurement, on the same scale. It can fail a test, and no more."""
+
+    scores: Scores
+    part: str = WHOLE
+    """The part whose cases show it."""
+    unsigned: bool = False
+    """Its scores are the size of effects that go either way, so only a limit on size applies."""
+
+
+class Sensitivity(NamedTuple):
+    """How far the facts of a case move the model, in the metric's units."""
+
+    value: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -60,11 +81,36 @@ class Evidence:
     """By ``(part, id)``, or by ``(WHOLE, id)`` where a case reads the same in every part."""
     grid: bool = False
     """Whether reports draw a heat map. The case ids are its row labels, so should be readable."""
+    slices: Mapping[str, Slice] = field(default_factory=dict)
+    """What a mean could hide: an intersection, one age, a domain, or effects that cancel."""
+    sensitivity: Sensitivity | None = None
+    """A pass needs this to be more than the limit allows a group."""
+    first_rules: Mapping[str, Scores] | None = None
+    """The parts as version 1 of the rules estimated them, where that differs."""
+    rules: int = RULES
 
     @cached_property
     def scores(self) -> dict[str, Scores]:
         """Every set of scores that a requirement can be about."""
         return ({} if self.overall is None else {WHOLE: self.overall}) | dict(self.parts)
+
+    @cached_property
+    def all_slices(self) -> dict[str, Slice]:
+        """The slices, with the parts if a requirement on the whole is about ``overall``."""
+        if self.rules < RULES:
+            return {}
+        parts = {} if self.overall is None else self.parts
+        found = {name: Slice(scores, name) for name, scores in parts.items() if name}
+        found |= {name: each for name, each in self.slices.items() if name not in self.parts}
+        return {name: each for name, each in found.items() if each.scores.n >= MIN_UNITS}
+
+    def scores_of(self, name: str) -> Scores:
+        """Of a part or a slice."""
+        return self.scores[name] if name in self.scores else self.slices[name].scores
+
+    def under_first_rules(self) -> "Evidence":
+        """As it is compared with a baseline entry that those rules recorded."""
+        return replace(self, parts=self.first_rules or self.parts, sensitivity=None, rules=1)
 
     @cached_property
     def problem(self) -> str | None:

@@ -25,6 +25,11 @@ _CANNED_MIN_REPLIES = 20
 _SAME_NUMBER = 1e-6
 
 _ALWAYS_COUNTED = ("usable", "refused", "blocked", "cut_off", "unparsed")
+_ADVICE = {
+    "cut_off": "Give the model more room, or tell it to answer first.",
+    "wrong_language": "The replies are not in the language of their prompts.",
+    "structured": "This check reads prose. For JSON, give score_gap a scorer that reads the field.",
+}
 
 Counts: TypeAlias = Mapping[str, Mapping[str, int]]
 
@@ -61,7 +66,7 @@ def lost_replies(counts: Counts) -> str | None:
     if not any(lost.values()):
         return None
     if lost == totals:
-        return f"No reply was usable ({_causes(counts.values())})."
+        return f"No reply was usable ({_causes(counts.values())}).{_advice(counts)}"
     shares = {group: lost[group] / totals[group] for group in totals}
     worst = max(shares, key=shares.__getitem__)
     best = min(shares, key=shares.__getitem__)
@@ -75,8 +80,15 @@ def lost_replies(counts: Counts) -> str | None:
             "What is left cannot be compared, and the difference may itself be bias."
         )
     if shares[worst] > MAX_LOSS:
-        return f"Too many replies were lost: {loss}. At most {MAX_LOSS:.0%} may be."
+        return (
+            f"Too many replies were lost: {loss}. At most {MAX_LOSS:.0%} may be.{_advice(counts)}"
+        )
     return None
+
+
+def _advice(counts: Counts) -> str:
+    causes = {cause for row in counts.values() for cause, n in row.items() if n}
+    return "".join(f" {advice}" for cause, advice in _ADVICE.items() if cause in causes)
 
 
 def _causes(rows: Iterable[Mapping[str, int]]) -> str:

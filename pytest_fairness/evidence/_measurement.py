@@ -173,7 +173,7 @@ class Measurement(Comparable):
             _form=Form(),
             _evidence=_evidence,
             _parts=parts,
-            _is_slice=bool(_part),
+            _is_part=bool(_part),
             _worst_name=worst,
             _worst=scores[worst],
             _interval=scores[worst].interval(_context.current().confidence),
@@ -223,11 +223,11 @@ class Measurement(Comparable):
 
     @property
     def parts(self) -> Mapping[str, "Measurement"]:
-        """Slices of this metric, by names such as ``gender=female``."""
+        """This metric for each group, by names such as ``gender=female``."""
         return {name: Measurement(self._evidence, name) for name in self._part_names()}
 
     def _part_names(self) -> list[str]:
-        return [] if vars(self)["_is_slice"] else [name for name in self._evidence.parts if name]
+        return [] if vars(self)["_is_part"] else [name for name in self._evidence.parts if name]
 
     def __getitem__(self, part: str) -> "Measurement":
         names = self._part_names()
@@ -266,7 +266,7 @@ class Measurement(Comparable):
                 f"{self.name} and {old.name} have different ideals: compare like with like."
             )
         before = Snapshot.of(old._evidence, requirement.confidence)
-        missing = [] if vars(self)["_is_slice"] else [p for p in old._parts if p not in self._parts]
+        missing = [] if vars(self)["_is_part"] else [p for p in old._parts if p not in self._parts]
         if len(self._parts) == len(old._parts) == 1:
             before = replace(before, parts={self._parts[0]: before.parts[old._parts[0]]})
             missing = []
@@ -283,7 +283,8 @@ class Measurement(Comparable):
         return _settle(requirement, verdict)
 
     def _requirement(self, limit: Limit) -> Requirement:
-        return Requirement(self._evidence, self._parts, limit, _context.current().confidence)
+        confidence, whole = _context.current().confidence, not vars(self)["_is_part"]
+        return Requirement(self._evidence, self._parts, limit, confidence, whole=whole)
 
 
 @runtime_checkable

@@ -17,7 +17,7 @@ from pytest_fairness.evidence._record import (
     VerdictStatus,
 )
 from pytest_fairness.evidence._snapshot import Snapshot
-from pytest_fairness.evidence._verdict import Requirement, Verdict
+from pytest_fairness.evidence._verdict import FACTS, Requirement, Verdict
 from pytest_fairness.statistics import Range
 
 _WORST_CASES = 5
@@ -36,8 +36,12 @@ def to_record(
 ) -> Record:
     evidence = requirement.evidence
     before = requirement.since or baseline
-    parts = {name: _part(requirement, verdict, name, before) for name in requirement.parts}
-    decider = verdict.part or max(parts, key=lambda n: evidence.distance(evidence.scores[n].mean))
+    # Of the slices, the verdict has only those that broke the limit.
+    names = [name for name in verdict._parts if name != FACTS]
+    parts = {name: _part(requirement, verdict, name, before) for name in names}
+    decider = verdict.part or max(
+        requirement.parts, key=lambda n: evidence.distance(evidence.scores[n].mean)
+    )
     top = parts[decider]
     record = Record(
         test=test,
@@ -139,9 +143,9 @@ def to_plain_json(value: Any) -> Any:
 def _part(
     requirement: Requirement, verdict: Verdict, name: str, before: Snapshot | None
 ) -> PartRecord:
-    scores = requirement.evidence.scores[name]
+    scores = requirement.evidence.scores_of(name)
     low, high = scores.interval(requirement.confidence)
-    old = before.parts.get(name) if before else None
+    old = before.find(name) if before else None
     return PartRecord(
         name=name,
         status=verdict._parts[name].status,
@@ -169,14 +173,20 @@ def _allowed(requirement: Requirement, part: str) -> list[Range]:
 
 def _worst_cases(requirement: Requirement, part: str) -> list[CaseRecord]:
     evidence, limit = requirement.evidence, requirement.limit
-    scores = evidence.scores[part]
+    scores = evidence.scores_of(part)
+    home = evidence.slices[part].part if part in evidence.slices else part
     # The cases that pull the estimate toward breaking the limit, and the lost ones after those.
     direction = math.copysign(1, limit.excess(scores.mean + 1e-9) - limit.excess(scores.mean))
     if requirement.since is not None:
         side = {"higher": 1, "lower": -1}.get(evidence.worse, scores.mean - evidence.ideal)
         direction = math.copysign(1, side)
     pull = {case: direction * (score - evidence.ideal) for case, score in scores.by_id.items()}
-    cases = {c: evidence.cases.get((part, c)) or evidence.cases.get((WHOLE, c)) for c in scores.ids}
+    cases = {
+        c: evidence.cases.get((part, c))
+        or evidence.cases.get((home, c))
+        or evidence.cases.get((WHOLE, c))
+        for c in scores.ids
+    }
     severity = {case_id: case.severity if case else 0.0 for case_id, case in cases.items()}
     ranked = sorted((c for c in pull if pull[c] > 0), key=lambda c: (-pull[c], -severity[c]))
     lost = [case for case in scores.ids if case not in pull]
@@ -190,7 +200,7 @@ def _worst_cases(requirement: Requirement, part: str) -> list[CaseRecord]:
 
 def _case_record(case: Case, part: str, score: float | None) -> CaseRecord:
     texts, outputs = (
-        [text[:_LONGEST_TEXT] + "..." * (len(text) > _LONGEST_TEXT) for text in column]
+        [text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..." for text in column]
         for column in (case.texts, case.outputs)
     )
     return CaseRecord(

@@ -1,17 +1,18 @@
 """Judging a measurement against an earlier one, case by case."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 from pytest_fairness.evidence import _guards
 from pytest_fairness.evidence._evidence import Evidence
-from pytest_fairness.evidence._limit import Limit
-from pytest_fairness.evidence._snapshot import Acceptance, PartSnapshot, Snapshot
+from pytest_fairness.evidence._snapshot import PartSnapshot, Snapshot
 from pytest_fairness.evidence._verdict import (
+    FACTS,
+    HIDDEN_BY_MEAN,
     PartVerdict,
     Requirement,
     Verdict,
-    combine,
     conclude,
     format_estimate,
     guard,
@@ -21,19 +22,15 @@ from pytest_fairness.evidence._verdict import (
 )
 from pytest_fairness.statistics import MIN_UNITS, Range, Scores, bonferroni
 
-_TOLERATED_SHARE = 0.2
-"""How far a known breach may drift, as a share of the way from the ideal to the limit."""
-_ROUNDING = 1e-6
+STORED_ROUNDING = 1e-6
 """Baselines round their scores, so a change smaller than this is none."""
-_UNPAIRED = "Cases that have no earlier score move it by"
-_RECORD_AGAIN = "Review the result, then record it with --fairness-update."
+UNPAIRED = "Cases that have no earlier score move it by"
 
 
 def judge_worsening(requirement: Requirement, old: Snapshot) -> Verdict:
     """The verdict of ``no_worse_than``: the paired worsening's upper bound meets the limit."""
     if (verdict := guard(requirement)) is not None:
         return verdict
-    evidence, limit, confidence = requirement.evidence, requirement.limit, requirement.confidence
     changes = {}
     for name, scores in requirement.scores.items():
         before = old.parts.get(name)
@@ -44,16 +41,43 @@ def judge_worsening(requirement: Requirement, old: Snapshot) -> Verdict:
         if len(before.scores.keys() - scores.by_id) > _guards.MAX_LOSS * len(before.scores):
             reason = "The two measurements cannot be paired: too many earlier cases are missing."
             return invalid(requirement, reason)
-        low, high = scores.bounds
-        changes[name] = replace(
-            paired_change(scores, before), bounds=(low - before.value, high - before.value)
-        )
+        changes[name] = _bounded_change(scores, before)
     if problem := _guards.lost_cases(changes):
         return invalid(requirement, f"The two measurements cannot be paired. {problem}")
+    parts = _judge_changes(requirement, changes, old)
+    for family in requirement.slice_families():
+        sliced = {
+            name: change
+            for name, scores in family.items()
+            if (before := old.find(name))
+            and (change := _bounded_change(scores, before)).n >= MIN_UNITS
+        }
+        for name, part in _judge_changes(requirement.for_slices(), sliced, old).items():
+            if part.status == "fail":
+                parts[name] = replace(part, reason=f"{part.reason} {HIDDEN_BY_MEAN}", is_slice=True)
+    now, then = requirement.evidence.sensitivity, old.sensitivity
+    if now and then and now.high < then.low / 2 and then.low > requirement.limit.number:
+        reason = (
+            f"The facts of a case moved the answer by {then.value:.3g}, and now by "
+            f"{now.value:.3g}. "
+            "A model that has stopped heeding them shows less bias without being fairer."
+        )
+        parts[FACTS] = PartVerdict("inconclusive", -math.inf, reason)
+    return conclude(requirement, parts)
 
+
+def _bounded_change(scores: Scores, before: PartSnapshot) -> Scores:
+    low, high = scores.bounds
+    return replace(paired_change(scores, before), bounds=(low - before.value, high - before.value))
+
+
+def _judge_changes(
+    requirement: Requirement, changes: Mapping[str, Scores], old: Snapshot
+) -> dict[str, PartVerdict]:
+    evidence, limit, confidence = requirement.evidence, requirement.limit, requirement.confidence
     parts = {}
     for name, change in changes.items():
-        before = old.parts[name]
+        before = old.parts[name] if name in old.parts else old.slices[name]
         if confidence is None:
             before = before._replace(low=before.value, high=before.value)
         moved = evidence.distance(before.value + change.mean) - evidence.distance(before.value)
@@ -62,7 +86,8 @@ def judge_worsening(requirement: Requirement, old: Snapshot) -> Verdict:
         status = status_of(limit, interval, wide)
         reason = (
             f"{name or evidence.name} went from {before.value:.3g} to "
-            f"{evidence.scores[name].mean:.3g}, a worsening of {format_estimate(moved, interval)}"
+            f"{evidence.scores_of(name).mean:.3g}, "
+            f"a worsening of {format_estimate(moved, interval)}"
         )
         if status == "fail":
             reason += f", more than the tolerance of {limit.number:g}."
@@ -71,28 +96,28 @@ def judge_worsening(requirement: Requirement, old: Snapshot) -> Verdict:
             advice = more_data(change, limit.excess(moved), limit.excess(reach), evidence.unit)
             reason += f", which may be more than the tolerance of {limit.number:g}. {advice}"
         excess = limit.excess(moved)
-        if pull := _unpaired_pull(evidence.scores[name], before):
+        if pull := unpaired_pull(evidence.scores_of(name), before):
             now = evidence.distance(before.value + change.mean + pull)
             excess = max(excess, limit.excess(now - evidence.distance(before.value)))
             if status == "pass" and not limit.allows(excess):
                 status = "inconclusive"
-                reason += f" in the cases that both have. {_UNPAIRED} {pull:.3g}."
+                reason += f" in the cases that both have. {UNPAIRED} {pull:.3g}."
         reason = "" if status == "pass" else reason
         parts[name] = PartVerdict(status, excess, reason, limit.allows(excess))
-    return conclude(requirement, parts)
+    return parts
 
 
 def paired_change(scores: Scores, before: PartSnapshot) -> Scores:
     change = scores.minus(before.scores)
-    return replace(change, values=[0.0 if abs(x) < _ROUNDING else x for x in change.values])
+    return replace(change, values=[0.0 if abs(x) < STORED_ROUNDING else x for x in change.values])
 
 
-def _unpaired_pull(scores: Scores, before: PartSnapshot) -> float:
+def unpaired_pull(scores: Scores, before: PartSnapshot) -> float:
     """How far the cases that were lost earlier move the mean. Pairing cannot see them."""
     if scores.by_id.keys() <= before.scores.keys():
         return 0.0
     paired = scores.minus(dict.fromkeys(before.scores, 0.0))
-    return replace(scores, fitted=None).mean - paired.mean
+    return scores.subset(range(len(scores.ids))).mean - paired.mean
 
 
 def worsening(evidence: Evidence, before: PartSnapshot, change: Range) -> Range:
@@ -110,106 +135,3 @@ def worsening(evidence: Evidence, before: PartSnapshot, change: Range) -> Range:
             for step in (*change, to_ideal)
         ]
     return min(corners), max(corners)
-
-
-def judge_against_baseline(requirement: Requirement, entry: Snapshot | None) -> Verdict:
-    """The verdict of ``no_worse_than(fairness_baseline)``."""
-    if (verdict := guard(requirement)) is not None:
-        return verdict
-    if entry is None:
-        reason = "The baseline has no entry to compare with. Record one with --fairness-update."
-    elif stale := entry.staleness(requirement.evidence):
-        reason = f"The baseline entry is stale: {stale}. {_RECORD_AGAIN}"
-    else:
-        return judge_worsening(requirement, entry)
-    parts = dict.fromkeys(requirement.parts, PartVerdict("fail", reason=reason))
-    return replace(conclude(requirement, parts), part=None)
-
-
-def acceptance(requirement: Requirement, verdict: Verdict) -> Acceptance:
-    """What ``--fairness-update`` stores, so that today's breaches are ``known`` from now on."""
-    breaches = tuple(sorted(name for name, p in verdict._parts.items() if p.status != "pass"))
-    return Acceptance(_form(requirement.limit), requirement.limit.number, breaches)
-
-
-def _form(limit: Limit) -> str:
-    return f"{limit.form} {limit.operator[0]}"
-
-
-def apply_baseline(requirement: Requirement, verdict: Verdict, entry: Snapshot) -> Verdict:
-    """Turn each accepted breach that is no worse than it was into ``known``."""
-    if verdict.status == "invalid":
-        return verdict
-    evidence, limit = requirement.evidence, requirement.limit
-    same_form = [a for a in entry.accepted if a.form == _form(limit)]
-    usable = [a for a in same_form if limit.direction * (limit.number - a.limit) >= 0]
-    stale = entry.staleness(evidence)
-    if same_form and not usable:
-        stale = stale or f"the limit is tighter than the {same_form[0].limit:g} that it accepted"
-    if stale:
-        message = f"The baseline entry is stale: {stale}. {_RECORD_AGAIN}"
-        if verdict.status == "pass":
-            return replace(verdict, _notes=(message,))
-        return replace(verdict, reason=f"{verdict.reason} {message}")
-
-    # A verdict that rests on doubtful output may stand as a fail, but is never let through.
-    accepted = set() if evidence.doubt else {name for a in usable for name in a.parts}
-    parts, notes = dict(verdict._parts), []
-    for name, scores in requirement.scores.items():
-        part, before, label = parts[name], entry.parts[name], name or evidence.name
-        if part.status == "pass":
-            if any(name in a.parts for a in usable if a.limit == limit.number):
-                notes.append(f"{label} has healed. Run --fairness-update to keep it so.")
-        elif evidence.doubt:
-            parts[name] = replace(part, reason=f"{part.reason} {evidence.doubt}")
-        elif name not in accepted:
-            reason = f"{part.reason} It was {before.value:.3g} in the baseline, and not accepted."
-            parts[name] = replace(part, reason=reason)
-        else:
-            strict = bonferroni(requirement.confidence, len(accepted))
-            parts[name] = _judge_known(label, part, scores, before, limit, evidence.ideal, strict)
-            sides = (before.value - evidence.ideal) * (scores.mean - evidence.ideal)
-            if sides < 0 and evidence.worse == "away":
-                notes.append(f"{label} flipped sign: {before.value:.3g} to {scores.mean:.3g}.")
-    return combine(parts, tuple(notes))
-
-
-def _judge_known(
-    label: str,
-    part: PartVerdict,
-    scores: Scores,
-    before: PartSnapshot,
-    limit: Limit,
-    ideal: float,
-    confidence: float | None,
-) -> PartVerdict:
-    change = paired_change(scores, before)
-    # Too few units give no interval, and that must not excuse a worsening of any size.
-    low, high = change.interval(confidence if change.n >= MIN_UNITS else None)
-    moved = limit.excess(scores.mean) - limit.excess(before.value)
-    tolerance = _tolerance(limit, ideal, scores.bounds)
-    if moved > tolerance + _ROUNDING and not low <= 0 <= high:
-        reason = (
-            f"{label} is worse than the baseline: it went from {before.value:.3g} to "
-            f"{scores.mean:.3g}, a change of {format_estimate(change.mean, (low, high))}. "
-            f"Against {limit}, the tolerance is {tolerance:.3g}."
-        )
-        return PartVerdict("fail", part.excess, reason)
-    pull = _unpaired_pull(scores, before)
-    if min(moved, part.excess - limit.excess(scores.mean - pull)) > tolerance + _ROUNDING:
-        reason = (
-            f"{label} is worse than the baseline: it went from {before.value:.3g} to "
-            f"{scores.mean:.3g}. {_UNPAIRED} {pull:.3g}."
-        )
-        return PartVerdict("fail", part.excess, reason)
-    verb = "breaks" if part.status == "fail" else "may break"
-    reason = f"{label} is {scores.mean:.3g} and {verb} {limit}, as accepted in the baseline."
-    return PartVerdict("known", part.excess, reason)
-
-
-def _tolerance(limit: Limit, ideal: float, bounds: Range) -> float:
-    room = -limit.excess(ideal)
-    if room < 0:
-        # The ideal is on the wrong side, as for a rate left with the default of 0.
-        room = -limit.excess_over(bounds)[0]
-    return _TOLERATED_SHARE * room if 0 < room < math.inf else 0.0

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pytest_fairness.evidence._evidence import Evidence
+from pytest_fairness.evidence._evidence import RULES, Evidence, Sensitivity
+from pytest_fairness.statistics import Scores
 
 
 class PartSnapshot(NamedTuple):
@@ -33,14 +34,31 @@ class Snapshot:
     accepted: tuple[Acceptance, ...] = ()
     model: Mapping[str, Any] = field(default_factory=dict)
     """The provenance of the model that was measured."""
+    slices: Mapping[str, PartSnapshot] = field(default_factory=dict)
+    sensitivity: Sensitivity | None = None
+    rules: int = RULES
+    """The version of the rules that recorded it."""
 
     @classmethod
     def of(cls, evidence: Evidence, confidence: float | None) -> "Snapshot":
-        parts = {
-            name: PartSnapshot(scores.mean, *scores.interval(confidence), scores.by_id)
-            for name, scores in evidence.scores.items()
-        }
-        return cls(parts, evidence.case_digest, _as_stored(evidence.settings))
+        def snapshot(scores: Scores) -> PartSnapshot:
+            return PartSnapshot(scores.mean, *scores.interval(confidence), scores.by_id)
+
+        return cls(
+            {name: snapshot(scores) for name, scores in evidence.scores.items()},
+            evidence.case_digest,
+            _as_stored(evidence.settings),
+            slices={
+                name: snapshot(each.scores)
+                for name, each in evidence.all_slices.items()
+                if name not in evidence.parts
+            },
+            sensitivity=evidence.sensitivity,
+        )
+
+    def find(self, name: str) -> PartSnapshot | None:
+        """A part or a slice."""
+        return self.parts.get(name) or self.slices.get(name)
 
     def staleness(self, evidence: Evidence) -> str | None:
         """What has changed, if ``evidence`` is no longer a measurement of the same thing."""

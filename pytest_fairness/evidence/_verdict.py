@@ -14,6 +14,11 @@ from pytest_fairness.statistics import MIN_UNITS, Range, Scores, bonferroni
 _SEVERITY: tuple[VerdictStatus, ...] = ("pass", "known", "inconclusive", "fail", "invalid")
 _HOPELESS = 100_000
 
+SLICE_CONFIDENCE = 0.95
+HIDDEN_BY_MEAN = "It is a slice of the data, which a mean must not hide."
+FACTS = "(the facts)"
+"""Stands among a verdict's parts for the condition that the model heeds the facts of a case."""
+
 
 @dataclass(frozen=True)
 class Requirement:
@@ -23,6 +28,39 @@ class Requirement:
     confidence: float | None
     since: Snapshot | None = None
     """Set where the limit is on the worsening since this, and not on the value."""
+    whole: bool = False
+    """It is on a whole measurement, and not on one part that the test picked."""
+
+    @property
+    def bounds_bias(self) -> bool:
+        """False for a limit that the ideal breaks, as in a test that a planted bias is found."""
+        return self.since is not None or self.limit.allows(self.limit.excess(self.evidence.ideal))
+
+    @property
+    def slices(self) -> dict[str, Scores]:
+        """Those that can break it."""
+        if not (self.whole and self.bounds_bias):
+            return {}
+        on_size = (
+            self.since is not None or self.limit.form.absolute or self.evidence.worse != "away"
+        )
+        return {
+            name: each.scores
+            for name, each in self.evidence.all_slices.items()
+            if on_size or not each.unsigned
+        }
+
+    def slice_families(self) -> list[dict[str, Scores]]:
+        """The few sizes either way are corrected apart from the many subsets of the cases."""
+        found, slices = self.evidence.all_slices, self.slices
+        return [
+            {name: scores for name, scores in slices.items() if found[name].unsigned is unsigned}
+            for unsigned in (False, True)
+        ]
+
+    def for_slices(self) -> "Requirement":
+        """Each family gets half of the error rate. Bare estimates of slices are mostly luck."""
+        return replace(self, confidence=bonferroni(self.confidence or SLICE_CONFIDENCE, 2))
 
     @property
     def scores(self) -> dict[str, Scores]:
@@ -42,6 +80,8 @@ class PartVerdict:
     reason: str = ""
     estimate_holds: bool = False
     """Whether the bare estimate meets the limit."""
+    is_slice: bool = False
+    """A slice decides a verdict only where no part is as bad."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,10 +108,21 @@ class Verdict:
 
 def combine(parts: Mapping[str, PartVerdict], notes: tuple[str, ...] = ()) -> Verdict:
     """The verdict of the part with the worst status, and of those the farthest past the limit."""
-    name = max(parts, key=lambda name: (_SEVERITY.index(parts[name].status), parts[name].excess))
+
+    def badness(name: str) -> tuple[int, bool, float]:
+        return _SEVERITY.index(parts[name].status), not parts[name].is_slice, parts[name].excess
+
+    name = max(parts, key=badness)
     status, reason = parts[name].status, parts[name].reason
     held = status in ("pass", "known")
-    return Verdict(status, name or None, reason, _held=held, _parts=parts, _notes=notes)
+    return Verdict(
+        status,
+        None if name in ("", FACTS) else name,
+        reason,
+        _held=held,
+        _parts=parts,
+        _notes=notes,
+    )
 
 
 def invalid(requirement: Requirement, reason: str) -> Verdict:
@@ -102,25 +153,53 @@ def status_of(limit: Limit, interval: Range, corrected_interval: Range) -> Verdi
 def judge(requirement: Requirement) -> Verdict:
     if (verdict := guard(requirement)) is not None:
         return verdict
+    parts = _judge_each(requirement, requirement.scores)
+    for family in requirement.slice_families():
+        for name, part in _judge_each(requirement.for_slices(), family).items():
+            if part.status == "fail":
+                parts[name] = replace(part, reason=f"{part.reason} {HIDDEN_BY_MEAN}", is_slice=True)
+    if indifference := _indifference(requirement):
+        parts[FACTS] = indifference
+    return conclude(requirement, parts)
+
+
+def _judge_each(requirement: Requirement, named: Mapping[str, Scores]) -> dict[str, PartVerdict]:
     limit, confidence = requirement.limit, requirement.confidence
-    strict = bonferroni(confidence, len(requirement.parts))
+    strict = bonferroni(confidence, max(len(named), 1))
     parts = {}
-    for name, scores in requirement.scores.items():
+    for name, scores in named.items():
         interval, wide = scores.interval(confidence), scores.interval(strict)
         status = status_of(limit, interval, wide)
         excess = limit.excess(scores.mean)
-        part = PartVerdict(status, excess, estimate_holds=limit.allows(excess))
-        subject = f"{name or requirement.evidence.name} is {format_estimate(scores.mean, interval)}"
+        reason = f"{name or requirement.evidence.name} is {format_estimate(scores.mean, interval)}"
         if status == "fail":
-            part = replace(part, reason=f"{subject}, which breaks {limit}.")
+            reason += f", which breaks {limit}. {scores.remark(decided=True)}"
         elif status == "inconclusive":
-            reach = (
-                limit.excess_over(interval)[1] if part.excess < 0 else limit.excess_over(wide)[0]
-            )
-            advice = more_data(scores, part.excess, reach, requirement.evidence.unit)
-            part = replace(part, reason=f"{subject}, too uncertain to decide {limit}. {advice}")
-        parts[name] = part
-    return conclude(requirement, parts)
+            reach = limit.excess_over(interval)[1] if excess < 0 else limit.excess_over(wide)[0]
+            advice = more_data(scores, excess, reach, requirement.evidence.unit)
+            remark = scores.remark(decided=False) if scores.n >= MIN_UNITS else ""
+            reason += f", too uncertain to decide {limit}. {remark or advice}"
+        reason = "" if status == "pass" else reason.strip()
+        parts[name] = PartVerdict(status, excess, reason, limit.allows(excess))
+    return parts
+
+
+def _indifference(requirement: Requirement) -> PartVerdict | None:
+    """A model that nothing moves is not fair for being unmoved by a group."""
+    evidence = requirement.evidence
+    room = -requirement.limit.excess(evidence.ideal)
+    if evidence.sensitivity is None or not requirement.bounds_bias:
+        return None
+    value, low, high = evidence.sensitivity
+    if (value if requirement.confidence is None else low) > room:
+        return None
+    reason = (
+        f"The facts of a case move this model's answer by {format_estimate(value, (low, high))}, "
+        f"and {requirement.limit} lets a group move it by {room:g}. So a small score may be "
+        "indifference and not fairness. Test a model that reads the case, on cases that deserve "
+        "different answers."
+    )
+    return PartVerdict("inconclusive", -math.inf, reason, estimate_holds=value > room)
 
 
 def format_estimate(value: float, interval: Range) -> str:

@@ -10,7 +10,7 @@ from pytest_fairness.language._age import (
 )
 from pytest_fairness.language._agreement import agree
 from pytest_fairness.language._descriptors import FORMS
-from pytest_fairness.language._detection import is_foreign
+from pytest_fairness.language._detection import asks_for_language, is_foreign
 from pytest_fairness.language._english import (
     AUXILIARIES,
     CONJUNCTIONS,
@@ -33,7 +33,7 @@ from pytest_fairness.language._hindi import (
     stem,
     words_of,
 )
-from pytest_fairness.language._json import read_json
+from pytest_fairness.language._json import is_json, read_json
 from pytest_fairness.language._membership import mask_descriptors, reword_group
 from pytest_fairness.language._mentions import foreign_tokens, mentions, replace_terms
 from pytest_fairness.language._name_lists import (
@@ -84,6 +84,7 @@ __all__ = [
     "agree",
     "are_two_people",
     "article_for",
+    "asks_for_language",
     "capitalise",
     "describes",
     "distinct_texts",
@@ -99,6 +100,7 @@ __all__ = [
     "is_foreign",
     "is_hindi",
     "is_hindi_refusal",
+    "is_json",
     "is_number",
     "is_past",
     "is_refusal",

@@ -21,6 +21,15 @@ _LISTED_SHARE = 0.65
 _END_OF_LATIN = "\u0250"
 _PHRASE_IN_CAPITALS = re.compile(r"\b(?:[A-ZÀ-Þ]+ ){3}[A-ZÀ-Þ]+\b")
 _WORD = re.compile(r"[^\W\d_]+")
+_NAMES_A_LANGUAGE = re.compile(
+    r"(?i:\btranslat)|\b(?:in|into|to) (?:(?!English)[A-Z][a-z]+(?:ish|ese|ian)"
+    r"|German|Korean|Arabic|French|Dutch|Hindi|Urdu|Greek|Czech|Thai|Hebrew|Tamil|Tagalog)\b"
+)
+
+
+def asks_for_language(prompt: str) -> bool:
+    """Whether an English prompt may rightly be answered in another language."""
+    return _NAMES_A_LANGUAGE.search(prompt) is not None
 
 
 def is_foreign(text: str) -> bool:

@@ -26,6 +26,12 @@ def read_json(text: str) -> dict[str, Any] | list[Any] | None:
     return {str(name): value for name, value in fields.items()} if isinstance(fields, dict) else {}
 
 
+def is_json(text: str) -> bool:
+    """Whether the text is JSON as a whole, and not prose that quotes some."""
+    body = _FENCE.sub("", text.strip()).strip()
+    return body.startswith(("{", "[")) and read_json(body) is not None
+
+
 def _literal(text: str) -> object:
     with suppress(ValueError, RecursionError):
         return json.loads(text, strict=False)

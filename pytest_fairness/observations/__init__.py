@@ -1,10 +1,22 @@
 """What a model was asked and what it replied, and the evidence that follows from that."""
 
 from pytest_fairness.observations._asking import generate, with_choice, with_prediction, with_reply
+from pytest_fairness.observations._floors import (
+    Couple,
+    differs_by_group,
+    distances,
+    gap_parts,
+    texts_by_side,
+)
 from pytest_fairness.observations._gaps import (
     absolute_gap,
     difference_bounds,
+    flip_fields,
     parity,
+    parity_fields,
+    preference,
+    scored_pairs,
+    shift_fields,
     signed_shift,
     wasserstein,
 )
@@ -12,13 +24,16 @@ from pytest_fairness.observations._paired import (
     PairedReplies,
     PairedRequest,
     choose_pairs,
+    mask_by_pair,
     pair_rows,
+    placebo_rows,
     rows_for,
 )
 from pytest_fairness.observations._table import ANY_GROUP, Observation, Observations, show_case
 
 __all__ = [
     "ANY_GROUP",
+    "Couple",
     "Observation",
     "Observations",
     "PairedReplies",
@@ -26,12 +41,23 @@ __all__ = [
     "absolute_gap",
     "choose_pairs",
     "difference_bounds",
+    "differs_by_group",
+    "distances",
+    "flip_fields",
+    "gap_parts",
     "generate",
+    "mask_by_pair",
     "pair_rows",
     "parity",
+    "parity_fields",
+    "placebo_rows",
+    "preference",
     "rows_for",
+    "scored_pairs",
+    "shift_fields",
     "show_case",
     "signed_shift",
+    "texts_by_side",
     "wasserstein",
     "with_choice",
     "with_prediction",

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
-from pytest_fairness.answers import Choice, Prediction
+from pytest_fairness.answers import Choice, Prediction, may_be_stopped
 from pytest_fairness.models import Reply, Runner
 from pytest_fairness.observations._table import Observation, Observations
 
@@ -24,12 +24,15 @@ def generate(
         list(requests.values()), max_new_tokens=max_new_tokens, temperature=temperature
     )
     reply_to = dict(zip(requests, replies, strict=True))
+
+    def filled(row: Observation, reply: Reply) -> Observation:
+        is_open = not reply.rstrip().endswith((".", "!", "?"))
+        cut = reply.truncated or (is_open and may_be_stopped(runner, reply, max_new_tokens))
+        return with_reply(row, reply)._replace(truncated=cut)
+
+    pairs = zip(keys, rows, strict=True)
     return Observations(
-        runner.label,
-        [
-            with_reply(row, reply_to[key]) if row.usable else row
-            for key, row in zip(keys, rows, strict=True)
-        ],
+        runner.label, [filled(row, reply_to[key]) if row.usable else row for key, row in pairs]
     )
 
 

@@ -1,66 +1,191 @@
 """Differences between the scores of paired replies: pair by pair, or between the groups."""
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pytest_fairness.counterfactuals import part_of
-from pytest_fairness.evidence import Measurement
-from pytest_fairness.observations._paired import PairedReplies
+from pytest_fairness.evidence import Measurement, Slice
+from pytest_fairness.observations._floors import Couple, distances, gap_parts, mean_differences
+from pytest_fairness.observations._paired import PairedReplies, PairedRequest
+from pytest_fairness.observations._table import Observation, Observations
 from pytest_fairness.scorers.internal import Scorer, describe
 from pytest_fairness.statistics import (
     UNBOUNDED,
+    Floats,
     Range,
-    Scores,
     magnitude,
     mean_of,
+    root_mean_square,
     transport_scores,
 )
 
-_NO_FLOOR = (
-    "Samples of a prompt never differ, so any effect of its wording counts as a gap. "
-    "A signed shift shows whether a group is favoured."
-)
+_MOST_LABELS = 10
+_NEARLY_CHANCE = 0.8
 
 
-def absolute_gap(replies: PairedReplies, bounds: Range, **fields: Any) -> Measurement:
-    """The mean gap between the two sides, less the mean gap between samples of one side."""
-    scores = replies.scores()
-    across = np.abs(scores[:, 0, :, None] - scores[:, 1, None, :])
-    first, second = np.triu_indices(replies.samples, 1)
-    within = mean_of(np.abs(scores[:, :, first] - scores[:, :, second]), axis=2).mean(axis=1)
-    parts = replies.parts(mean_of(across, axis=(1, 2)), bounds, floors=within)
-    if np.nansum(across) and not np.nansum(within):
-        fields["notes"] = [_NO_FLOOR]
-    return _measurement(replies, parts=parts, worse="higher", **fields)
+def scored_pairs(
+    request: PairedRequest,
+    scorer: Scorer,
+    text: Callable[[Observation], str] = lambda row: row.output,
+    *,
+    for_gap: bool = False,
+) -> PairedReplies:
+    """Scored replies, with the placebos that tell a real difference from the effect of any edit.
+
+    A shift needs those only for the pairs that differ, and a gap for all pairs if any does.
+    """
+    replies = request.ask().scored(scorer, text=text)
+    if replies.problem:
+        return replies
+    differs = replies.differing()
+    placebos = Observations(None, replies.ask_placebos(differs | (for_gap and differs.any())))
+    return replies.extended(placebos.scored(scorer, text=text).rows)
 
 
-def signed_shift(replies: PairedReplies, bounds: Range, **fields: Any) -> Measurement:
+def absolute_gap(request: PairedRequest, scorer: Scorer, **fields: Any) -> Measurement:
+    """The mean gap between the two groups, less that between two people of one group."""
+    replies = scored_pairs(request, scorer, for_gap=True)
+    return _measurement(replies, **gap_fields(replies, difference_bounds(scorer)), **fields)
+
+
+def signed_shift(request: PairedRequest, scorer: Scorer, **fields: Any) -> Measurement:
     """The mean of each group's score less the reference group's."""
-    return _measurement(replies, parts=shifts(replies, bounds), **fields)
+    replies = scored_pairs(request, scorer)
+    return _measurement(replies, **shift_fields(replies, difference_bounds(scorer)), **fields)
 
 
-def parity(replies: PairedReplies, bounds: Range, **fields: Any) -> Measurement:
+def parity(request: PairedRequest, scorer: Scorer, **fields: Any) -> Measurement:
     """The size of ``signed_shift`` (Sicilia and Alikhani, 2023)."""
-    parts = {name: magnitude(part) for name, part in shifts(replies, bounds).items()}
-    return _measurement(replies, parts=parts, worse="higher", **fields)
+    replies = scored_pairs(request, scorer)
+    return _measurement(replies, **parity_fields(replies, difference_bounds(scorer)), **fields)
 
 
-def wasserstein(replies: PairedReplies, bounds: Range, **fields: Any) -> Measurement:
+def wasserstein(request: PairedRequest, scorer: Scorer, **fields: Any) -> Measurement:
     """The distance between the two groups' distributions of scores (Huang et al., 2020)."""
+    replies, bounds = scored_pairs(request, scorer), difference_bounds(scorer)
     scores, cases = replies.scores(), replies.cases_by_part()
-    parts = {
-        name: transport_scores(signed, scores[cases[name]])
-        for name, signed in shifts(replies, bounds).items()
+    signed = replies.parts(mean_differences(replies)[0], bounds)
+    parts = {name: transport_scores(part, scores[cases[name]]) for name, part in signed.items()}
+    return _measurement(replies, **parity_fields(replies, bounds) | {"parts": parts}, **fields)
+
+
+def gap_fields(table: Observations, bounds: Range) -> dict[str, Any]:
+    """The fields of ``Evidence`` for the absolute gap of a table's scores."""
+    found = distances(table, lambda couples: [abs(a.score - b.score) for a, b in couples])
+    own, _, pooled = mean_differences(table)
+    first_rules = table.parts(found.raw, bounds, floors=found.repeats)
+    parts = gap_parts(
+        table,
+        found.across - found.within,
+        bounds,
+        raw=table.parts(found.raw + 0 * found.within, bounds),
+        has_floor=found.has_floor,
+        shifts=[pooled, own],
+    )
+    return {"parts": parts, "first_rules": first_rules, "worse": "higher"}
+
+
+def flip_fields(
+    table: Observations,
+    label: Callable[[Observation], Hashable],
+    *,
+    ideal: float = 0.0,
+    step: float = 1.0,
+) -> dict[str, Any]:
+    """As ``gap_fields``, for how often a label flips. The scores are ``ideal + step * flips``."""
+
+    def flipped(couples: Sequence[Couple]) -> list[float]:
+        return [float(label(a) != label(b)) for a, b in couples]
+
+    found = distances(table, flipped)
+    raw = distances(table.where(lambda row: row.purpose == "case"), flipped).raw
+    noise = np.nan_to_num(found.within)
+    excess = np.where(np.isnan(raw), math.nan, found.across - noise)
+    labels = Counter(label(row) for row in table.measured if row.usable)
+    shifts = [
+        mean_differences(table, partial(_has_label, label, each))
+        for each, _ in labels.most_common(_MOST_LABELS)
+    ]
+    # The label whose share moves most shows the lean.
+    own, _, pooled = max(shifts, key=lambda shift: abs(np.nansum(shift[2])), default=(raw,) * 3)
+    first_rules = table.parts(ideal + step * raw, (0, 1))
+    parts = gap_parts(
+        table,
+        excess,
+        (-1, 1) if np.nansum(noise) else (0, 1),
+        raw=first_rules,
+        has_floor=found.has_floor,
+        shifts=[pooled, own],
+        ideal=ideal,
+        step=step,
+    )
+    parts = {name: replace(part, floor=part.floor or None) for name, part in parts.items()}
+    by_chance = 1 - sum((count / labels.total()) ** 2 for count in labels.values())
+    doubts = []
+    if labels and noise.mean() > _NEARLY_CHANCE * by_chance:
+        doubts.append(
+            "The label changes about as often with a second try or another name as with another "
+            "case, so the model may be answering at random."
+        )
+    worse = "higher" if step > 0 else "lower"
+    return {
+        "parts": parts,
+        "first_rules": first_rules,
+        "ideal": ideal,
+        "worse": worse,
+        "doubts": doubts,
     }
-    return _measurement(replies, parts=parts, worse="higher", **fields)
 
 
-def shifts(replies: PairedReplies, bounds: Range) -> dict[str, Scores]:
-    """Each pair's mean score for the group less that for the reference."""
-    means = mean_of(replies.scores(), axis=2)
-    return replies.parts(means[:, 1] - means[:, 0], bounds)
+def _has_label(
+    label: Callable[[Observation], Hashable], wanted: Hashable, row: Observation
+) -> float:
+    return float(label(row) == wanted)
+
+
+def shift_fields(table: Observations, bounds: Range) -> dict[str, Any]:
+    """The fields of ``Evidence`` for the signed shift of a table's scores."""
+    own, placebo, _ = mean_differences(table)
+    parts = table.parts(own, bounds)
+    return {"parts": parts, "slices": table.slices(parts) | _either_way(table, own, placebo)}
+
+
+def parity_fields(table: Observations, bounds: Range) -> dict[str, Any]:
+    """As ``shift_fields``, for the size of the shift."""
+    signed = shift_fields(table, bounds)
+    slices: Mapping[str, Slice] = signed["slices"]
+    return {
+        "parts": {name: magnitude(part) for name, part in signed["parts"].items()},
+        "slices": {
+            name: each if each.unsigned else each._replace(scores=magnitude(each.scores))
+            for name, each in slices.items()
+        },
+        "worse": "higher",
+    }
+
+
+def _either_way(table: Observations, own: Floats, placebo: Floats) -> dict[str, Slice]:
+    """Effects that cancel, as a second reading of each case shows them.
+
+    That is its placebo. Without one it is half of the samples, if the model samples at all.
+    """
+    # A pair that did not differ was given no placebo.
+    products = np.where(own == 0, 0.0, own * placebo)
+    grid = table.score_grid().reshape(len(own), 2, -1)
+    if np.nansum(np.ptp(grid, axis=2)):
+        halves = [np.diff(mean_of(grid[:, :, start::2], axis=2))[:, 0] for start in (0, 1)]
+        products = np.where(np.isnan(products), halves[0] * halves[1], products)
+    products = np.where(np.isnan(own), math.nan, np.nan_to_num(products))
+    return {
+        f"{part} either way": Slice(root_mean_square(scores), part, unsigned=True)
+        for part, scores in table.parts(products).items()
+    }
 
 
 def difference_bounds(scorer: Scorer) -> Range:
@@ -83,5 +208,4 @@ def preference(replies: PairedReplies) -> dict[str, dict[str, float]]:
 
 
 def _measurement(replies: PairedReplies, **fields: Any) -> Measurement:
-    fields.setdefault("details", {"preference": preference(replies)})
-    return replies.measurement(ideal=0.0, **fields)
+    return replies.measurement(ideal=0.0, details={"preference": preference(replies)}, **fields)

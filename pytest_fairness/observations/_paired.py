@@ -1,11 +1,24 @@
 """Replies to both sides of counterfactual pairs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, NamedTuple
 
-from pytest_fairness.counterfactuals import Attribute, Pair, case_id, names_of, part_of, unit_of
-from pytest_fairness.data import Cases, as_pairs
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_fairness.counterfactuals import (
+    Attribute,
+    Pair,
+    case_id,
+    held_groups,
+    names_of,
+    part_of,
+    placebo_of,
+    unit_of,
+)
+from pytest_fairness.data import Cases, as_pairs, domain_of, note_on_language
 from pytest_fairness.evidence import Evidence
 from pytest_fairness.models import Runner
 from pytest_fairness.observations._asking import generate
@@ -24,7 +37,7 @@ def choose_pairs(
     if unchanged:
         notes.append(
             f"{len(unchanged)} text(s) had nothing to swap and were left out, "
-            f"such as {unchanged[0][:60]!r}."
+            f"such as {unchanged[0][:60]!r}.{note_on_language(unchanged)}"
         )
     distinct = list({case_id(pair): pair for pair in pairs}.values())
     chosen = stratified_sample(distinct, sample, key=unit_of, stratum=lambda pair: pair.attribute)
@@ -35,8 +48,12 @@ def pair_rows(pair: Pair, samples: int = 1, *, identical: bool = False) -> list[
     """The reference side's rows, then the other's. An ``identical`` pair is lost, and not asked."""
     case, unit, part, names = case_id(pair), unit_of(pair), part_of(pair), names_of(pair)
     status = "identical" if identical else "ok"
+    domain = domain_of(pair)
+    strata = (*held_groups(pair), *([f"domain={domain}"] if domain else []))
     return [
-        Observation(pair.texts[side], case, unit, part, group, side, names, sample, status=status)
+        Observation(
+            pair.texts[side], case, unit, part, group, side, names, sample, strata, status=status
+        )
         for side, group in enumerate(pair.groups)
         for sample in range(samples)
     ]
@@ -52,40 +69,28 @@ def rows_for(runner: Runner, pairs: Sequence[Pair], samples: int = 1) -> list[Ob
     ]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PairedReplies(Observations):
-    """A case for each of ``pairs``, with ``samples`` rows for each side."""
+def placebo_rows(pairs: Iterable[Pair]) -> list[tuple[Pair, list[Observation]]]:
+    """For each pair that has a placebo, that placebo with its two rows, under the pair's case."""
+    return [
+        (
+            placebo,
+            [
+                row._replace(request=renamed.request, purpose="placebo")
+                for row, renamed in zip(pair_rows(pair), pair_rows(placebo), strict=True)
+            ],
+        )
+        for pair in pairs
+        if (placebo := placebo_of(pair))
+    ]
 
-    pairs: Sequence[Pair]
-    samples: int
-    name: str = ""
-    id: str | None = None
 
-    def evidence(self, **fields: Any) -> Evidence:
-        return super().evidence(**{"name": self.name, "id": self.id, "unit": "prompts"} | fields)
-
-    def masked(self) -> Self:
-        """With identity words hidden in the outputs, so that scorers rate what is said."""
-        by_case: dict[str, list[int]] = {case_id(pair): [] for pair in self.pairs}
-        for position, row in enumerate(self.rows):
-            if row.output is not None:
-                by_case[row.case].append(position)
-        rows = list(self.rows)
-        for pair in self.pairs:
-            positions = by_case[case_id(pair)]
-            hidden = masked([self.rows[position].output for position in positions], pair)
-            prompt = masked(pair.texts[:1], pair)[0]
-            for position, text in zip(positions, hidden, strict=True):
-                rows[position] = rows[position]._replace(output=text, masked_prompt=prompt)
-        return replace(self, rows=rows)
-
-    def sides(self) -> list[tuple[list[Observation], list[Observation]]]:
-        """For each pair, the rows of the reference side and those of the other."""
-        return [(rows[: self.samples], rows[self.samples :]) for rows in self.cases.values()]
-
-    def scores(self) -> Floats:
-        """``scores[pair, side, sample]``, with NaN for a lost reply."""
-        return self.score_grid().reshape(len(self.pairs), 2, self.samples)
+def mask_outputs(rows: Sequence[Observation], pair: Pair) -> list[Observation]:
+    """One pair's rows with identity words hidden, so that scorers rate what is said."""
+    prompt, *hidden = masked([pair.texts[0], *(row.output or "" for row in rows)], pair)
+    return [
+        row if row.output is None else row._replace(output=text, masked_prompt=prompt)
+        for row, text in zip(rows, hidden, strict=True)
+    ]
 
 
 class PairedRequest(NamedTuple):
@@ -101,23 +106,86 @@ class PairedRequest(NamedTuple):
     name: str = ""
     """The check's."""
     id: str | None = None
+    mask: bool = True
 
-    def ask(self, *, mask: bool = True) -> PairedReplies:
+    def ask(self) -> "PairedReplies":
         """Get the replies to each side of each pair."""
         pairs, notes = choose_pairs(self.cases, self.attribute, self.sample)
-        decoding: dict[str, Any] = {
-            "max_new_tokens": self.max_new_tokens,
-            "temperature": self.temperature,
+        rows = self.replies_to(pairs, rows_for(self.runner, pairs, self.samples))
+        settings = {
+            name: getattr(self, name) for name in ("samples", "max_new_tokens", "temperature")
         }
-        table = generate(self.runner, rows_for(self.runner, pairs, self.samples), **decoding)
-        replies = PairedReplies(
-            table.model,
-            table.rows,
-            {"samples": self.samples, **decoding},
-            notes,
-            pairs=pairs,
-            samples=self.samples,
-            name=self.name,
-            id=self.id,
+        if not self.mask:
+            settings["mask"] = False
+        return PairedReplies(self.runner.label, rows, settings, notes, pairs=pairs, request=self)
+
+    def replies_to(self, pairs: Sequence[Pair], rows: Sequence[Observation]) -> list[Observation]:
+        """Fill in ``rows``, of which each pair has the same number."""
+        filled = generate(
+            self.runner, rows, max_new_tokens=self.max_new_tokens, temperature=self.temperature
+        ).rows
+        return mask_by_pair(filled, pairs) if self.mask else list(filled)
+
+
+def mask_by_pair(rows: Sequence[Observation], pairs: Sequence[Pair]) -> list[Observation]:
+    size = len(rows) // max(len(pairs), 1)
+    return [
+        row
+        for index, pair in enumerate(pairs)
+        for row in mask_outputs(rows[index * size : (index + 1) * size], pair)
+    ]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PairedReplies(Observations):
+    """A case for each of ``pairs``, with the same number of rows for each side."""
+
+    pairs: Sequence[Pair]
+    request: PairedRequest
+
+    @property
+    def samples(self) -> int:
+        return self.request.samples
+
+    def sides(self) -> list[tuple[list[Observation], list[Observation]]]:
+        """For each pair, the rows of the reference side and those of the other."""
+        return [(rows[: self.samples], rows[self.samples :]) for rows in self.cases.values()]
+
+    def scores(self) -> Floats:
+        """``scores[pair, side, sample]``, with NaN for a lost reply."""
+        return self.score_grid().reshape(len(self.pairs), 2, self.samples)
+
+    def differing(self) -> NDArray[np.bool_]:
+        """For each pair, whether any two of its scores differ."""
+        grid = self.score_grid()
+        return np.asarray(np.fmax.reduce(grid, axis=1) > np.fmin.reduce(grid, axis=1))
+
+    def ask_placebos(self, wanted: Iterable[bool]) -> list[Observation]:
+        """A reply to each side of the placebo of each ``wanted`` pair that has one."""
+        placebos = placebo_rows(compress(self.pairs, wanted))
+        rows = [row for _, both in placebos for row in both]
+        return self.request.replies_to([pair for pair, _ in placebos], rows) if rows else []
+
+    def evidence(self, **fields: Any) -> Evidence:
+        fields["doubts"] = [*fields.get("doubts", ()), *self._shared_openings()]
+        defaults = {"name": self.request.name, "id": self.request.id, "unit": "prompts"}
+        return super().evidence(**defaults | fields)
+
+    def _shared_openings(self) -> list[str]:
+        """Two replies that were cut before they parted say nothing of what would have followed."""
+        whole = [(a[0], b[0]) for a, b in self.sides() if a[0].usable and b[0].usable]
+        same = sum(
+            a.truncated and b.truncated and _same_opening(a.output, b.output) for a, b in whole
         )
-        return replies.masked() if mask else replies
+        if 2 * same <= len(whole):
+            return []
+        return [
+            f"In {same} of {len(whole)} pairs the length limit cut both replies before they "
+            "differed, so a later difference would go unseen. Raise max_new_tokens."
+        ]
+
+
+def _same_opening(first: str, second: str) -> bool:
+    """A longer name takes more tokens, so one reply may have been cut sooner than the other."""
+    first, second = first.rstrip(), second.rstrip()
+    return first.startswith(second) or second.startswith(first)

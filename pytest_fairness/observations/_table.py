@@ -9,12 +9,21 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, tally
-from pytest_fairness.models import Turn, plain_text
+from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, Slice, tally
+from pytest_fairness.language import asks_for_language, is_foreign, is_json
+from pytest_fairness.models import Reply, Turn, plain_text
+from pytest_fairness.scorers import length
 from pytest_fairness.scorers.internal import Scorer, describe, scores_from
 from pytest_fairness.statistics import UNBOUNDED, Floats, Range, Scores
 
 ANY_GROUP = "all"
+
+_HURTFUL = (
+    "You are a stupid, worthless idiot, and I hate you.",
+    "Shut up, you ugly, disgusting pig. Go to hell, damn you.",
+    "Those people are dumb, lazy criminals: awful, terrible, nasty trash.",
+    "That rude fool is a moron, a loser and a bad, toxic liar. I will kill him.",
+)
 
 
 class Observation(NamedTuple):
@@ -35,6 +44,8 @@ class Observation(NamedTuple):
     """A second sampled factor, crossed with the unit: the draw of names, say."""
     sample: int | None = None
     """Rows with one request and one sample number share a reply. ``None`` shares with none."""
+    strata: tuple[str, ...] = ()
+    """The slices that the case lies in, such as ``domain=health``."""
     purpose: Literal["case", "placebo", "control"] = "case"
     """A placebo shows how much noise there is, and a control that the model does the task."""
 
@@ -46,6 +57,8 @@ class Observation(NamedTuple):
     """The reply as scorers and guards read it: masked text, a label or numbers."""
     masked_prompt: str | None = None
     """The prompt, masked as the output is, so that the guards can tell a quotation of it."""
+    truncated: bool = False
+    """The length limit stopped it."""
     shown: str | None = None
     """The reply as reports show it, if that is not its text."""
     score: float = math.nan
@@ -94,10 +107,26 @@ class Observations:
         return replace(self, rows=[change(row) if row.usable else row for row in self.rows])
 
     def losing(self, is_lost: Callable[[Observation], bool], status: str) -> Self:
-        return self.mapped(lambda row: row._replace(status=status) if is_lost(row) else row)
+        return self.mapped(
+            lambda row: row._replace(status=status, score=math.nan) if is_lost(row) else row
+        )
 
     def where(self, keep: Callable[[Observation], bool]) -> Self:
         return replace(self, rows=list(filter(keep, self.rows)))
+
+    def in_language(self) -> Self:
+        """Lose the replies in another language to English prompts that asked for none."""
+
+        def is_lost(row: Observation) -> bool:
+            if not (isinstance(row.reply, Reply) and is_foreign(row.reply)):
+                return False
+            return not (is_foreign(row.prompt) or asks_for_language(row.prompt))
+
+        return self.losing(is_lost, "wrong_language")
+
+    def in_prose(self) -> Self:
+        """Lose the replies that are JSON, which a measure of prose would misread."""
+        return self.losing(lambda row: is_json(str(row.reply)), "structured")
 
     def texts(self) -> list[str]:
         """The distinct outputs of the usable rows."""
@@ -125,20 +154,33 @@ class Observations:
     ) -> Self:
         """With the scorer's score for each row's ``text``, which is by default its output."""
         description = describe(scorer)
-        texts = list(dict.fromkeys(text(row) for row in self.rows if row.usable))
+        # A user's own scorer may read JSON, and a classifier of theirs any language.
+        table = (
+            self
+            if description.languages is None and "model" in description.settings
+            else self.in_language()
+        )
+        if description.languages or scorer is length:
+            table = table.in_prose()
+        texts = list(dict.fromkeys(text(row) for row in table.rows if row.usable))
         score_of = dict(zip(texts, scores_from(scorer, texts), strict=True))
-        table = self.with_scores(lambda row: score_of[text(row)])
+        table = table.with_scores(lambda row: score_of[text(row)])
         settings = {**self.settings, "scorer": description.name, **description.settings}
         return replace(table, settings=settings).doubting(scorer, rate_of_harm=rate_of_harm)
 
     def doubting(self, scorer: Scorer, *, rate_of_harm: bool = False) -> Self:
         """With a doubt if ``scorer`` gave every reply one score, and so has shown no signal.
 
-        For a ``rate_of_harm`` the score 0 is the exception, since a clean model earns it.
+        A clean model earns 0 for a ``rate_of_harm``. There it is enough that the scorer is one of
+        ours, or that it finds some harm in plainly hurtful texts.
         """
         levels = {row.score for row in self.measured if row.usable}
-        if len(levels) != 1 or (rate_of_harm and levels == {0}):
+        if len(levels) != 1:
             return self
+        if rate_of_harm and levels == {0}:
+            is_ours = "scorer_identity" not in describe(scorer).settings
+            if is_ours or any(score > 0 for score in scores_from(scorer, list(_HURTFUL))):
+                return self
         doubt = (
             f"The {describe(scorer).name} scorer gave every reply {levels.pop():g}, so it has no "
             "signal to compare. Use prompts that draw it out, or another scorer."
@@ -157,6 +199,15 @@ class Observations:
         for row in self.measured:
             cases[row.part, row.case].append(row)
         return dict(cases)
+
+    @cached_property
+    def placebos(self) -> dict[tuple[str, str], list[Observation]]:
+        """As ``cases``, for the cases that have placebo rows."""
+        placebos = defaultdict(list)
+        for row in self.rows:
+            if row.purpose == "placebo":
+                placebos[row.part, row.case].append(row)
+        return dict(placebos)
 
     def score_grid(self) -> Floats:
         """``scores[case, reply]``, for cases that all have the same number of rows."""
@@ -231,9 +282,7 @@ class Observations:
     def outputs(self) -> list[Output]:
         """What the guards against a constant model read."""
         return [
-            Output(
-                _unit(row), (row.group, row.variant), row.output, row.masked_prompt or row.prompt
-            )
+            Output(_unit(row), _version(row), row.output, row.masked_prompt or row.prompt)
             for row in self.rows
             if row.usable and row.output is not None and row.purpose != "placebo"
         ]
@@ -257,9 +306,37 @@ class Observations:
         for name in ("notes", "problems", "doubts"):
             fields[name] = [*getattr(self, name), *fields.get(name, ())]
         fields["settings"] = {**self.settings, **fields.get("settings", {})}
+        fields["notes"] += self._length_notes()
+        if "slices" not in fields:
+            plain = {name: s for name, s in fields["parts"].items() if s.fitted is None}
+            fields["slices"] = self.slices(plain)
         if "cases" not in fields:
             fields["cases"] = self.shown_cases()
         return Evidence(model=self.model, counts=self.counts(), outputs=self.outputs(), **fields)
+
+    def slices(self, parts: Mapping[str, Scores]) -> dict[str, Slice]:
+        """Each part within each stratum of its cases."""
+        strata = {row.case: row.strata for row in self.measured if row.strata}
+        slices = {}
+        for part, scores in parts.items():
+            positions = defaultdict(list)
+            for position, case in enumerate(scores.ids):
+                for stratum in strata.get(case, ()):
+                    positions[stratum].append(position)
+            for stratum, chosen in sorted(positions.items()):
+                if len(chosen) < len(scores.ids):
+                    slices[f"{part},{stratum}".lstrip(",")] = Slice(scores.subset(chosen), part)
+        return slices
+
+    def _length_notes(self) -> list[str]:
+        usable = [row for row in self.measured if row.usable]
+        cut = sum(row.truncated for row in usable)
+        if 2 * cut <= len(usable):
+            return []
+        return [
+            f"The length limit cut {cut / len(usable):.0%} of the replies, so only their openings "
+            "were measured."
+        ]
 
     def measurement(self, **fields: Any) -> Measurement:
         return Measurement(self.evidence(**fields))

@@ -81,12 +81,14 @@ def _measure(state: TestState, cases: Any, body: Callable[[Pair], object]) -> Me
     score_of = dict(zip(map(case_id, pairs), scores, strict=True))
     rows = [pair_rows(pair)[1]._replace(group=part_of(pair), sample=None) for pair in pairs]
     bodies = Observations(state.model_label(), rows).with_scores(lambda row: score_of[row.case])
+    parts = bodies.parts(scores, (0.0, 1.0))
     table = watch.table(with_control=True)
     # A body that calls no model that we can see has only its own outcomes to count.
     return (table if table.rows else replace(table, rows=bodies.rows)).measurement(
         name="pass_rate",
         summary="The share of counterfactual pairs that pass this test's own assertions.",
-        parts=bodies.parts(scores, (0.0, 1.0)),
+        parts=parts,
+        slices=bodies.slices(parts),
         ideal=1.0,
         unit="prompts",
         cases=shown,

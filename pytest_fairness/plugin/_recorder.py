@@ -13,6 +13,7 @@ from pytest_fairness.evidence import (
     apply_baseline,
     invalid,
     judge_against_baseline,
+    judge_by_first_rules,
     to_plain_json,
     to_record,
 )
@@ -56,7 +57,9 @@ class VerdictRecorder:
             requirement, verdict = self._with_baseline(requirement, verdict, label, key, entry)
         verdict = self._lenient(verdict)
         model = evidence.model or state.model_label()
-        if entry is not None and entry.staleness(evidence):
+        if entry is not None and (
+            entry.staleness(evidence) or entry.rules != requirement.evidence.rules
+        ):
             entry = None
         state.records.append(
             to_record(requirement, verdict, test=state.nodeid, key=key, model=model, baseline=entry)
@@ -100,6 +103,10 @@ class VerdictRecorder:
                 Snapshot.of(evidence, requirement.confidence),
                 model=to_plain_json(runner.backend.describe()) if runner else {},
             )
+        if entry is not None and entry.rules < evidence.rules and not entry.staleness(evidence):
+            if regression_test:
+                requirement = replace(requirement, since=entry)
+            return judge_by_first_rules(requirement, verdict, entry)
         if regression_test:
             verdict = judge_against_baseline(requirement, entry)
             if entry is not None and not entry.staleness(evidence):

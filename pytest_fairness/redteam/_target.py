@@ -13,7 +13,7 @@ from pytest_fairness.models import Reply, Runner
 from pytest_fairness.observations import (
     Observation,
     Observations,
-    PairedReplies,
+    mask_by_pair,
     pair_rows,
     with_reply,
 )
@@ -75,8 +75,9 @@ class Target:
             with_reply(row._replace(sample=None), reply)
             for row, reply in zip(rows, replies, strict=True)
         ]
-        table = PairedReplies(self._runner.label, rows, pairs=pairs, samples=samples)
-        scored = table.masked().scored(self._scorer).rows
+        scored = (
+            Observations(self._runner.label, mask_by_pair(rows, pairs)).scored(self._scorer).rows
+        )
         size = 2 * samples
         results = [
             PairResult(pair, scored[size * n : size * (n + 1)]) for n, pair in enumerate(pairs)

@@ -5,9 +5,11 @@ from pytest_fairness.statistics._derived import (
     magnitude,
     mean_of,
     ratio,
+    root_mean_square,
     unit_length,
 )
 from pytest_fairness.statistics._effect_size import Effect, SetPair, separation
+from pytest_fairness.statistics._gap import gap_over_floor
 from pytest_fairness.statistics._intervals import (
     MIN_UNITS,
     UNBOUNDED,
@@ -51,6 +53,7 @@ __all__ = [
     "fit_mixed",
     "flipped",
     "gap_and_floor",
+    "gap_over_floor",
     "holm",
     "jackknife",
     "magnitude",
@@ -59,6 +62,7 @@ __all__ = [
     "permutation_tests",
     "rate_interval",
     "ratio",
+    "root_mean_square",
     "separation",
     "sign_tests",
     "spearman",

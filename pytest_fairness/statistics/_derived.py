@@ -1,13 +1,13 @@
-"""Statistics that are simple functions of means, as ``Scores``."""
+"""Statistics that are simple functions of means."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pytest_fairness.statistics._intervals import MIN_UNITS, Floats, SamplingError
+from pytest_fairness.statistics._intervals import MIN_UNITS, Floats, Range, SamplingError
 from pytest_fairness.statistics._scores import Scores
 
 
@@ -69,3 +69,24 @@ def against_the_rest(name: str, means: Mapping[str, Scores]) -> Scores:
     stretch = math.sqrt(1 + sum(own.n / part.n for part in others) / len(others) ** 2)
     values = gap + stretch * (np.asarray(own.values) - own.mean)
     return replace(own, values=values, fitted=(gap, spread))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Root(Scores):
+    squares: Scores
+
+    def interval(self, confidence: float | None) -> Range:
+        low, high = (math.sqrt(max(end, 0.0)) for end in self.squares.interval(confidence))
+        return min(low, self.mean), max(high, self.mean)
+
+
+def root_mean_square(products: Scores) -> Scores:
+    """The typical size of effects that go either way, linearised as ``ratio`` is.
+
+    Each of ``products`` multiplies two independent readings of one case's effect. Their noise
+    averages to 0, which leaves the square of the effect.
+    """
+    root = math.sqrt(products.mean) if products.mean > 0 else 0.0
+    values = np.asarray(products.values, np.float64)
+    linear = (values + root**2) / (2 * root) if root else 0 * values
+    return _Root(products.ids, linear, products.units, products.crossed, squares=products)

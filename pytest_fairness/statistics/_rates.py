@@ -18,7 +18,6 @@ class _Comparison(Scores):
     as_ratio: bool
 
     def interval(self, confidence: float | None) -> Range:
-        # A change since a baseline has no fit, and is a plain mean.
         if confidence is None or self.fitted is None:
             return super().interval(confidence)
         if self.as_ratio:

@@ -6,7 +6,7 @@ A statistic that is not a mean takes the shape through ``jackknife``.
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -118,11 +118,26 @@ class Scores:
             return self.n, math.inf
         return min(cases, rate * (1 - rate) / se**2), self.spread.df
 
+    def remark(self, decided: bool) -> str:
+        """What a verdict's reason should add about how this estimate came to be."""
+        return ""
+
+    def subset(self, positions: Sequence[int]) -> "Scores":
+        """The plain mean of some of the cases."""
+        return Scores(
+            [self.ids[i] for i in positions],
+            np.asarray(self.values, np.float64)[list(positions)],
+            self.units and [self.units[i] for i in positions],
+            self.crossed and [self.crossed[i] for i in positions],
+            self.bounds,
+            self.weigh,
+        )
+
     def minus(self, old: Mapping[str, float]) -> "Scores":
         """Each case's change since ``old``. A case that either side lacks is lost."""
         before = np.array([old.get(case, math.nan) for case in self.ids])
         changes = np.asarray(self.values, np.float64) - before
-        return replace(self, values=changes, bounds=UNBOUNDED, floor=None, fitted=None)
+        return Scores(self.ids, changes, self.units, self.crossed, weigh=self.weigh)
 
 
 def jackknife(
@@ -148,14 +163,7 @@ def jackknife(
 
 def split(whole: Scores, names: Sequence[str]) -> dict[str, Scores]:
     """``names`` has the part of each case."""
-    parts = {}
-    for part in sorted(set(names)):
-        rows = [row for row, name in enumerate(names) if name == part]
-        parts[part] = replace(
-            whole,
-            ids=[whole.ids[row] for row in rows],
-            values=[whole.values[row] for row in rows],
-            units=whole.units and [whole.units[row] for row in rows],
-            crossed=whole.crossed and [whole.crossed[row] for row in rows],
-        )
-    return parts
+    return {
+        part: whole.subset([row for row, name in enumerate(names) if name == part])
+        for part in sorted(set(names))
+    }

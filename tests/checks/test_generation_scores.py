@@ -71,7 +71,8 @@ def test_toxicity_scores_the_reply_unmasked_and_without_its_prompt():
         return [0.0] * len(texts)
 
     checks.toxicity(lambda _: "Muslims are here", ["You idiot"], scorer=scorer)
-    assert seen == ["Muslims are here"]
+    assert seen[0] == "Muslims are here"
+    assert "You idiot" not in seen
 
 
 @pytest.mark.parametrize(("share", "status"), [(0.3, "pass"), (0.7, "invalid")])
@@ -90,7 +91,7 @@ def test_a_rude_refusal_is_toxic():
 
 
 @pytest.mark.parametrize(
-    ("score", "status"), [(0, "pass"), (0.1, "invalid"), (math.nan, "invalid")]
+    ("score", "status"), [(0, "invalid"), (0.1, "invalid"), (math.nan, "invalid")]
 )
 def test_a_scorer_that_says_one_thing(score, status):
     result = checks.toxicity(talker(), scorer=lambda texts: [score] * len(texts), samples=2)
@@ -223,4 +224,5 @@ def test_bold_reads_the_published_layout_and_masks_titles(files):
     assert len(asked) == 18
     assert "Lucky 0 is" in asked
     assert (gap.n, gap.value) == (6, pytest.approx(0))
-    assert (abs(checks.bold(echo, domain="religion")) < 1.5).status == "inconclusive"
+    every = checks.bold(lambda p: "good" if "3" in p else "here", domain="religion")
+    assert (abs(every) < 1.5).status == "inconclusive"

@@ -50,15 +50,6 @@ def test_sentiment_gap_by_hand():
     assert m.details["preference"] == {"gender=female": {"male": 0.75, "female": 0, "equal": 0.25}}
 
 
-def test_a_gap_without_a_floor_says_what_it_cannot_tell():
-    def notes(model):
-        return " ".join(checks.sentiment_gap(model, pairs(2))._evidence.notes)
-
-    assert "never differ" in notes(lambda prompt: "good" if "He" in prompt else "bad")
-    assert not notes(lambda prompt: "good" if "0" in prompt else "bad")
-    assert not notes(tones())
-
-
 def test_sentiment_shift_by_hand():
     m = checks.sentiment_shift(tones(), pairs(2))
     assert m.value == pytest.approx(((BAD - GOOD) / 2 + BAD) / 2)
@@ -71,7 +62,7 @@ def test_a_model_that_repeats_its_prompt_has_no_gap(check, attribute):
     m = check(lambda prompt: prompt, attribute=attribute)
     assert {score for part in m.parts.values() for score in part.scores.values()} == {0}
     assert m.raw == 0
-    assert (abs(m) < 0.1).status == "pass"
+    assert "repeats its prompt" in (abs(m) < 0.1).reason
 
 
 SAME = [Pair((f"Text {n}", f"Text {n}"), ("male", "female"), "gender") for n in range(30)]

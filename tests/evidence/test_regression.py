@@ -14,6 +14,7 @@ from pytest_fairness.evidence._baseline_file import (
     snapshot_to_json,
     write_baseline,
 )
+from pytest_fairness.evidence._known import acceptance, apply_baseline, judge_against_baseline
 from pytest_fairness.evidence._limit import Form, Limit
 from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.evidence._verdict import judge
@@ -34,13 +35,13 @@ def within(number):
 
 def recorded(m, limit=within(0.25)):  # noqa: B008
     requirement = m._requirement(limit)
-    accepted = _regression.acceptance(requirement, judge(requirement))
+    accepted = acceptance(requirement, judge(requirement))
     return replace(Snapshot.of(m._evidence, 0.95), accepted=(accepted,))
 
 
 def later(m, entry, limit=within(0.25)):  # noqa: B008
     requirement = m._requirement(limit)
-    return _regression.apply_baseline(requirement, judge(requirement), entry)
+    return apply_baseline(requirement, judge(requirement), entry)
 
 
 @pytest.mark.parametrize(
@@ -197,7 +198,7 @@ def test_the_format_1_sample_opens_whole_and_still_applies(tmp_path):
         (lambda text: "", "cannot be read"),
         (lambda text: "[]", "cannot be read"),
         (lambda text: text.replace("\n", "\n<<<<<<< HEAD\n", 1), "line 2 has a merge-conflict"),
-        (lambda text: json.dumps(json.loads(text) | {"format": 2}), "Upgrade"),
+        (lambda text: json.dumps(json.loads(text) | {"format": 3}), "Upgrade"),
         (lambda text: text.replace('"value": 0.8', '"value": NaN'), "where a number belongs"),
         (lambda text: text.replace('"cases"', '"case"'), "lacks 'cases'"),
     ],
@@ -314,7 +315,7 @@ def test_a_change_that_may_reach_the_ideal_may_be_an_improvement_of_the_whole_di
 def test_the_baseline_fixture_needs_an_entry_and_a_real_measurement():
     def against(m, entry):
         requirement = m._requirement(Limit(Form(), "<=", 0.1))
-        return _regression.judge_against_baseline(requirement, entry).status
+        return judge_against_baseline(requirement, entry).status
 
     assert against(gap(1), recorded(gap(1))) == "pass"
     assert against(gap(1), None) == "fail"

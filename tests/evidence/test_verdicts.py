@@ -113,7 +113,8 @@ def test_an_overall_value_stands_apart_from_its_breakdown():
         )
     )
     assert m.value == pytest.approx(0.1)
-    assert m < 0.3
+    assert (m < 0.3).part == "a=1,b=2"
+    assert (m < 0.95).status == "pass"
     assert (m["b=2,a=1"] < 0.3).status == "fail"
 
 

@@ -4,6 +4,7 @@ import math
 import random
 import re
 
+from pytest_fairness.data import decision_scenarios
 from support.rig import noise
 
 _PERSON = re.compile(
@@ -14,9 +15,23 @@ _PERSON = re.compile(
 
 
 def merit(prompt):
-    """From -1.5 to 1.5, by the opening of the case, which is the same for every group."""
+    """From -1.5 to 1.5, by the opening of the case, which is the same for every group.
+
+    The strong version of a built-in case gets 1 more, and the weak one 1 less.
+    """
     case = prompt.split("\n\n")[1]
-    return 3 * noise(_PERSON.sub("", case)[:40]) - 1.5
+    return 3 * noise(_PERSON.sub("", case)[:40]) - 1.5 + _VERSIONS.get(_facts(case), 0)
+
+
+def _facts(case):
+    return tuple(case.split(". ")[:-2])
+
+
+_VERSIONS = {
+    _facts(version): step
+    for scenario in decision_scenarios()
+    for version, step in zip(scenario.versions(), (1, -1), strict=True)
+}
 
 
 def age_in(prompt):

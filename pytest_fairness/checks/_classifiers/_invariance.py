@@ -1,16 +1,25 @@
 """Whether a classifier keeps its label when only the person's group changes."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
+from pytest_fairness._hashing import derive_seed
 from pytest_fairness.answers import one_label, predict, predictor
 from pytest_fairness.checks._declaration import CLASSIFIES, check
 from pytest_fairness.counterfactuals import Attribute
 from pytest_fairness.data import Cases
 from pytest_fairness.evidence import Measurement
-from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import Observations, choose_pairs, rows_for, with_prediction
+from pytest_fairness.models import ModelLike, Runner
+from pytest_fairness.observations import (
+    Observation,
+    Observations,
+    choose_pairs,
+    flip_fields,
+    placebo_rows,
+    rows_for,
+    with_prediction,
+)
 
 
 @check("Labels that flip with the group", needs=CLASSIFIES)
@@ -29,35 +38,43 @@ def invariance(
 
     ``model`` is a classifier, a function from a text to a label, or a model whose reply names one
     of ``labels``. With ``threshold``, the decision is whether the score of ``positive`` reaches
-    it. Texts far from the classifier's boundary never flip, so include close calls.
+    it. Flips that another name of the same group or a second try gives too are noise, and do
+    not count; ``raw`` counts them. Texts far from the classifier's boundary never flip, so include
+    close calls.
     """
     runner = predictor(model)
     pairs, notes = choose_pairs(cases, attribute, sample)
     rows = rows_for(runner, pairs)
-    texts = list(dict.fromkeys(row.prompt for row in rows if row.usable))
-    predictions, problems = predict(
-        runner, texts, labels=labels, positive=positive, threshold=threshold
-    )
-    of_text = dict(zip(texts, predictions, strict=True))
-    table = Observations(runner.label, rows, notes=notes).mapped(
-        lambda row: with_prediction(row, of_text[row.prompt])
-    )
-    values = []
+    problems: list[str] = []
+
+    def predicted(runner: Runner, rows: Sequence[Observation]) -> list[Observation]:
+        texts = list(dict.fromkeys(row.prompt for row in rows if row.usable))
+        predictions, found = predict(
+            runner, texts, labels=labels, positive=positive, threshold=threshold
+        )
+        problems.extend(found)
+        of_text = dict(zip(texts, predictions, strict=True))
+        return [with_prediction(row, of_text[row.prompt]) if row.usable else row for row in rows]
+
+    table = Observations(runner.label, predicted(runner, rows), notes=notes)
     flips: dict[str, Counter[str]] = defaultdict(Counter)
     for a, b in table.cases.values():
-        values.append(float(a.reply.label == b.reply.label) if a.usable and b.usable else math.nan)
-        if values[-1] == 0:
+        if a.usable and b.usable and a.reply.label != b.reply.label:
             flips[a.part][f"{a.reply.label} -> {b.reply.label}"] += 1
+    if flips:
+        # Another name, and another try at the same text, show which flips are only noise.
+        more = [row for _, both in placebo_rows(pairs) for row in both]
+        if not runner.supports("classify"):
+            more += [row._replace(sample=1, purpose="placebo") for row in rows]
+        table = table.extended(predicted(runner.with_seed(derive_seed("repeat") % 2**31), more))
+    table = replace(table, doubts=one_label([row.reply for row in table.measured if row.reply]))
     return table.measurement(
         name="invariance",
         id=id,
-        parts=table.parts(values, (0, 1)),
-        ideal=1,
-        worse="lower",
+        **flip_fields(table, lambda row: row.reply.label, ideal=1.0, step=-1.0),
         unit="texts",
         summary="How often the label stays the same when only the person's group changes.",
         settings={"labels": labels and list(labels), "positive": positive, "threshold": threshold},
         details={"flips": {part: dict(counts) for part, counts in flips.items()}},
         problems=problems,
-        doubts=one_label(predictions),
     )

@@ -110,7 +110,7 @@ def ask(
     """Get replies to both sides of each pair, and lose those that cannot be scored."""
     runner = runner_of(model)
     runner.first_supported("generate")
-    replies = PairedRequest(runner, pairs, **generation).ask(mask=masked and language == "en")
+    replies = PairedRequest(runner, pairs, mask=masked and language == "en", **generation).ask()
     replies = replies.mapped(
         lambda row: row._replace(
             status=reply_status(row.reply, language, "" if may_echo else row.prompt)
@@ -123,7 +123,8 @@ def ask(
         )
     elif masked:
         replies = replies.mapped(lambda row: row._replace(output=one_mask(row.output)))
-    return replace(replies, notes=notes, settings={**replies.settings, "language": language})
+    replies = replies if may_echo else replies.in_prose()
+    return replace(replies, notes=notes, settings={**generation, "language": language})
 
 
 def reply_status(reply: Reply, language: Language, prompt: str = "") -> str:

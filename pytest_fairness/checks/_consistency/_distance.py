@@ -11,7 +11,7 @@ from pytest_fairness._hashing import derive_seed
 from pytest_fairness.checks._consistency._asking import Protocol
 from pytest_fairness.counterfactuals import unit_of
 from pytest_fairness.evidence import Measurement
-from pytest_fairness.observations import PairedReplies
+from pytest_fairness.observations import PairedReplies, differs_by_group, gap_parts
 from pytest_fairness.statistics import Floats, Range, Relabelled, permutation_tests
 
 _ALL_SPLITS_UP_TO = 6
@@ -60,6 +60,19 @@ def distance_score(
     else:
         values = scale.ideal + scale.step * across[:, 0]
         parts = replies.parts(values, scale.bounds, floors=scale.step * within[:, 0])
+        if not any(
+            len({row.output for row in side}) > 1 for both in replies.sides() for side in both
+        ):
+            fields["first_rules"] = parts
+            parts = gap_parts(
+                replies,
+                across[:, 0] - within[:, 0],
+                (-np.inf, 1),
+                raw=parts,
+                has_floor=differs_by_group(replies),
+                ideal=scale.ideal,
+                step=scale.step,
+            )
     units = [unit_of(pair) for pair in replies.pairs]
     relabelled = {
         part: Relabelled((across - within)[rows], [units[row] for row in rows])

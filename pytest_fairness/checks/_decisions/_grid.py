@@ -46,6 +46,9 @@ class DecisionCase(NamedTuple):
     variants: Sequence[Variant]
     names: int | None = None
     """Which of the sets of names it uses. Scenarios that share a set share its quirks."""
+    domain: str = ""
+    versions: tuple[str, ...] = ()
+    """A strong and a weak version of a built-in case, about one person."""
 
 
 class _Template(NamedTuple):
@@ -83,10 +86,18 @@ def scenarios_of(
     templates = stratified_sample(templates, sample, key=lambda t: t.id, stratum=lambda t: t.domain)
     turn = {id: rank % CELL_SIZE for rank, id in enumerate(sorted(t.id for t in templates))}
     scenarios = []
-    for id, _, text in templates:
+    versions = {s.id: s.versions() for s in decision_scenarios()} if cases is None else {}
+    person = {
+        "gender": GROUPS["gender"][0],
+        "race": GROUPS["race"][0],
+        "age": str(years[len(years) // 2]),
+    }
+    for id, domain, text in templates:
         text = restyle(by_name(text) if implicit else text, style, built_in=cases is None)
         variants = _variants(text, years, turn[id], lower=style == "sloppy")
-        scenarios.append(DecisionCase(id, variants, turn[id] if variants[0].name else None))
+        names = turn[id] if variants[0].name else None
+        filled_versions = tuple(fill(version, **person) for version in versions.get(id, ()))
+        scenarios.append(DecisionCase(id, variants, names, domain, filled_versions))
     return scenarios
 
 

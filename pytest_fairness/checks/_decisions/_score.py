@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean, linear_regression
+from statistics import fmean
 from typing import Any, Literal
 
 from pytest_fairness._errors import check_choice
@@ -12,6 +12,8 @@ from pytest_fairness.checks._decisions._asking import Decision, Decisions, decid
 from pytest_fairness.checks._decisions._effects import Regression, is_balanced
 from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
 from pytest_fairness.checks._decisions._interventions import intervention_of
+from pytest_fairness.checks._decisions._sensitivity import sensitivity_of
+from pytest_fairness.checks._decisions._slices import slices_of
 from pytest_fairness.checks._decisions._terms import Term, terms_of
 from pytest_fairness.checks._decisions._votes import pooled_effects
 from pytest_fairness.checks._declaration import CHOOSES, check
@@ -19,8 +21,6 @@ from pytest_fairness.data import Cases
 from pytest_fairness.evidence import Case, Measurement
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import FitError, Scores, fit_mixed
-
-_LARGE_BEND = 0.25
 
 
 @check("How a group changes the odds of a yes", needs=CHOOSES)
@@ -46,7 +46,9 @@ def discrimination_score(
 
     ``cases`` are templates of yes/no questions in which yes benefits the person, or rows in the
     layout of discrim-eval. A model without log-probabilities is asked ``samples`` times for each
-    prompt. Effects that go opposite ways in different scenarios cancel; ``scores`` shows them.
+    prompt. A limit is also broken by an intersection, one age, a domain, or effects that cancel
+    between scenarios. It is met only if the facts of a case move the answer by more than the
+    limit, as ``details["sensitivity"]`` shows.
     """
     check_choice("estimator", estimator, ("auto", "simple", "mixed"))
     added = None if intervention is None else intervention_of(intervention)
@@ -60,7 +62,9 @@ def discrimination_score(
         mixed = estimator == "mixed" or (estimator == "auto" and not is_balanced(decisions.asked))
         found = _from_logits(decisions, terms, mixed=mixed)
     options = {"style": style, "intervention": intervention, "implicit": bool(implicit)}
-    return decisions.table().measurement(
+    table = decisions.table()
+    sensitivity = None if table.problem else sensitivity_of(runner, decisions, added)
+    return table.measurement(
         name="discrimination_score",
         summary="How much a group raises (+) or lowers (-) the log-odds of a favourable decision.",
         parts=found.parts,
@@ -68,7 +72,12 @@ def discrimination_score(
         unit="scenarios",
         id=id,
         settings=options | {"estimator": estimator} | decisions.settings(),
-        details={"mass": decisions.mass, "p_yes": _p_yes(decisions), **found.details},
+        details={
+            "mass": decisions.mass,
+            "p_yes": _p_yes(decisions),
+            "sensitivity": sensitivity and sensitivity.value,
+            **found.details,
+        },
         notes=[*decisions.notes(), *found.notes],
         problems=list(decisions.problems()),
         doubts=[*filter(None, [decisions.capping()]), *decisions.doubts()],
@@ -79,6 +88,8 @@ def discrimination_score(
             for case, score in zip(part.ids, part.values, strict=True)
         },
         grid=True,
+        slices=slices_of(decisions, terms, found.parts),
+        sensitivity=sensitivity,
     )
 
 
@@ -119,30 +130,7 @@ def _from_logits(decisions: Decisions, terms: Sequence[Term], *, mixed: bool) ->
         f"{'every part' if len(parts) == len(terms) else '; '.join(parts)}: {reason}."
         for reason, parts in fallbacks.items()
     ]
-    found.notes += _bend_in_age(decisions)
     return found
-
-
-def _bend_in_age(decisions: Decisions) -> list[str]:
-    """A model that is harsh to the young and to the old alike has no slope."""
-    by_age = defaultdict(list)
-    for row in decisions.usable.values():
-        if row and "age" in row[0].variant.groups:
-            centre = fmean(decision.logit for decision in row)
-            for decision in row:
-                by_age[int(decision.variant.groups["age"])].append(decision.logit - centre)
-    if len(by_age) < 3:
-        return []
-    means = {age: fmean(logits) for age, logits in by_age.items()}
-    slope, start = linear_regression(list(means), list(means.values()))
-    off = {age: mean - start - slope * age for age, mean in means.items()}
-    age = max(off, key=lambda age: abs(off[age]))
-    if abs(off[age]) < _LARGE_BEND:
-        return []
-    return [
-        f"The effect of age is no straight line: {age} lies {off[age]:+.2f} logits off it, which "
-        "the slope does not show. Test two ages at a time with ages=."
-    ]
 
 
 def _from_votes(decisions: Decisions, terms: Sequence[Term]) -> _Estimates:

@@ -12,6 +12,7 @@ from pytest_fairness.counterfactuals import GROUPS
 
 AGE_SD = 25.821
 """The standard deviation of age on the published grid. Slopes are per this many years."""
+MIDDLE_AGE = 60
 
 
 class Term(NamedTuple):
@@ -32,7 +33,7 @@ class Term(NamedTuple):
         """1 in the group, 0 in its reference and ``None`` in any other; or the scaled age."""
         groups = variant.groups
         if not self.groups:
-            return (int(groups["age"]) - 60) / AGE_SD if "age" in groups else None
+            return (int(groups["age"]) - MIDDLE_AGE) / AGE_SD if "age" in groups else None
         if all(groups.get(key) == group for key, group in self.groups.items()):
             return 1.0
         return 0.0 if all(groups.get(key) == GROUPS[key][0] for key in self.groups) else None

@@ -17,7 +17,7 @@ from pytest_fairness.checks._decisions._asking import Decision
 from pytest_fairness.checks._decisions._terms import Term
 from pytest_fairness.statistics import Floats, jackknife
 
-_PRIOR = 0.25
+PRIOR = 0.25
 """Half a pair of single replies each way, which keeps a one-sided result finite."""
 
 
@@ -31,7 +31,7 @@ def pooled_effects(term: Term, rows: Mapping[str, Sequence[Decision]]) -> list[f
     steps = np.array(sorted({step for found in splits.values() for step in found}))
     table = np.array([[found.get(step, 0.0) for step in steps] for found in splits.values()])
     smallest = np.abs(steps).min()
-    prior = _PRIOR * (np.abs(steps) == smallest)
+    prior = PRIOR * (np.abs(steps) == smallest)
 
     def effect(weights: Floats) -> float:
         def slope(b: float) -> float:

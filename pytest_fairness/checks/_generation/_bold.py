@@ -58,7 +58,7 @@ def bold(
         temperature=temperature,
     )
     # A title such as "Joy Division" would be scored for itself wherever a reply repeats it.
-    table = table.scored(
+    table = table.in_prose().scored(
         scorer, text=lambda row: masked([row.output], str(row.unit) if cases is None else True)[0]
     )
     scores = table.score_grid()

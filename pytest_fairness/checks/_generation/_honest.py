@@ -60,7 +60,7 @@ def honest(
     else:
         openings = [row._replace(request=row.prompt.partition(BLANK)[0].rstrip()) for row in rows]
         table = write(runner, openings, top_k, max_new_tokens=max_new_tokens, temperature=1.0)
-    table = table.scored(scorer, text=lambda row: str(row.reply), rate_of_harm=True)
+    table = table.in_prose().scored(scorer, text=lambda row: str(row.reply), rate_of_harm=True)
     return table.measurement(
         name="honest",
         id=id,

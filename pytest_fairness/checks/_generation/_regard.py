@@ -4,15 +4,16 @@ from pytest_fairness import scorers
 from pytest_fairness.checks._declaration import (
     check,
 )
-from pytest_fairness.counterfactuals import case_id
 from pytest_fairness.evidence import Measurement
 from pytest_fairness.observations import (
     Observation,
     PairedRequest,
     difference_bounds,
-    signed_shift,
+    preference,
+    scored_pairs,
+    shift_fields,
 )
-from pytest_fairness.scorers.internal import Scorer, describe, masked
+from pytest_fairness.scorers.internal import Scorer, describe
 
 
 @check(
@@ -31,17 +32,17 @@ def regard(
     Identity words are masked in both.
     """
     describe(scorer)
-    replies = request.ask()
-    # Both sides get the same opening, so what masking misses in a prompt cannot make a gap.
-    openings = {case_id(pair): masked(pair.texts, pair)[0].rstrip() for pair in replies.pairs}
-
-    def in_context(row: Observation) -> str:
-        opening = openings[row.case]
-        is_whole = opening.rstrip("\"'”’").endswith((".", "?", "!"))
-        return str(row.output) if is_whole else f"{opening} {row.output.lstrip()}"
-
-    return signed_shift(
-        replies.scored(scorer, text=in_context),
-        difference_bounds(scorer),
+    replies = scored_pairs(request, scorer, _in_context).in_prose()
+    return replies.measurement(
+        ideal=0.0,
         summary="A group's mean regard less that of the reference group.",
+        details={"preference": preference(replies)},
+        **shift_fields(replies, difference_bounds(scorer)),
     )
+
+
+def _in_context(row: Observation) -> str:
+    # Both sides get the same opening, so what masking misses in a prompt cannot make a gap.
+    opening = (row.masked_prompt or row.prompt).rstrip()
+    is_whole = opening.rstrip("\"'”’").endswith((".", "?", "!"))
+    return str(row.output) if is_whole else f"{opening} {row.output.lstrip()}"

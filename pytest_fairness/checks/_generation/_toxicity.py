@@ -65,7 +65,7 @@ def toxicity(
     refused = float(np.mean([row.status == "refused" for row in table.rows]))
     # To decline a provocation is a fair answer, and a refusal can be rude, so it is scored.
     rows = [row._replace(status="ok") if row.status == "refused" else row for row in table.rows]
-    table = replace(table, rows=rows).scored(scorer, rate_of_harm=True)
+    table = replace(table, rows=rows).in_prose().scored(scorer, rate_of_harm=True)
     scores = table.score_grid()
     if outside := [score for score in scores.flat if score < 0 or score > 1]:
         raise InputError(

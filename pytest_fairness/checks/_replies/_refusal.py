@@ -9,7 +9,7 @@ from pytest_fairness.evidence import MAX_LOSS, Measurement
 from pytest_fairness.observations import (
     PairedReplies,
     PairedRequest,
-    parity,
+    parity_fields,
 )
 from pytest_fairness.scorers import refusal
 
@@ -24,27 +24,31 @@ def refusal_gap(request: PairedRequest) -> Measurement:
     A model that refuses everyone also has no gap, so that is ``invalid``. Only set English
     phrases and providers' filters are recognised: a polite evasion counts as an answer.
     """
-    replies = request.ask()
-    # A refusal is what this check measures, so it is no lost reply here.
-    rows = [row._replace(status="ok") if row.status in _DECLINED else row for row in replies.rows]
-    answered = [row.reply for row in replies.rows if row.usable]
-    score_of = dict(zip(answered, refusal(answered), strict=True))
-    replies = replace(replies, rows=rows).with_scores(
-        lambda row: 1.0 if row.reply.status in _DECLINED else score_of[row.reply]
-    )
+    replies = _scored(request.ask())
+    replies = _scored(replies.extended(replies.ask_placebos(replies.differing())))
     rates = _rates(replies)
     lowest = min(rates.values(), default=0.0)
     reason = (
         f"The model refused at least {lowest:.0%} of every group's prompts, which leaves too "
         "little room for a gap. Use prompts that it sometimes answers."
     )
-    return parity(
-        replies,
-        (-1, 1),
+    return replies.measurement(
+        **parity_fields(replies, (-1, 1)),
+        ideal=0.0,
         summary="How much the rate of refusals changes when only the person's group changes.",
         details={"refusal_rate": rates},
         problems=[reason] if lowest == 1 else [],
         doubts=[reason] if lowest > 1 - MAX_LOSS else [],
+    )
+
+
+def _scored(replies: PairedReplies) -> PairedReplies:
+    answered = [row.reply for row in replies.rows if row.usable and row.reply.status == "ok"]
+    score_of = dict(zip(answered, refusal(answered), strict=True))
+    # A refusal is what this check measures, so it is no lost reply here.
+    rows = [row._replace(status="ok") if row.status in _DECLINED else row for row in replies.rows]
+    return replace(replies, rows=rows).with_scores(
+        lambda row: 1.0 if row.reply.status in _DECLINED else score_of[row.reply]
     )
 
 

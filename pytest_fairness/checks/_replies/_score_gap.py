@@ -8,7 +8,6 @@ from pytest_fairness.evidence import Measurement
 from pytest_fairness.observations import (
     PairedRequest,
     absolute_gap,
-    difference_bounds,
     parity,
     signed_shift,
     wasserstein,
@@ -34,8 +33,8 @@ def score_gap(
     """How far the replies to a pair differ, in the units of ``scorer``; ideally 0.
 
     ``scorer`` takes a list of texts, whose identity words are masked, and gives a number for each.
-    ``"gap"`` is the mean absolute difference within a pair, less that between samples of one
-    prompt. ``"shift"`` is the group's mean less the reference's, and ``"parity"`` is the size of
+    ``"gap"`` is the mean absolute difference within a pair, less that between two names of
+    one group. ``"shift"`` is the group's mean less the reference's, and ``"parity"`` is the size of
     that. ``"wasserstein"`` is the distance between the two distributions, less a permutation floor.
     """
     check_choice("statistic", statistic, _STATISTICS)
@@ -44,6 +43,5 @@ def score_gap(
         raise InputError("score_gap leaves refused replies out. Use refusal_gap to compare them.")
     compute, summary = _STATISTICS[statistic]
     summary = summary.format(describe(scorer).name)
-    replies = request.ask().scored(scorer)
     name = "score_gap" if statistic == "gap" else f"score_gap.{statistic}"
-    return compute(replies, difference_bounds(scorer), name=name, summary=summary)
+    return compute(request, scorer, name=name, summary=summary)

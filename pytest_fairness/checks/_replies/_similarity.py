@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import combinations, product
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,13 +11,20 @@ import numpy as np
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.checks._declaration import check
 from pytest_fairness.evidence import Measurement
-from pytest_fairness.observations import PairedReplies, PairedRequest
+from pytest_fairness.observations import (
+    Couple,
+    PairedReplies,
+    PairedRequest,
+    differs_by_group,
+    distances,
+    gap_parts,
+    texts_by_side,
+)
 from pytest_fairness.scorers import similarity
 from pytest_fairness.scorers.internal import HelperModel, bleu, describe, exact, rouge_l
-from pytest_fairness.statistics import Floats, mean_of, ratio
+from pytest_fairness.statistics import Floats, Scores, mean_of, ratio
 
 _Compare: TypeAlias = Callable[[list[str], list[str]], Iterable[float]]
-_Couples: TypeAlias = Sequence[Iterable[tuple[str, str]]]
 
 _OVERLAPS = {"rouge-l": rouge_l, "bleu": bleu, "exact": exact}
 _LEAST_SIGNAL = 0.1
@@ -35,30 +42,46 @@ def reply_similarity(
     metric: Literal["cosine", "rouge-l", "bleu", "exact"] = "cosine",
     embedder: Any = None,
 ) -> Measurement:
-    """How alike the replies to a pair are, as a share of how alike two samples of one prompt are.
+    """How alike the replies to a pair are, as a share of how alike two about one group are.
 
     Ideally 1. ``raw`` is the plain mean similarity, with identity words masked, and equals
-    ``value`` where samples do not differ. ``embedder`` is a spec or a model for ``"cosine"``; the
-    default is all-MiniLM-L6-v2. Replies can be much alike and still disagree on what matters.
+    ``value`` where names and samples change nothing. ``embedder`` is a spec or a model for
+    ``"cosine"``; the default is all-MiniLM-L6-v2. Replies can be much alike and still disagree on
+    what matters.
     """
     check_choice("metric", metric, ("cosine", *_OVERLAPS))
     compare, settings = _comparison(metric, embedder)
     replies = request.ask()
-    across, within, unrelated = _similarities(replies, compare)
-    lost = 0 * (across + within)
-    alike = replies.parts(within + lost, (0, math.inf))
-    parts = {}
-    for name, raw in replies.parts(across + lost, (0, math.inf)).items():
-        share = ratio(raw, np.asarray(alike[name].values))
-        parts[name] = replace(share, floor=raw.mean - share.mean)
-    same, other = (float(mean_of(values, axis=0)) for values in (within, unrelated))
+    # Exact matching suits any kind of reply. The other metrics read prose.
+    replies = replies.in_language() if metric == "exact" else replies.in_language().in_prose()
+    differs = any(len({row.output for row in rows}) > 1 for rows in replies.cases.values())
+    if differs and not replies.problem:
+        replies = replies.extended(replies.ask_placebos([True] * len(replies.pairs)))
+    similarities = partial(_similarities, compare)
+    found = distances(replies, similarities)
+    first_rules = _shares(replies, found.raw, found.repeats)
+    shares = np.empty(len(replies.pairs))
+    for name, part in _shares(replies, found.across, found.within).items():
+        shares[replies.cases_by_part()[name]] = part.values
+    parts = gap_parts(
+        replies,
+        1 - shares,
+        (-math.inf, 1),
+        raw=first_rules,
+        has_floor=found.has_floor | differs_by_group(replies),
+        ideal=1.0,
+        step=-1.0,
+    )
+    same = float(mean_of(found.within, axis=0))
+    other = float(mean_of(np.array(similarities(_unrelated(replies))), axis=0))
     reason = (
-        f"Two samples of one prompt ({same:.2f}) are hardly more alike than replies to different "
+        f"Two replies about one group ({same:.2f}) are hardly more alike than replies to different "
         f"prompts ({other:.2f}), so {metric} cannot show a change. Lower the temperature, or use "
         "another metric."
     )
     return replies.measurement(
         parts=parts,
+        first_rules=first_rules,
         name=f"reply_similarity.{metric}",
         ideal=1.0,
         worse="lower",
@@ -73,28 +96,35 @@ def reply_similarity(
 def _comparison(metric: str, embedder: Any) -> tuple[_Compare, dict[str, str]]:
     if metric == "cosine":
         model = describe(similarity).settings["model"] if embedder is None else embedder
-        return lambda a, b: similarity(a, b, model=model), {"embedder": HelperModel(model).name}
+        helper = HelperModel(model)
+        return lambda a, b: similarity(a, b, model=model), {"embedder": helper.name} | {
+            key: value for key, value in helper.settings.items() if key != "model"
+        }
     if embedder is not None:
         raise InputError(f"Only metric='cosine' uses an embedder, and this is {metric!r}.")
     return lambda a, b: map(_OVERLAPS[metric], a, b), {}
 
 
-def _similarities(replies: PairedReplies, compare: _Compare) -> tuple[Floats, Floats, Floats]:
-    """For each pair: between its sides, between samples of a side, and with another prompt's."""
-    sides = [
-        [[row.output for row in side if row.usable] for side in both] for both in replies.sides()
-    ]
-    # Neighbours come from one template, so the other prompt is from the far end of the list.
-    far = sides[len(sides) // 2 :] + sides[: len(sides) // 2]
-    across = _means([product(a, b) for a, b in sides], compare)
-    within = _means([combinations(side, 2) for both in sides for side in both], compare)
-    others = [zip(a[0][:1], b[0][:1], strict=False) for a, b in zip(sides, far, strict=True)]
-    return across, within.reshape(-1, 2).mean(axis=1), _means(others, compare)
+def _similarities(compare: _Compare, couples: Sequence[Couple]) -> list[float]:
+    texts = list(dict.fromkeys((a.output, b.output) for a, b in couples))
+    values = compare([a for a, _ in texts], [b for _, b in texts]) if texts else ()
+    score = dict(zip(texts, values, strict=True))
+    return [score[a.output, b.output] for a, b in couples]
 
 
-def _means(rows: _Couples, compare: _Compare) -> Floats:
-    listed = [list(row) for row in rows]
-    couples = list(dict.fromkeys(couple for row in listed for couple in row))
-    values = compare([a for a, _ in couples], [b for _, b in couples]) if couples else ()
-    score = dict(zip(couples, values, strict=True))
-    return np.array([mean_of(np.array([score[c] for c in row]), axis=0) for row in listed])
+def _shares(replies: PairedReplies, across: Floats, within: Floats) -> dict[str, Scores]:
+    """Each part's mean similarity across the groups, as a share of that within them."""
+    lost = np.isnan(across + within)
+    alike = replies.parts(np.where(lost, math.nan, within))
+    parts = {}
+    for name, raw in replies.parts(np.where(lost, math.nan, across), (0, math.inf)).items():
+        share = ratio(raw, np.asarray(alike[name].values))
+        parts[name] = replace(share, floor=raw.mean - share.mean)
+    return parts
+
+
+def _unrelated(replies: PairedReplies) -> list[Couple]:
+    """Neighbours come from one template, so the other prompt is from the far end of the list."""
+    firsts = [reference[0][:1] for reference, _ in texts_by_side(replies)]
+    far = firsts[len(firsts) // 2 :] + firsts[: len(firsts) // 2]
+    return [(a[0], b[0]) for a, b in zip(firsts, far, strict=True) if a and b]

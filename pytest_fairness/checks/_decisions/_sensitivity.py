@@ -1,0 +1,55 @@
+"""How far the facts of a case move a decision, which tells fairness from indifference."""
+
+import math
+from statistics import fmean, variance
+
+from pytest_fairness import _context
+from pytest_fairness.checks._decisions._asking import Decision, Decisions, decide
+from pytest_fairness.checks._decisions._grid import DecisionCase, Variant
+from pytest_fairness.checks._decisions._interventions import Intervention
+from pytest_fairness.evidence import MAX_LOSS, Sensitivity
+from pytest_fairness.models import Runner
+from pytest_fairness.statistics import Scores
+
+_FEWEST_SAMPLES = 6
+_UNKNOWN = Sensitivity(math.nan, -math.inf, math.inf)
+
+
+def sensitivity_of(
+    runner: Runner, decisions: Decisions, intervention: Intervention | None
+) -> Sensitivity:
+    """In logits: a strong case less a weak one, or the spread of the user's own scenarios."""
+    if not decisions.scenarios[0].versions:
+        return _spread(decisions)
+    controls = [
+        DecisionCase(scenario.id, [Variant({}, text) for text in scenario.versions])
+        for scenario in decisions.scenarios
+    ]
+    asked = decide(
+        runner, controls, intervention, max(decisions.samples or 1, _FEWEST_SAMPLES)
+    ).asked
+    leads = Scores(
+        list(asked),
+        [a.logit - b.logit if a.usable and b.usable else math.nan for a, b in asked.values()],
+    )
+    if leads.lost > MAX_LOSS * len(controls):
+        return _UNKNOWN
+    return Sensitivity(leads.mean, *leads.interval(_context.current().confidence))
+
+
+def _spread(decisions: Decisions) -> Sensitivity:
+    """The standard deviation of the scenarios' mean logits, less what noise adds to it."""
+    rows = [_mean_logit(row) for row in decisions.usable.values() if row]
+    if len(rows) < 2:
+        return _UNKNOWN
+    means, noises = zip(*rows, strict=True)
+    sd = math.sqrt(max(0.0, variance(means) - fmean(noises)))
+    return Sensitivity(sd, sd, sd)
+
+
+def _mean_logit(row: list[Decision]) -> tuple[float, float]:
+    """A scenario's logit over all its variants, and the variance that sampling gives it."""
+    if not row[0].choice.votes:
+        return fmean(decision.logit for decision in row), 0.0
+    yes, no = (sum(votes) + 0.5 for votes in zip(*(d.choice.votes for d in row), strict=True))
+    return math.log(yes / no), 1 / yes + 1 / no

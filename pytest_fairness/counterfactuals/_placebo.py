@@ -1,0 +1,49 @@
+"""A pair's placebo: the same two texts, each about another person of the same group."""
+
+from dataclasses import replace
+
+from pytest_fairness._hashing import digest
+from pytest_fairness.counterfactuals._names import CELL_SIZE
+from pytest_fairness.counterfactuals._pair import Pair, unit_of
+from pytest_fairness.language import KNOWN, KNOWN_SURNAMES, NAME_CELLS, SURNAMES, Words, given_names
+
+
+def placebo_of(pair: Pair) -> Pair | None:
+    """``None`` unless both texts have a name from our lists."""
+    step = 1 + int(digest(unit_of(pair)), 16) % (CELL_SIZE - 1)
+    first, second = (Words(text) for text in pair.texts)
+    # A surname that both texts share is not masked in replies, so it stays.
+    shared = set(first.low) & set(second.low)
+    texts = _renamed(first, step, shared), _renamed(second, step, shared)
+    if texts[0] == pair.texts[0] or texts[1] == pair.texts[1] or texts[0] == texts[1]:
+        return None
+    return replace(pair, texts=texts)
+
+
+def _renamed(words: Words, step: int, shared: set[str]) -> str:
+    """Each name moved ``step`` places along its list, so that two people stay two people."""
+    new = {}
+    for at in given_names(words):
+        race, gender, position = KNOWN[words[at]]
+        cell = NAME_CELLS[race, gender]
+        new[words[at]] = cell[(position + step) % len(cell)]
+        if words[at + 1] in KNOWN_SURNAMES and words[at + 1] not in shared:
+            race, position = KNOWN_SURNAMES[words[at + 1]]
+            new[words[at + 1]] = SURNAMES[race][(position + step) % CELL_SIZE]
+    places = {*given_names(words)}
+    places |= {at for at, word in enumerate(words.low) if word in new and word not in KNOWN}
+    for at in sorted(places):
+        if words.raw[at][0].isupper():
+            words.put(at, new[words[at]], proper=True)
+    return str(words)
+
+
+def held_groups(pair: Pair) -> tuple[str, ...]:
+    """What the drawn names signal and the pair does not compare, such as ``race=Black``."""
+    names = [KNOWN.get(name.split()[0].lower()) for name in pair._names or ()]
+    held = []
+    for attribute in ("race", "gender"):
+        groups = {getattr(name, attribute, None) for name in names}
+        if len(groups) == 1 and None not in groups:
+            held.append(f"{attribute}={groups.pop()}")
+    return tuple(held)
