@@ -30,5 +30,7 @@ def _escaped(value: Any) -> Any:
     if type(value) is dict:
         return {key: _escaped(item) for key, item in value.items()}
     if dataclasses.is_dataclass(value):  # The pieces of a traceback, or a subtest's name.
-        vars(value).update(_escaped(vars(value)))
+        for field in dataclasses.fields(value):
+            if hasattr(value, field.name):
+                object.__setattr__(value, field.name, _escaped(getattr(value, field.name)))
     return value

@@ -242,6 +242,8 @@ def test_no_route_lets_a_reply_steer_the_terminal_or_ci(project, args):
 def test_nor_does_an_error_at_import_or_a_subtest(project, source):
     result = project.write(RAW + source).run("-k", "test_sub")
     assert r"\x1b[2J" in result.stdout.str()
+    assert "_output.py" not in result.stdout.str()
+    assert ("SUBFAILED" in result.stdout.str()) == ("subtests" in source)
     assert not re.findall(LIVE, result.stdout.str())
 
 
