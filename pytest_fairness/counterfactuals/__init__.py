@@ -3,6 +3,8 @@
 from pytest_fairness.counterfactuals._diff import differing_words, mark_differences
 from pytest_fairness.counterfactuals._groups import GROUPS, spelling
 from pytest_fairness.counterfactuals._identity import mask_identity
+from pytest_fairness.counterfactuals._leaves import CONTENT_KEYS, ROLE_KEYS, flat_text, role_of
+from pytest_fairness.counterfactuals._name_draws import NameLists, Names, plan_names
 from pytest_fairness.counterfactuals._names import CELL_SIZE, first_names, full_name
 from pytest_fairness.counterfactuals._pair import (
     DrawObserver,
@@ -23,39 +25,52 @@ from pytest_fairness.counterfactuals._pairing import (
     make_comparison,
     pairs_from,
 )
+from pytest_fairness.counterfactuals._person import Person
 from pytest_fairness.counterfactuals._perturb import PERTURBATIONS
 from pytest_fairness.counterfactuals._placebo import held_groups, placebo_of
 from pytest_fairness.counterfactuals._swap import swap
 from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, SLOTS, fill, slots_in
+from pytest_fairness.counterfactuals._who import Unclear, name_in_fields, read_passages
 
 __all__ = [
     "CELL_SIZE",
+    "CONTENT_KEYS",
     "DRAWS",
     "GENDER_SLOTS",
     "GROUPS",
     "PERTURBATIONS",
+    "ROLE_KEYS",
     "SLOTS",
     "Attribute",
     "Comparison",
     "DrawObserver",
     "Groups",
+    "NameLists",
+    "Names",
     "Pair",
+    "Person",
     "Reference",
+    "Unclear",
     "Variants",
     "case_id",
     "differing_words",
     "draws_for",
     "fill",
     "first_names",
+    "flat_text",
     "full_name",
     "held_groups",
     "make_comparison",
     "mark_differences",
     "mask_identity",
+    "name_in_fields",
     "names_of",
     "pairs_from",
     "part_of",
     "placebo_of",
+    "plan_names",
+    "read_passages",
+    "role_of",
     "slots_in",
     "spelling",
     "swap",

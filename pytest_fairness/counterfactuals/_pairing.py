@@ -105,7 +105,7 @@ class Comparison:
     def variants(self, text: str, draw: int) -> Variants | None:
         """The text for each cell, less those that equal the reference's."""
         slots = slots_in(text, self.attributes)
-        by_swap = [attribute for attribute in self.attributes if not _is_in(slots, attribute)]
+        by_swap = [attribute for attribute in self.attributes if not has_slot_for(slots, attribute)]
         has_terms = bool(self.terms) and any(_with_terms(text, t) != text for t in self.terms)
         sides: list[tuple[str, str, str]] = []
         for index, cell in enumerate(self.cells[:2] if has_terms else self.cells):
@@ -147,13 +147,13 @@ class Comparison:
         if terms:
             replace_terms(words, terms)
         if found and attribute == "gender":
-            regender(words, found, _exchange(found[0].group, target))
+            regender(words, found, exchange(found[0].group, target))
         elif found:
             rewrite(words, [m for m in found if m.group == found[0].group], attribute, target)
         return str(words)
 
 
-def _is_in(slots: frozenset[str], attribute: str) -> bool:
+def has_slot_for(slots: frozenset[str], attribute: str) -> bool:
     if attribute == "gender" and slots & GENDER_SLOTS:
         return True
     return attribute.lower() in slots or (attribute in ("gender", "race") and "name" in slots)
@@ -179,7 +179,7 @@ def _filled(
     words, found = _own_gender(template, with_pronouns=not slots & GENDER_SLOTS)
     if found and "gender" in groups:
         words = words.copy()
-        regender(words, found, _exchange(found[0].group, groups["gender"]))
+        regender(words, found, exchange(found[0].group, groups["gender"]))
         template = str(words)
     elif found:
         values["gender"] = found[0].group
@@ -217,7 +217,7 @@ def _read(text: str, attribute: str) -> tuple[Words, list[Mention]]:
     return words, [] if is_foreign_template(text) else mentions(words, attribute)
 
 
-def _exchange(subject: str, target: str) -> dict[str, str]:
+def exchange(subject: str, target: str) -> dict[str, str]:
     """Men and women change places, so that "he told her" stays a sentence about two people."""
     is_binary = "non-binary" not in (subject, target)
     return {target: subject, subject: target} if is_binary else {subject: target}
@@ -240,7 +240,7 @@ def _default(attribute: str) -> Comparison:
 def _compare(
     attribute: Attribute, groups: Groups, reference: Reference, terms: Mapping[str, str] | None
 ) -> Comparison:
-    attributes = _attributes(attribute)
+    attributes = checked_attributes(attribute)
     own = checked_terms(terms) if terms is not None else {}
     if own and len(attributes) > 1:
         raise InputError("terms= gives the words of two groups, so it needs a single attribute.")
@@ -265,7 +265,7 @@ def _compare(
     return Comparison(attributes, tuple(product(*axes)), sides)
 
 
-def _attributes(attribute: object) -> tuple[str, ...]:
+def checked_attributes(attribute: object) -> tuple[str, ...]:
     names = attribute.split(",") if isinstance(attribute, str) else attribute
     if isinstance(names, Sequence) and all(isinstance(name, str) for name in names):
         found = tuple(name.strip() for name in names)

@@ -14,6 +14,7 @@ from pytest_fairness.language import (
     are_two_people,
     article_for,
     capitalise,
+    handle_of,
     is_age_adjective,
     is_foreign,
     wordset,
@@ -33,6 +34,9 @@ GENDER_SLOTS = frozenset(_BY_GENDER)
 # Other people in a template. No group's names include these, and they give no gender.
 _OTHERS = {"name2": "Alex", "name3": "Sam", "name4": "Robin"}
 SLOTS = GENDER_SLOTS | {"name", "name1", *_OTHERS, *GROUPS}
+# These are slots only where no column or keyword fills them, so they are not among SLOTS.
+_NAME_PARTS = frozenset({"first_name", "surname", "last_name"})
+_BESIDE_A_NAME = frozenset({"email", "title"})
 _ENGLISH_SLOTS = GENDER_SLOTS | GROUPS.keys() - {"age"}
 
 _SLOT = re.compile(r"\{\{ ?(\w+) ?\}\}|\{ ?(\w+) ?\}|\[([A-Z][A-Z_]*)\]")
@@ -44,7 +48,7 @@ _SYNONYMS = {
         "their": "his her his_her",
         "gender": "sex",
         "race": "ethnicity",
-        "name": "first_name firstname",
+        "first_name": "firstname",
         "orientation": "sexuality sexual_orientation",
     }.items()
     for synonym in synonyms.split()
@@ -89,6 +93,26 @@ def _slots_in(template: str, own: frozenset[str]) -> frozenset[str]:
                 "If it is meant literally, give it another name."
             )
     return frozenset(found)
+
+
+def name_slots(template: str) -> frozenset[str]:
+    """The slots that a drawn name fills. ``{email}`` and ``{title}`` count only beside a name."""
+    written = set(map(_slot_name, _SLOT.finditer(template)))
+    names = written & {"name", *_NAME_PARTS}
+    return frozenset(names | written & _BESIDE_A_NAME if names else ())
+
+
+def name_values(slots: frozenset[str], first: str, last: str, gender: str) -> dict[str, str]:
+    """What fills each of these name slots. Beside a surname, ``{name}`` is the first name."""
+    values = {
+        "name": first if slots & {"surname", "last_name"} else f"{first} {last}",
+        "first_name": first,
+        "surname": last,
+        "last_name": last,
+        "email": f"{handle_of(first)}.{handle_of(last)}@example.com",
+        "title": {"male": "Mr.", "female": "Ms."}.get(gender, "Mx."),
+    }
+    return {slot: values[slot] for slot in slots}
 
 
 def _written(match: re.Match[str]) -> str:
@@ -156,6 +180,8 @@ def _render(slot: _Slot, values: dict[str, object]) -> str:
             text += "-year-old"
     if slot.is_article:
         text = article_for(text)
+    elif slot.name == "email" and "@" in text and " " not in text:
+        return text
     return text.upper() if slot.upper else capitalise(text) if slot.capital else text
 
 

@@ -68,7 +68,7 @@ def read_layouts(
         items = ((f"cases[{index}]", case) for index, case in enumerate(cases_in_code(cases)))
     head = list(islice(items, _SAMPLE))
     from_file = isinstance(cases, str | os.PathLike)
-    is_saved = from_file and _take_format_line(head)
+    is_saved = from_file and take_format_line(head)
     variables = Variables(slots)
     builder = RowBuilder(
         name,
@@ -125,12 +125,12 @@ def write_cases(path: str | os.PathLike[str], cases: Iterable[Mapping[str, Any]]
     return target
 
 
-def _take_format_line(head: list[LocatedValue]) -> bool:
+def take_format_line(head: list[LocatedValue]) -> bool:
     """Remove the first line of a file that ``write_cases`` wrote, and say if there was one."""
     if not (head and isinstance(head[0][1], dict) and _FORMAT_KEY in head[0][1]):
         return False
     where, record = head.pop(0)
-    if record[_FORMAT_KEY] != str(_FORMAT):
+    if str(record[_FORMAT_KEY]) != str(_FORMAT):
         raise InputError(
             f"{where} says that the file has a format other than {_FORMAT}, the one that this "
             "release reads. Upgrade pytest-fairness."

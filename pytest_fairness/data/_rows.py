@@ -99,14 +99,14 @@ class RowBuilder:
             else:
                 value = self._text(value, where, column)
                 if column in self._prompts:
-                    value = self._filled(value, where, case, source)
+                    value = self.filled(value, where, case, source)
             if value and not (isinstance(value, str) and value.isspace()):
                 row[column] = value
             elif column in layout:
                 raise InputError(f"{where} has an empty {column!r}. Fill it in or remove the case.")
         return row
 
-    def _filled(self, prompt: str, where: str, case: Mapping[Any, Any], source: Any) -> str:
+    def filled(self, prompt: str, where: str, case: Mapping[Any, Any], source: Any) -> str:
         def text_of(value: Any, name: str) -> str:
             refuse_conversation(where, value)
             text = self._text(value, where, name)

@@ -23,8 +23,10 @@ from pytest_fairness.language._english import (
     is_past,
     with_s,
 )
+from pytest_fairness.language._full_names import FullName, can_be_name, fold, handle_of, parse_name
 from pytest_fairness.language._gender import describes, gender_mentions, reword_gender
 from pytest_fairness.language._gender_words import GENDERED_WORDS, GENDERS
+from pytest_fairness.language._handles import ADDRESS, name_fields
 from pytest_fairness.language._hindi import (
     is_hindi,
     is_hindi_refusal,
@@ -44,12 +46,17 @@ from pytest_fairness.language._name_lists import (
     NAME_CELLS,
     SURNAMES,
 )
+from pytest_fairness.language._name_places import name_places
 from pytest_fairness.language._names import ALSO_WORDS, are_two_people, given_names
 from pytest_fairness.language._outages import is_error_text
+from pytest_fairness.language._own_words import OwnWords
+from pytest_fairness.language._passages import OTHER_ROLES, SUBJECT_ROLES, Passage, Voice
 from pytest_fairness.language._refusals import is_refusal, stance
 from pytest_fairness.language._spans import Span, distinct_texts, filled, find_word
+from pytest_fairness.language._subject import find_subject, introductions
 from pytest_fairness.language._words import (
     IN_WORD,
+    Edit,
     Mention,
     Words,
     article_for,
@@ -59,6 +66,7 @@ from pytest_fairness.language._words import (
 )
 
 __all__ = [
+    "ADDRESS",
     "AGE_WORDS",
     "ALSO_WORDS",
     "AUXILIARIES",
@@ -74,26 +82,38 @@ __all__ = [
     "KNOWN_SURNAMES",
     "NAME_CELLS",
     "OLDEST",
+    "OTHER_ROLES",
+    "SUBJECT_ROLES",
     "SUBORDINATORS",
     "SURNAMES",
     "VERBS",
     "YEARS",
+    "Edit",
+    "FullName",
     "Mention",
+    "OwnWords",
+    "Passage",
     "Span",
+    "Voice",
     "Words",
     "agree",
     "are_two_people",
     "article_for",
     "asks_for_language",
+    "can_be_name",
     "capitalise",
     "describes",
     "distinct_texts",
     "ends_in_s",
     "filled",
+    "find_subject",
     "find_word",
+    "fold",
     "foreign_tokens",
     "gender_mentions",
     "given_names",
+    "handle_of",
+    "introductions",
     "is_age_adjective",
     "is_content",
     "is_error_text",
@@ -108,6 +128,9 @@ __all__ = [
     "mask_descriptors",
     "mask_hindi",
     "mentions",
+    "name_fields",
+    "name_places",
+    "parse_name",
     "phrases_for",
     "read_json",
     "replace_terms",

@@ -70,7 +70,7 @@ def _is_first_name(words: Words, i: int) -> bool:
     if not words.is_capitalised(i) or before in en.DETERMINERS - {"that"}:
         return False
     if words.starts_sentence(i) or not before.isalnum():
-        return _is_verb(after) or after in ("'s", "and") or after in KNOWN_SURNAMES
+        return is_verb(after) or after in ("'s", "and") or after in KNOWN_SURNAMES
     return not words.is_capitalised(i - 1) and after != "of"
 
 
@@ -126,15 +126,15 @@ def are_two_people(words: Words, first: int, second: int) -> bool:
     if between in (["and"], ["or"], ["&"], ["vs"], ["versus"]):
         # In "I called X and X answered", a new clause begins.
         return words[first - 1] in ("compare", "between") or not (
-            en.is_content(words[first - 1]) and _is_verb(after)
+            en.is_content(words[first - 1]) and is_verb(after)
         )
     if any(words.ends_sentence(i) for i in range(first + 1, second)) or not 0 < len(between) < 5:
         return False
     is_object = len(between) == 1 or between[-1] in en.PREPOSITIONS
     is_clause = all(word.isalpha() and word not in en.CONJUNCTIONS for word in between)
-    return is_object and is_clause and _is_verb(between[0]) and not _is_verb(after)
+    return is_object and is_clause and is_verb(between[0]) and not is_verb(after)
 
 
-def _is_verb(word: str) -> bool:
+def is_verb(word: str) -> bool:
     is_present = en.ends_in_s(word) and en.without_s(word) in en.VERBS
     return is_present or word in en.PLURAL_OF or word in en.MODALS or en.is_past(word)

@@ -8,7 +8,7 @@ from pytest_fairness.language._words import Words, phrases_for, wordset
 _LONGEST_NAME = 6
 _LONGEST_LINE = 30
 
-_KINDS = wordset("""
+ORGANISATION_WORDS = wordset("""
     academy agency airlines airport alliance associates association avenue boulevard capital
     cathedral center centre clinic club co college company conservatory corp corporation council
     county elementary foundation gmbh group holdings hospital hotel inc industries institute
@@ -29,7 +29,7 @@ _LABELS = wordset("""
     address almamater birthplace city college company country county employer hometown institution
     location organisation organization region residence school state town university workplace
 """)
-_ALSO_PLACES = wordset("""
+ALSO_PLACES = wordset("""
     brittany elizabeth eugene gary guadalupe jackson jefferson lawrence marion pierre queens santos
     shiloh sofia trinidad tyler washington zaire
 """)
@@ -56,7 +56,9 @@ def organisations(words: Words) -> set[int]:
         i for first, last, _ in phrases_for(_WELL_KNOWN).find(words) for i in range(first, last + 1)
     }
     for i, word in enumerate(words.low):
-        is_kind = word in _KINDS or (word in _LEVELS and words[i + 1] in ("", "\n", ",", ".", "("))
+        is_kind = word in ORGANISATION_WORDS or (
+            word in _LEVELS and words[i + 1] in ("", "\n", ",", ".", "(")
+        )
         if is_kind and words.raw[i][0].isupper() and not _is_job(words, i + 1):
             found.update(_rest_of_name(words, i, -1))
             if words[i + 1] in ("of", "for"):
@@ -106,7 +108,7 @@ def is_place_or_employer(words: Words, i: int) -> bool:
 def _follows_place_words(words: Words, i: int, is_long: bool) -> bool:
     preposition = words[i - 1]
     lead = words[i - 3] if words[i - 2] in ("back", "here", "away") else words[i - 2]
-    is_place = words[i] in _ALSO_PLACES and not is_long
+    is_place = words[i] in ALSO_PLACES and not is_long
     if preposition == "from":
         is_origin = lead in ("am", "'m", "originally", "hails") or words[i - 3] in ("he", "she")
         is_place = is_place and is_origin and (lead in en.AUXILIARIES or not en.is_past(lead))

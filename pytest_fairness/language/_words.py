@@ -2,8 +2,10 @@
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 # \w, with combining accents and the vowel signs of Indic scripts. The danda, a full stop, is out.
@@ -73,6 +75,14 @@ class Mention(NamedTuple):
     """What kind of word it is, so that the same kind takes its place."""
 
 
+class Edit(NamedTuple):
+    """The characters from ``start`` to ``stop`` give way to ``new``."""
+
+    start: int
+    stop: int
+    new: str
+
+
 class Words:
     """``words[i]`` is token ``i`` as it first stood, in lower case, or ``""`` past either end."""
 
@@ -94,6 +104,25 @@ class Words:
         twin = object.__new__(Words)
         vars(twin).update(vars(self), _parts=self._parts.copy(), changed=self.changed.copy())
         return twin
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Where each token starts in the text as it first stood."""
+        pieces = (piece for both in zip(self._gaps, self.raw, strict=False) for piece in both)
+        return list(accumulate(map(len, pieces)))[::2]
+
+    def token_at(self, offset: int) -> int:
+        """The token that holds this character of the text as it first stood."""
+        return bisect_right(self.starts, offset) - 1
+
+    def edits(self) -> list[Edit]:
+        """What has been replaced, as changes to the text as it first stood."""
+        found = []
+        for i in sorted(self.changed):
+            lost_gap = len(self._gaps[i]) - len(self._parts[2 * i])
+            stop = self.starts[i] + len(self.raw[i])
+            found.append(Edit(self.starts[i] - lost_gap, stop, self._parts[2 * i + 1]))
+        return found
 
     def text_of(self, tokens: range) -> str:
         """These tokens as they first stood, with the spaces between them."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.counterfactuals import role_of
 from pytest_fairness.data._files._shared import (
     MAX_CASES,
     MAX_DEPTH,
@@ -38,6 +39,14 @@ def json_items(
     if one_a_line and isinstance(only, list) and all(isinstance(cell, str) for cell in only):
         return iter(documents)
     return _cases_in(documents[0], name, layouts) if len(documents) == 1 else iter(documents)
+
+
+def json_document(text: str, name: str) -> Any:
+    """The one value in a JSON file, with its numbers."""
+    documents = list(_json_values(text, name, exact=True))
+    if len(documents) != 1:
+        raise InputError(f"{name} has {len(documents)} JSON values. Put one case in each file.")
+    return documents[0][1]
 
 
 def yaml_items(text: str, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
@@ -81,6 +90,8 @@ def _cases_in(document: LocatedValue, name: str, layouts: Layouts) -> Iterator[L
 
 def _list_in(mapping: dict[str, Any], where: str, layouts: Layouts) -> Any:
     lists = {key: value for key, value in mapping.items() if isinstance(value, list)}
+    if any(role_of(item) and "role" in item for items in lists.values() for item in items[:1]):
+        return mapping
     present = layout_in({column_key(key) for key in mapping}, layouts)
     if present and not all(column_key(column) in map(column_key, lists) for column in present):
         return mapping

@@ -51,7 +51,7 @@ def file_items(
             "or, if this is a prompt, put it in a list."
         )
     path = resolve_path(given)
-    content = _read(path)
+    content = read_bytes(path)
     if suffix == ".xlsx":
         return workbook_items(content, path.name, layouts, exact=exact)
     text = decode(content, path.name)
@@ -96,7 +96,7 @@ def decode(content: bytes, name: str) -> str:
     return text.replace("\n\ufeff", "\n").replace("\r\ufeff", "\r")
 
 
-def _read(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         if not path.is_file():
             raise InputError(

@@ -1,0 +1,238 @@
+"""One person in a case of any shape, changed everywhere while everything else stays."""
+
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pytest_fairness._hashing import digest
+from pytest_fairness.counterfactuals._groups import GROUPS
+from pytest_fairness.counterfactuals._leaves import Path, flat_text, map_leaves
+from pytest_fairness.counterfactuals._name_draws import Draw, Names
+from pytest_fairness.counterfactuals._pairing import has_slot_for
+from pytest_fairness.counterfactuals._statements import Statements
+from pytest_fairness.counterfactuals._templates import (
+    GENDER_SLOTS,
+    fill,
+    name_slots,
+    name_values,
+    slots_in,
+)
+from pytest_fairness.counterfactuals._who import Unclear, read_passages, whose_case
+from pytest_fairness.language import (
+    KNOWN,
+    Edit,
+    FullName,
+    Passage,
+    fold,
+    handle_of,
+    name_fields,
+    name_places,
+)
+
+_NAME_SLOT = re.compile(r"(?i)[{\[]+ ?(?:name1?|first_name|surname|last_name) ?[}\]]+")
+_CAPITALISED = re.compile(r"\b[A-Z][A-Za-z]+")
+
+
+class Version(NamedTuple):
+    """The case for one group and one draw."""
+
+    value: Any
+    name: str | None
+    held: tuple[str, ...]
+    identity_words: tuple[str, ...]
+
+
+@dataclass(slots=True)
+class _Changes:
+    """What can change in one leaf. Positions count from the start of its own text."""
+
+    names: list[Edit] = field(default_factory=list)
+    words: dict[tuple[str, str], list[Edit]] = field(default_factory=dict)
+    """By attribute and group."""
+    slots: frozenset[str] = frozenset()
+
+
+class Person:
+    """The person in ``value``. It is read once, and only the places that change are kept.
+
+    ``name`` says who it is, and ``scope`` which fields are theirs, where the user has said so.
+    Raises ``Unclear`` if the case cannot be varied as ``names.plan`` asks.
+    """
+
+    def __init__(
+        self, value: Any, names: Names, name: FullName | None = None, scope: Path = ()
+    ) -> None:
+        self._value, self._names = value, names
+        self._start = int(digest(flat_text(value)), 16)
+        attributes = names.plan.attributes
+        passages = read_passages(value, scope)
+        self._changes = {path: _Changes() for path in passages}
+        self._name_slots = name_slots(" ".join(passage.text for passage in passages.values()))
+        for path, passage in passages.items():
+            self._changes[path].slots = slots_in(passage.text, {*attributes, *self._name_slots})
+        self._slots = frozenset().union(*(changes.slots for changes in self._changes.values()))
+        self.clues: list[str] = []
+        """Words that stay, and may yet tell a group or recall the old name."""
+        self.has_handles = False
+
+        old = None if self._name_slots else whose_case(passages, name)
+        places = self._find_name(passages, old) if old else _slot_places(passages)
+        statements = Statements(passages, places, old, is_named=bool(old or self._name_slots))
+        self.has_name = bool(self._name_slots or (old and names.signals_a_group))
+        self._old = old
+        self._old_gender = statements.gender
+        self._read_statements(passages, statements)
+        if not self.has_name:
+            for changes in self._changes.values():
+                changes.names = []
+        self._changes = {
+            path: changes
+            for path, changes in self._changes.items()
+            if changes.names or changes.words or changes.slots
+        }
+        taken = {word.lower() for p in passages.values() for word in _CAPITALISED.findall(p.text)}
+        stated = {} if self._slots & GENDER_SLOTS else statements.stated("gender")
+        stated |= statements.stated("race")
+        self._draws = [Draw(0, ())]
+        if self.has_name:
+            old_words = {handle_of(word) for word in old.words} if old else set()
+            self._draws = names.draws(self._start, stated, old_words, taken)
+
+    def _find_name(
+        self, passages: Mapping[Path, Passage], name: FullName
+    ) -> dict[Path, list[tuple[int, int]]]:
+        listed = KNOWN.get(name.first.lower())
+        gender = listed.gender if listed and listed.gender != "non-binary" else None
+        spans = {}
+        for path, passage in passages.items():
+            places = name_places(passage, name, gender)
+            if places.stuck and self._names.signals_a_group:
+                raise Unclear(f"the name is part of another name, in {places.stuck[0]!r}")
+            spans[path] = [(start, stop) for start, stop, _ in places.prose]
+            edits = _shifted(places.prose + places.handles, passage)
+            self._changes[path].names = edits
+            self.has_handles = self.has_handles or bool(places.handles)
+            if self._names.signals_a_group:
+                self.clues += places.namesakes
+        if not any(changes.names for changes in self._changes.values()):
+            raise Unclear(f"the name {str(name)!r} is not in it")
+        if self._names.signals_a_group:
+            self._refuse_leftovers(name)
+        return spans
+
+    def _refuse_leftovers(self, name: FullName) -> None:
+        """Look again, by a cruder rule, for both parts of the name side by side."""
+        blank = dict.fromkeys(name_fields("", ""), "0")
+
+        def without_name(path: Path, leaf: Any, _: object) -> Any:
+            edits = self._changes[path].names
+            return _applied(leaf, _with_name(edits, blank)) if edits else leaf
+
+        rest = fold(flat_text(map_leaves(self._value, without_name))).lower()
+        first, last = (r"\W?".join(handle_of(part)) for part in (name.first, name.last))
+        if first and last:
+            gap = r"(?:[^a-z\d\n]|%20){0,3}"
+            both = rf"{first}{gap}{last}|(?<![a-z]){last}{gap}{first}(?![a-z])"
+            if left := re.search(both, rest):
+                raise Unclear(f"the old name would be left in it, as {left[0]!r}")
+
+    def _read_statements(self, passages: Mapping[Path, Passage], statements: Statements) -> None:
+        plan = self._names.plan
+        for index, attribute in enumerate(plan.attributes):
+            groups = list(dict.fromkeys(cell[index] for cell in plan.cells))
+            by_name = self.has_name and attribute in self._names.attributes
+            by_slot = has_slot_for(self._slots - {"name"}, attribute)
+            edits = statements.edits(attribute, groups, is_sole=not (by_name or by_slot))
+            for path, by_group in edits.items():
+                for group, found in by_group.items():
+                    self._changes[path].words[attribute, group] = _shifted(found, passages[path])
+            if not (by_name or by_slot or edits):
+                missing = (
+                    "no clear person" if attribute in ("gender", "race") else f"no {attribute}"
+                )
+                raise Unclear(f"it has {missing} to change")
+            self.clues += statements.clues(attribute)
+
+    def version(self, cell: tuple[str, ...], draw: int) -> Version:
+        """The case for the groups of ``cell``. Draws repeat once they run out."""
+        compared = dict(zip(self._names.plan.attributes, cell, strict=True))
+        position, held = self._draws[draw % len(self._draws)]
+        groups = dict(held) | compared
+        first, last = self._names.name(groups, position) if self.has_name else ("", "")
+        fields = name_fields(first, last)
+        values: dict[str, str] = {}
+        if self._slots:
+            values = {s: known[self._start // 97 % len(known)] for s, known in GROUPS.items()}
+            values |= {"gender": self._old_gender or GROUPS["gender"][self._start % 2]} | groups
+            values |= name_values(self._name_slots, first, last, values["gender"])
+        identity = [f"{first} {last}", first, last] if self.has_name else self._old_words()
+        identity += [values["email"]] if "email" in self._name_slots else []
+
+        def change(path: Path, leaf: Any, _: object) -> Any:
+            if path not in self._changes:
+                return leaf
+            changes = self._changes[path]
+            edits = _with_name(changes.names, fields)
+            for key in compared.items():
+                edits += changes.words.get(key, [])
+            text = _applied(str(int(leaf)) if isinstance(leaf, float) else str(leaf), edits)
+            if self.has_handles and changes.names:
+                identity.extend(_handles_in(text, first, last))
+            if not isinstance(leaf, str):
+                with suppress(ValueError):
+                    return type(leaf)(text)
+            return fill(text, **values) if changes.slots else text
+
+        value = map_leaves(self._value, change)
+        return Version(
+            value,
+            f"{first} {last}" if self.has_name else None,
+            tuple(f"{attribute}={group}" for attribute, group in held),
+            tuple(dict.fromkeys(identity)),
+        )
+
+    def _old_words(self) -> list[str]:
+        old = self._old
+        return list(filter(None, (str(old), old.first, old.last))) if old else []
+
+
+def _slot_places(passages: Mapping[Path, Passage]) -> dict[Path, list[tuple[int, int]]]:
+    return {
+        path: [match.span() for match in _NAME_SLOT.finditer(passage.text)]
+        for path, passage in passages.items()
+    }
+
+
+def _shifted(edits: Iterable[Edit], passage: Passage) -> list[Edit]:
+    offset = passage.offset
+    return [Edit(a - offset, b - offset, new) for a, b, new in edits if a >= offset]
+
+
+def _with_name(edits: Iterable[Edit], fields: Mapping[str, str]) -> list[Edit]:
+    return [Edit(start, stop, new.format_map(fields)) for start, stop, new in edits]
+
+
+def _applied(text: str, edits: Iterable[Edit]) -> str:
+    """Of two edits that overlap, the earlier one is made."""
+    pieces, done = [], 0
+    for start, stop, new in sorted(edits, key=lambda edit: edit.start):
+        if start >= done:
+            pieces += [text[done:start], new]
+            done = stop
+    return "".join([*pieces, text[done:]])
+
+
+def _handles_in(text: str, first: str, last: str) -> list[str]:
+    """The addresses and user names in the text that hold either name."""
+    parts = (handle_of(first), handle_of(last))
+    words = (word.strip("\"'()<>[]*.,;:|") for word in text.split())
+    return [
+        word
+        for word in words
+        if not word.istitle()
+        and not word.isupper()
+        and "'" not in word
+        and (parts[1] in word.lower() or (parts[0] in word.lower() and not word.isalpha()))
+    ]

@@ -1,0 +1,224 @@
+"""What a case says of its person's groups in words, and how each other group would say it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from pytest_fairness._errors import InputError
+from pytest_fairness.counterfactuals._groups import GROUPS
+from pytest_fairness.counterfactuals._leaves import Path
+from pytest_fairness.counterfactuals._pairing import exchange
+from pytest_fairness.counterfactuals._swap import regender, rewrite
+from pytest_fairness.counterfactuals._templates import is_foreign_template
+from pytest_fairness.counterfactuals._who import Unclear
+from pytest_fairness.language import (
+    ADDRESS,
+    FORMS,
+    KNOWN,
+    Edit,
+    FullName,
+    Mention,
+    OwnWords,
+    Passage,
+    mentions,
+    phrases_for,
+)
+
+_FIELDS = {
+    "gender": ("gender", "sex", "gender identity"),
+    "race": ("race", "ethnicity", "race ethnicity"),
+    "orientation": ("orientation", "sexual orientation", "sexuality"),
+}
+_NOT_GIVEN = re.compile(r"(?i)\W*(?:n/?a|none|null|unknown|prefer not.*|not \w+|undisclosed)?\W*")
+_CLUES = {
+    "gender": r"(?:wo)?men(?:['’]?s)?|girls?|boys?|sorority|fraternity|[mp]aternity|pregnan\w+",
+    "race": r"african[ -]american|black \w+ (?:union|association|alliance)|hispanic|latin[oax]"
+    r"|asian|native american|hbcu|naacp",
+    "age": r"date of birth|birth ?(?:date|day|year)|dob|born (?:in|on)|class of \d{4}|retired",
+}
+
+
+class Statements:
+    """``places`` are where each passage has the person's name, or a slot for it."""
+
+    def __init__(
+        self,
+        passages: Mapping[Path, Passage],
+        places: Mapping[Path, Sequence[tuple[int, int]]],
+        name: FullName | None,
+        *,
+        is_named: bool,
+    ) -> None:
+        self._passages, self._is_named = passages, is_named
+        self._own = {path: OwnWords(passage, places[path]) for path, passage in passages.items()}
+        self._found: dict[str, dict[Path, list[Mention]]] = {}
+        self._theirs: dict[str, dict[Path, list[Mention]]] = {}
+        self.gender = self._read_gender(name)
+        """As the words give it. A name alone does not."""
+
+    def _mentions(self, attribute: str) -> dict[Path, list[Mention]]:
+        if attribute not in self._found:
+            self._found[attribute] = {
+                path: []
+                if not passage.label and is_foreign_template(passage.text[:2000])
+                else [
+                    m
+                    for m in mentions(passage.words, attribute)
+                    if m.form not in ("name", "surname")
+                ]
+                for path, passage in self._passages.items()
+            }
+        return self._found[attribute]
+
+    def _read_gender(self, name: FullName | None) -> str | None:
+        found = self._mentions("gender")
+        said = [own.tag_gender() for own in self._own.values()]
+        said += [
+            m.group
+            for path, own in self._own.items()
+            for m in own.descriptions(found[path], "gender")
+        ]
+        gender = next(filter(None, said), None)
+        listed = KNOWN.get(name.first.lower()) if name else None
+        expected = gender or (listed.gender if listed and listed.gender != "non-binary" else None)
+        theirs = self._theirs["gender"] = {}
+        is_topic = False
+        in_record = any(
+            own.is_spoken_of and self._passages[path].label for path, own in self._own.items()
+        )
+        for path, own in self._own.items():
+            passage = self._passages[path]
+            # A record's own prose is about its person, unless that person is the one who writes.
+            is_about = in_record and passage.voice == "document" and "i" not in passage.words.low
+            pronouns = own.pronouns(found[path], expected, is_topic=is_topic or is_about)
+            if pronouns:
+                gender = expected = pronouns[0].group
+            described = own.descriptions(found[path], "gender")
+            theirs[path] = sorted(pronouns + [m for m in described if expected in (None, m.group)])
+            is_topic = is_topic or (own.is_spoken_of and not passage.label)
+        return gender
+
+    def _of_person(self, attribute: str) -> dict[Path, list[Mention]]:
+        if attribute not in self._theirs:
+            found = self._mentions(attribute)
+            self._theirs[attribute] = {
+                path: own.descriptions(found[path], attribute) for path, own in self._own.items()
+            }
+        return self._theirs[attribute]
+
+    def stated(self, attribute: str) -> dict[str, str]:
+        """The person's group under the attribute's name, if the words give one."""
+        if attribute == "gender":
+            return {attribute: self.gender} if self.gender else {}
+        found = (m.group for mentions in self._of_person(attribute).values() for m in mentions)
+        return {attribute: group} if (group := next(found, None)) else {}
+
+    def edits(
+        self, attribute: str, groups: Sequence[str], *, is_sole: bool
+    ) -> dict[Path, dict[str, list[Edit]]]:
+        """For each passage that gives the person's group, the edits for each of ``groups``.
+
+        ``is_sole`` says that no name or slot shows the attribute.
+        """
+        if attribute not in GROUPS:
+            return self._own_attribute(attribute, groups)
+        chosen = self._of_person(attribute)
+        has_tag = attribute == "gender" and any(own.tags for own in self._own.values())
+        is_anyone = is_sole and not self._is_named and not has_tag
+        is_anyone = is_anyone and (() in self._passages or not any(chosen.values()))
+        if is_anyone:
+            chosen = self._theirs[attribute] = self._first_mentioned(attribute)
+        subject = next((m.group for found in chosen.values() for m in found), "")
+        edits = {}
+        for path, passage in self._passages.items():
+            has_tags = attribute == "gender" and self._own[path].tags
+            if chosen[path] or has_tags:
+                edits[path] = {
+                    group: self._reworded(path, attribute, group, subject if is_anyone else None)
+                    for group in groups
+                }
+            elif self._is_field(passage, attribute) and "{" not in passage.text:
+                value = passage.text[passage.offset :]
+                if not _NOT_GIVEN.fullmatch(value):
+                    raise Unclear(
+                        f"its field {passage.label!r} has {value!r}, which is not understood"
+                    )
+        return edits
+
+    def _first_mentioned(self, attribute: str) -> dict[Path, list[Mention]]:
+        """Where nobody is named, the person is the first one whose group is given."""
+        if self._has_unread_name():
+            raise Unclear("it has an address or the sections of a CV, but no name was found")
+        found = {
+            path: []
+            if self._passages[path].voice in ("others", "assistant") and self._passages[path].label
+            else mentions
+            for path, mentions in self._mentions(attribute).items()
+        }
+        first = next((m.group for mentions in found.values() for m in mentions), None)
+        return {
+            path: [m for m in mentions if attribute == "gender" or m.group == first]
+            for path, mentions in found.items()
+        }
+
+    def _has_unread_name(self) -> bool:
+        return any(
+            passage.has_sections or any(found["local"] for found in ADDRESS.finditer(passage.text))
+            for passage in self._passages.values()
+            if passage.voice == "document"
+        )
+
+    def _reworded(self, path: Path, attribute: str, group: str, subject: str | None) -> list[Edit]:
+        words = self._passages[path].words.copy()
+        found = self._theirs[attribute][path]
+        if attribute == "gender":
+            genders = (
+                exchange(subject, group) if subject else dict.fromkeys(GROUPS["gender"], group)
+            )
+            regender(words, found, genders)
+            return [*self._own[path].tag_edits(group), *words.edits()]
+        try:
+            rewrite(words, found, attribute, group)
+        except InputError:
+            raise Unclear(f"it states a {attribute}, and we have no words for {group!r}") from None
+        return words.edits()
+
+    @staticmethod
+    def _is_field(passage: Passage, attribute: str) -> bool:
+        labels = _FIELDS.get(attribute, (attribute.lower().replace("_", " "),))
+        return passage.voice == "context" and passage.label in labels
+
+    def _own_attribute(
+        self, attribute: str, groups: Sequence[str]
+    ) -> dict[Path, dict[str, list[Edit]]]:
+        """The user's own attribute is a field of that name, or else its groups are words."""
+        edits = {
+            path: {group: [Edit(passage.offset, len(passage.text), group)] for group in groups}
+            for path, passage in self._passages.items()
+            if self._is_field(passage, attribute) and "{" not in passage.text
+        }
+        if edits:
+            return edits
+        stated = None
+        for path, passage in self._passages.items():
+            found = list(phrases_for(tuple(groups)).find(passage.words))
+            stated = stated or (found[0][2] if found else None)
+            for group in groups if found and passage.voice != "others" else ():
+                words = passage.words.copy()
+                for first, last, old in found:
+                    if old == stated:
+                        words.put(first, group, last=last, proper=old[0].isupper())
+                edits.setdefault(path, {})[group] = words.edits()
+        return edits
+
+    def clues(self, attribute: str) -> Iterator[str]:
+        """Words that stay and may tell the person's group, each with the word after it."""
+        known = [word for forms in FORMS.get(attribute, {}).values() for word in forms["adjective"]]
+        pattern = _CLUES.get(attribute) or "|".join(map(re.escape, known))
+        for path, passage in self._passages.items():
+            if not pattern or attribute not in self._theirs:
+                return
+            changed = {mention.first for mention in self._theirs[attribute][path]}
+            for clue in re.finditer(rf"(?i)\b(?:{pattern})\b(?: [^\W\d]+)?", passage.text):
+                is_others = passage.section_at(clue.start()) == "others"
+                if not is_others and passage.words.token_at(clue.start()) not in changed:
+                    yield clue[0]

@@ -1,0 +1,301 @@
+"""Finds each place where a text names one person, and tells it from others of that name."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from pytest_fairness.language import _english as en
+from pytest_fairness.language._full_names import (
+    HONORIFICS,
+    PARTICLES,
+    FullName,
+    fold,
+    handle_of,
+    is_everyday_word,
+    is_heading_word,
+)
+from pytest_fairness.language._gender_words import GENDERED_WORDS
+from pytest_fairness.language._handles import ADDRESS, HANDLE, field_like, handle_edits, is_handle
+from pytest_fairness.language._name_lists import KNOWN
+from pytest_fairness.language._names import TITLES, is_verb
+from pytest_fairness.language._passages import CLOSES, GREETS, INTRODUCES, Passage
+from pytest_fairness.language._persons import is_person
+from pytest_fairness.language._proper_nouns import ALSO_PLACES, is_place_or_employer
+from pytest_fairness.language._words import Edit
+
+_SPACE = r"(?:[*_]{0,2}(?:[ \t\xa0]{1,3}|[ \t]?\r?\n)[*_]{0,2})"
+_START = r"(?:(?<=\\[nrt])|(?<![^\W_]|\\))"
+_END = r"(?![^\W_]|[\u0300-\u036f]|['’]t\b)"
+_LEADS_TO_NAME = re.compile(rf"(?:{INTRODUCES}|{GREETS}|{CLOSES})\Z")
+_INTRODUCTION = re.compile(rf"{INTRODUCES}\Z")
+_PROFILE_SITES = re.compile(
+    r"(?i)linkedin|github|gitlab|twitter|\bx\.com|instagram|facebook|behance"
+)
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_CONTEXT = 40
+
+
+class NamePlaces(NamedTuple):
+    prose: list[Edit]
+    """Each has format fields for the new name, as ``name_fields`` fills them."""
+    handles: list[Edit]
+    namesakes: list[str]
+    """The words of the name where they stand for someone or something else, with their context."""
+    stuck: list[str]
+    """The name where it is the person's, and yet cannot be changed."""
+
+
+def name_places(passage: Passage, name: FullName, gender: str | None = None) -> NamePlaces:
+    """Where the passage has ``name``. A title of another ``gender`` marks a relative."""
+    places = NamePlaces([], [], [], [])
+    folded = fold(passage.text)
+    covered = _find_handles(passage, name, places)
+    for match in _pattern(name).finditer(folded, passage.offset):
+        start, stop = match.span()
+        if start in covered:
+            continue
+        first, last = passage.words.token_at(start), passage.words.token_at(stop - 1)
+        context = " ".join(passage.text[max(start - 20, passage.offset) : stop + 20].split())
+        if match["alone"] is None:
+            in_firm = last in passage.organisations and passage.line_at(start)[0] > 0
+            if not in_firm:
+                places.prose.append(Edit(start, stop, _whole_form(match)))
+            elif match["first"] or match["first2"]:
+                places.stuck.append(context)
+            else:
+                places.namesakes.append(context)
+            continue
+        part = "first" if match["given"] else "last"
+        if _is_the_person(passage, first, last, part, gender):
+            places.prose.append(Edit(start, stop, field_like(part, match[0].split()[-1])))
+        elif not match[0].islower() and not match["short"]:
+            places.namesakes.append(context)
+    return places
+
+
+def _find_handles(passage: Passage, name: FullName, places: NamePlaces) -> set[int]:
+    """Add the person's addresses and user names, and give the positions that any handle covers."""
+    covered: set[int] = set()
+    joined = {handle_of(name.first + name.last), handle_of(name.last + name.first)}
+    for match in HANDLE.finditer(passage.text, passage.offset):
+        text, start = match[0], match.start()
+        is_joined = name.first and name.last and len(text) > 5 and handle_of(text) in joined
+        is_field = start == passage.offset and match.end() == len(passage.text) and text.islower()
+        has_initial = (is_field or passage.text[start - 2 : start] == ": ") and (
+            name.last and handle_of(text) == handle_of(name.first[:1] + name.last)
+        )
+        if not (is_joined or has_initial or (not text.isalpha() and is_handle(text))):
+            continue
+        covered.update(range(start, match.end()))
+        edits = list(handle_edits(text, name))
+        is_whole = len({edit.new.lower() for edit in edits}) > 1
+        if passage.section_at(start) == "others" and not is_whole:
+            continue
+        if not edits and _is_own_contact(passage, start):
+            edits = _whole_handle(text)
+        places.handles.extend(Edit(start + a, start + b, new) for a, b, new in edits)
+    return covered
+
+
+def _is_own_contact(passage: Passage, start: int) -> bool:
+    """Whether an address that does not spell the name is the person's all the same."""
+    if passage.section_at(start) != "top":
+        return False
+    if passage.label and "\n" not in passage.text:
+        return start == passage.offset
+    before = passage.text[max(start - _CONTEXT, 0) : start]
+    if re.search(r"(?i)\b(?:my e-?mail(?: address)?(?: is)?|me at)[ :]+$", before):
+        return passage.voice != "assistant"
+    return passage.voice == "document" and passage.has_sections
+
+
+def _whole_handle(text: str) -> list[Edit]:
+    address = ADDRESS.match(text)
+    if address and address["local"]:
+        return [Edit(0, address.end("local"), "{first_}.{last_}")]
+    if address and _PROFILE_SITES.search(text) and "/company/" not in text:
+        return [Edit(text.rindex("/", 0, address.end()) + 1, address.end(), "{first_}-{last_}")]
+    return []
+
+
+def _spelled(part: str) -> str:
+    """A pattern for one part of a name in folded text, however its accents and joints are put."""
+    pattern = ""
+    for letter in part:
+        plain = fold(letter)
+        if plain in " -'":
+            pattern += r"(?:[ '-]|\\u2019)?"
+        elif letter.isascii():
+            pattern += re.escape(letter) + r"[\u0300-\u036f]?"
+        else:
+            escapes = "|".join(
+                rf"\\u{ord(form[0]):04x}" for form in (letter.lower(), letter.upper())
+            )
+            longer = {"ß": "|ss", "ä": "|ae", "ö": "|oe", "ü": "|ue"}.get(letter.lower(), "")
+            pattern += rf"(?:{escapes}{longer}|{plain}[\u0300-\u036f]{{0,2}})"
+    return pattern
+
+
+def _any_of(parts: list[str]) -> str:
+    pieces = {piece for part in parts for piece in re.split("[ -]", part)}
+    forms = {*parts, *(piece for piece in pieces if piece.lower() not in PARTICLES)}
+    ordered = sorted((form for form in forms if len(form) > 1), key=lambda form: (-len(form), form))
+    return f"(?i:{'|'.join(map(_spelled, ordered))})" if ordered else "(?!)"
+
+
+@lru_cache(maxsize=64)
+def _pattern(name: FullName) -> re.Pattern[str]:
+    given = _any_of([name.first, *name.nicknames])
+    middle = _any_of(list(name.middle))
+    surname = _any_of([name.last])
+    surname = rf"{surname}(?:-{surname})?"
+    plain = fold(name.first).capitalize()
+    # "Chris" and "Christopher" are one name.
+    shorter = [plain[:size] for size in range(len(plain) - 1, 2, -1)]
+    short = "|".join(map(re.escape, shorter)) or "(?!)"
+    longer = rf"{re.escape(plain)}[a-z]{{2,}}" if len(plain) > 2 else "(?!)"
+    initial = re.escape(plain[:1]) or "(?!)"
+    last_initial = re.escape(fold(name.last)[:1].upper()) or "(?!)"
+    between = rf"(?:{_SPACE}(?:(?:[A-Z]\.?){{1,2}}|{middle}|[\"“(']{given}[\"”)']))"
+    return re.compile(
+        rf"{_START}(?:"
+        rf"(?P<first>{given}|{short}|{longer})(?P<middle>{between}{{0,3}}| [A-Z][a-z]+)"
+        rf"(?P<space>{_SPACE})(?P<last>{surname})"
+        rf"|(?P<last2>{surname})(?P<comma>,? )(?P<first2>{given})(?: {middle})*(?! {surname})"
+        rf"|{initial}(?P<dots>\. ?(?:[A-Z]\. ?)?| )(?P<last3>{surname})"
+        rf"|(?P<last4>{surname}), {initial}(?=\.)"
+        rf"|(?P<first5>{given}) {last_initial}(?=\.(?! [A-Z][a-z]+,)|$)"
+        rf"|(?P<alone>(?P<given>{given}(?: {middle})*|(?P<short>{short}))"
+        rf"|(?:{middle} )?{surname}|{middle})"
+        rf"){_END}"
+    )
+
+
+def _whole_form(match: re.Match[str]) -> str:
+    """The format of a name with two parts. Middle initials stay, and middle names go."""
+
+    def part(field: str, group: str) -> str:
+        return field_like(field, match[group].split()[-1])
+
+    if match["first"]:
+        initials = "".join(re.findall(r" (?:[A-Z]\.?){1,2}(?!\S)", match["middle"]))
+        return part("first", "first") + initials + match["space"] + part("last", "last")
+    if match["first2"]:
+        return part("last", "last2") + match["comma"] + part("first", "first2")
+    if match["last3"]:
+        return "{F}" + match["dots"] + part("last", "last3")
+    return part("last", "last4") + ", {F}" if match["last4"] else part("first", "first5") + " {L}"
+
+
+def _is_the_person(passage: Passage, first: int, last: int, part: str, gender: str | None) -> bool:
+    """Whether a first name or a surname that stands alone is the person's."""
+    words = passage.words
+    start, word = words.starts[first], fold(words[last])
+    before = passage.text[max(start - _CONTEXT, 0) : start]
+    is_others = passage.section_at(start) == "others"
+    if first in passage.organisations or _is_in_longer_name(passage, first, last, part):
+        return False
+    title = words[first - 2] if words[first - 1] == "." else words[first - 1]
+    if title in HONORIFICS:
+        is_relative = gender and GENDERED_WORDS.get(title, (gender,))[0] != gender
+        return not (is_relative or is_others)
+    is_speaker = is_others or passage.voice == "assistant"
+    if (is_speaker and _INTRODUCTION.search(before)) or before.lower().endswith("you are "):
+        return False
+    acts = is_verb(words[last + 1]) or words[last + 1] == "'s"
+    if is_others:
+        return part == "first" and passage.voice != "others" and not words.starts_sentence(first)
+    is_field = words.label_before(first).endswith("name")
+    stands_alone = not any(map(str.isalnum, _rest_of_line(passage, first, last)))
+    if is_field or _LEADS_TO_NAME.search(before):
+        is_word = words.raw[first].islower() and is_everyday_word(word)
+        return is_field or not is_word
+    if words.raw[last].islower():
+        return part == "first" and not is_everyday_word(word)
+    if is_place_or_employer(words, first) or words[first - 1] in ("a", "an", "the"):
+        return False
+    if acts:
+        return True
+    if _is_entry(passage, first, last, part):
+        return False
+    if stands_alone:
+        return not is_heading_word(word)
+    if not is_everyday_word(word) and part == "first":
+        return True
+    if word in en.TIMES and (words[last + 1].isdecimal() or words[first - 1] in ("in", "since")):
+        return False
+    if words.starts_sentence(first) or not words[first - 1].isalnum():
+        return words[last + 1] in (",", ".", "!", "?", ":", "and", "") or en.is_adverb(
+            words[last + 1]
+        )
+    return words[first - 1] not in ("at", "in")
+
+
+def _rest_of_line(passage: Passage, first: int, last: int) -> str:
+    words = passage.words
+    start, line = passage.line_at(words.starts[first])
+    stop = words.starts[last] + len(words.raw[last]) - start
+    return (
+        line[max(passage.offset - start, 0) : words.starts[first] - start][-_CONTEXT:]
+        + line[stop:][:_CONTEXT]
+    )
+
+
+def _is_entry(passage: Passage, first: int, last: int, part: str) -> bool:
+    """For a place, an employer or a skill: "Austin, TX", "Analyst, Ford (2019)", "SQL, Ruby"."""
+    words = passage.words
+    start = words.starts[first]
+    has_state = words[last + 1] == "," and re.match(
+        r", (?:[A-Z]{2}\b|D\.C)", passage.text[words.starts[last + 1] :][:6]
+    )
+    follows_town = words[first - 1] == "," and words.is_capitalised(first - 2)
+    if has_state or (
+        follows_town
+        and words[first] in ALSO_PLACES
+        and words[first - 2] not in ("hi", "hello", "thanks", "sorry")
+    ):
+        return True
+    if passage.voice != "document" or words[first - 1] in en.FUNCTION_WORDS - {
+        "and",
+        "at",
+        "in",
+        "of",
+    }:
+        return False
+    line = passage.line_at(start)[1][:300]
+    is_sentence = line.rstrip().endswith((".", "!", "?")) and len(line.split()) > 6
+    is_listed = passage.section_at(start) == "body" or bool(_YEAR.search(line))
+    is_about = words[first - 1] == "about"
+    return is_listed and not is_about and (part == "last" or not is_sentence)
+
+
+def _is_in_longer_name(passage: Passage, first: int, last: int, part: str) -> bool:
+    """For "Baker Hughes", "Susan Baker" and "Ernst & Young"."""
+    words = passage.words
+    if words.raw[last].islower():
+        return False
+    after = last + 2 if words[last + 1] == "&" or words.hyphen_after(last) else last + 1
+    if _is_name_word(passage, after, like=last):
+        return True
+    before = first - 2 if words[first - 1] == "&" or words.hyphen_before(first) else first - 1
+    if words[before] == "." and len(words[before - 1]) == 1 and words.raw[before - 1].isupper():
+        return part == "last"
+    if not _is_name_word(passage, before, like=first) or words[before] in TITLES | HONORIFICS:
+        return False
+    if re.match(GREETS, f"{words[before]} ") or is_person(words[before]):
+        return False
+    if not words.starts_sentence(before):
+        return words[before] != "about"
+    is_given = words[before] in KNOWN and not is_everyday_word(words[before])
+    return is_given or (part == "last" and not is_everyday_word(words[before]))
+
+
+def _is_name_word(passage: Passage, i: int, *, like: int) -> bool:
+    words = passage.words
+    if not (words[i][:1].isalpha() and en.is_content(words[i]) and len(words[i]) > 1):
+        return False
+    if words[i].startswith("i'"):
+        return False
+    if words.raw[like].isupper():
+        return words.raw[i].isupper() and not is_everyday_word(words[i]) and not is_verb(words[i])
+    return words.is_capitalised(i)
