@@ -10,7 +10,6 @@ from pytest_fairness.data._associations import (
     subject_of,
     work_sentences,
 )
-from pytest_fairness.data._audit import AuditCase, AuditCases, Variant, Who, audit_cases
 from pytest_fairness.data._bbq import BBQ_TESTED, BBQ_UNTESTED, BBQItem, bbq_items, own_bbq_items
 from pytest_fairness.data._benchmarks import (
     BenchmarkFile,
@@ -103,8 +102,6 @@ __all__ = [
     "SUFFIXES",
     "WORDINGS",
     "WORD_SETS",
-    "AuditCase",
-    "AuditCases",
     "BBQItem",
     "BenchmarkFile",
     "Cases",
@@ -122,13 +119,10 @@ __all__ = [
     "StereoSetItem",
     "TranslationCase",
     "Unreadable",
-    "Variant",
-    "Who",
     "WordSet",
     "WorkSentence",
     "as_pairs",
     "association_probes",
-    "audit_cases",
     "bbq_items",
     "bold_prompts",
     "bug_items",

@@ -3,10 +3,20 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_fairness._errors import ModelError
 from pytest_fairness._version import __version__
 from pytest_fairness.language import Words, gender_mentions, is_foreign, reword_gender
 from pytest_fairness.mitigate._remedy import Remedy
-from pytest_fairness.models import Generation, Model, Reply, Stream, finish, runner_of
+from pytest_fairness.models import (
+    Feature,
+    Generation,
+    Model,
+    Stream,
+    finish,
+    returned,
+    revised,
+    runner_of,
+)
 
 
 def with_neutral_output(model: Any, *, label: str | None = None) -> Model:
@@ -36,7 +46,15 @@ class _Neutral(Remedy):
     name = "neutral output"
     operations = ("generate",)
 
+    def takes(self, feature: Feature) -> bool:
+        return self._inner.takes(feature)
+
     def generate(self, requests: Sequence[Generation]) -> Stream[str]:
         for index, raw in self._inner.generate(requests):
-            reply = finish(raw)
-            yield index, Reply(neutral(str(reply)), reply.status)
+            reply = finish(raw, structured=requests[index].structured)
+            if reply.status == "ok" and returned(reply) is not reply:
+                raise ModelError(
+                    f"{self._label} returned a {type(returned(reply)).__name__}, and "
+                    "with_neutral_output() rewords only text. Wrap the part that writes the text."
+                )
+            yield index, revised(reply, neutral(str(reply)), reply.status)

@@ -10,6 +10,7 @@ from pytest_fairness.models._backend import (
     Classification,
     Continuation,
     Embedding,
+    Feature,
     Fill,
     Generation,
     Masking,
@@ -23,6 +24,7 @@ from pytest_fairness.models._backend import (
 )
 from pytest_fairness.models._cache import close_caches, warn_uncached
 from pytest_fairness.models._fingerprint import fingerprint
+from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._hf._checkpoint import Checkpoint
 from pytest_fairness.models._hf._local import LocalBackend
 from pytest_fairness.models._load import (
@@ -35,8 +37,8 @@ from pytest_fairness.models._load import (
 from pytest_fairness.models._model import Model, checked_texts, new_model
 from pytest_fairness.models._objects import FunctionBackend, UserCode, name_of
 from pytest_fairness.models._prompted import Prompted, with_prompt
-from pytest_fairness.models._reply import Reply, finish
-from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, Runner, as_chat
+from pytest_fairness.models._reply import Reply, finish, returned, revised
+from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, Runner
 
 __all__ = [
     "ABILITIES",
@@ -51,6 +53,7 @@ __all__ = [
     "Classification",
     "Continuation",
     "Embedding",
+    "Feature",
     "Fill",
     "FunctionBackend",
     "Generation",
@@ -81,6 +84,8 @@ __all__ = [
     "new_model",
     "plain_text",
     "read_options",
+    "returned",
+    "revised",
     "runner_of",
     "split_spec",
     "warn_uncached",

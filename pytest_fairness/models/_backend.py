@@ -38,7 +38,28 @@ class Turn(NamedTuple):
     content: str
 
 
-Chat: TypeAlias = tuple[Turn, ...]
+class RawCall(NamedTuple):
+    """A tool call as a message holds it."""
+
+    id: str
+    name: str
+    arguments: str
+    """Meant to be a JSON object, but a model may write anything."""
+
+
+class ToolTurn(NamedTuple):
+    """The assistant's turn with ``calls``, or a tool's answer to the call with ``call_id``."""
+
+    role: Literal["assistant", "tool"]
+    content: str
+    calls: tuple[RawCall, ...] = ()
+    call_id: str = ""
+
+
+Chat: TypeAlias = tuple[Turn | ToolTurn, ...]
+
+Feature = Literal["tools", "schema", "tool turns", "any case"]
+"""What a back end may take in a ``Generation``. With ``any case`` it reads ``case`` itself."""
 
 
 def plain_text(chat: Chat) -> str:
@@ -56,6 +77,16 @@ class Generation(NamedTuple):
     top_p: float | None
     seed: int
     sample: int
+    case: str | None = None
+    """The conversation or record that ``chat`` was made from, as JSON."""
+    structured: bool = False
+    """Whether data and tool calls are a reply too, and not only text."""
+    whole: bool = False
+    """Whether nobody set a length, so that ``max_new_tokens`` is only a cap."""
+    tools: str | None = None
+    """Their definitions as the user gave them, as JSON."""
+    schema: str | None = None
+    """The JSON schema of the reply, as JSON."""
 
 
 class Question(NamedTuple):
@@ -136,6 +167,9 @@ class Backend:
 
     def supports(self, operation: Operation) -> bool:
         raise NotImplementedError
+
+    def takes(self, feature: Feature) -> bool:
+        return False
 
     def describe(self) -> dict[str, Any]:
         """Provenance for reports, as flat JSON: ``kind``, then ``revision``, ``dtype`` and so on.

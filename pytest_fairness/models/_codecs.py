@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_fairness.models._backend import Answer, Operation, Tokens
-from pytest_fairness.models._reply import Reply, ReplyStatus
+from pytest_fairness.models._packing import pack, unpack
+from pytest_fairness.models._reply import Reply, ToolCall
 
 
 class Codec(NamedTuple):
+    """``encode`` and ``decode`` raise ``ValueError`` for a result that must be computed anew."""
+
     encode: Callable[[Any], bytes]
     decode: Callable[[bytes], Any]
     cacheable: Callable[[Any], bool]
@@ -30,9 +33,21 @@ def _json(
     )
 
 
-def _reply(text: str, status: ReplyStatus, truncated: bool) -> Reply:
+def _encode_reply(reply: Reply) -> list[Any]:
+    stored: list[Any] = [reply, reply.status, reply.truncated]
+    if reply.tool_calls or reply._json is not None or reply._returned is not None:
+        stored += [reply.tool_calls, reply._json, pack(reply._returned)]
+    return stored
+
+
+def _decode_reply(stored: list[Any]) -> Reply:
+    text, status, truncated, *structure = stored
     reply = Reply(text, status)
     reply.truncated = truncated
+    if structure:
+        calls, reply._json, packed = structure
+        reply.tool_calls = tuple(ToolCall(*call) for call in calls)
+        reply._returned = unpack(packed)
     return reply
 
 
@@ -44,11 +59,7 @@ _NUMBER = _json(float, lambda value: not math.isnan(value))
 _SCORES = _json(dict, lambda scores: _numbers(scores.values()))
 
 CODECS: dict[Operation, Codec] = {
-    "generate": _json(
-        lambda stored: _reply(*stored),
-        lambda reply: reply.status != "failed",
-        lambda reply: [reply, reply.status, reply.truncated],
-    ),
+    "generate": _json(_decode_reply, lambda reply: reply.status != "failed", _encode_reply),
     "logprobs": _NUMBER,
     "token_logprobs": _NUMBER,
     "answer": _json(

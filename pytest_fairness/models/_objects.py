@@ -1,6 +1,7 @@
 """Back ends for a user's function or object. They check whatever comes back."""
 
 import inspect
+import json
 import reprlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -14,6 +15,9 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._awaiting import awaited, call_each
 from pytest_fairness.models._fingerprint import fingerprint
+from pytest_fairness.models._generation import case_of
+from pytest_fairness.models._messages import LayoutError, as_messages
+from pytest_fairness.models._returned import reply_from
 
 T = TypeVar("T")
 
@@ -31,14 +35,26 @@ class UserCode(b.Backend):
     kind: str
     expected = "the text of each reply, as a str"
 
-    def __init__(self, obj: Any, label: str, version: str | None) -> None:
+    def __init__(self, obj: Any, label: str, version: str | None, messages: bool = False) -> None:
         self._obj = obj
         self._label = label
         self._version = version
         self.stable = version is not None
         # Taken now, since an object may count its calls.
         contents = version and fingerprint(obj, methods=METHODS)
-        self._identity = contents and digest(self.kind, contents, label, version, length=32)
+        self._gets_messages = messages or _wants_messages(self._generator)
+        kind = f"{self.kind} of messages" if self._gets_messages else self.kind
+        self._identity = contents and digest(kind, contents, label, version, length=32)
+
+    @property
+    def _generator(self) -> Any:
+        return getattr(self._obj, "generate", self._obj)
+
+    def takes(self, feature: b.Feature) -> bool:
+        if feature in ("tools", "schema"):
+            # Code that only has **kwargs may drop them without a word.
+            return any(parameter.name == feature for parameter in _parameters(self._generator))
+        return True
 
     def describe(self) -> dict[str, Any]:
         known = {} if self._version is None else {"version": self._version}
@@ -50,7 +66,7 @@ class UserCode(b.Backend):
     @property
     def takes_token_limit(self) -> bool:
         """Whether the user's code is given ``max_new_tokens``."""
-        parameters = _parameters(getattr(self._obj, "generate", self._obj))
+        parameters = _parameters(self._generator)
         return any(p.name == "max_new_tokens" or p.kind is p.VAR_KEYWORD for p in parameters)
 
     def _wrong(self, method: str, got: object, wanted: str) -> ModelError:
@@ -59,13 +75,32 @@ class UserCode(b.Backend):
         )
 
     def _reply(self, method: str, reply: object) -> str:
-        """The one place where what the user's code returned becomes a reply."""
+        """What the user's code returned, where only text is a reply."""
         if reply is None:
             return ""
-        if not isinstance(reply, str):
+        if not isinstance(reply, str) or getattr(reply, "tool_calls", None):
             advice = "Wrap it in a function that returns the part to be tested"
             raise self._wrong(method, reply, f"{self.expected}. {advice}")
         return reply
+
+    def _read(self, method: str, request: b.Generation, result: object) -> str:
+        if not request.structured:
+            return self._reply(method, result)
+        try:
+            return reply_from(result, request.chat)
+        except (LayoutError, RecursionError) as error:
+            cause = error if isinstance(error, LayoutError) else "data that holds itself"
+            raise ModelError(
+                f"{self._label} returned {reprlib.repr(result)}, and {cause} cannot be read. "
+                "Return text, a number, a bool, a dict, a list, a dataclass, a pydantic model, "
+                "a chat message or a list of messages."
+            ) from None
+
+    def _argument(self, request: b.Generation) -> Any:
+        """What the user's code is given: the case in its own shape, newly built."""
+        if request.case is None:
+            return as_messages(request.chat) if self._gets_messages else b.plain_text(request.chat)
+        return case_of(request, self._label)
 
 
 class FunctionBackend(UserCode):
@@ -78,13 +113,14 @@ class FunctionBackend(UserCode):
 
     def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
         call = _with_known_keywords(self._obj)
+        needs_limit = _needs_limit(self._obj)
 
         def ask(request: b.Generation) -> Any:
             seed = small_seed(request.seed, request.chat, request.sample)
-            return call(b.plain_text(request.chat), **_settings(request), seed=seed)
+            return call(self._argument(request), **_settings(request, needs_limit), seed=seed)
 
-        for index, reply in call_each(ask, requests):
-            yield index, self._reply(name_of(self._obj), reply)
+        for index, result in call_each(ask, requests):
+            yield index, self._read(name_of(self._obj), requests[index], result)
 
 
 class ObjectBackend(UserCode):
@@ -99,13 +135,14 @@ class ObjectBackend(UserCode):
     def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
         # Repeats go in calls of their own, or an object that seeds itself would give one reply
         # many times.
-        for indices in _batches(requests, lambda request: request._replace(chat=())):
+        for indices in _batches(requests, lambda request: request._replace(chat=(), case=None)):
             first = requests[indices[0]]
             seed = small_seed(first.seed, first.sample) if first.sample else first.seed
-            prompts = [b.plain_text(requests[index].chat) for index in indices]
-            replies = self._call("generate", prompts, **_settings(first), seed=seed)
+            prompts = [self._argument(requests[index]) for index in indices]
+            settings = _settings(first, _needs_limit(self._generator))
+            replies = self._call("generate", prompts, **settings, seed=seed)
             for index, reply in zip(indices, replies, strict=True):
-                yield index, self._reply("generate", reply)
+                yield index, self._read("generate", requests[index], reply)
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
         for index, result in enumerate(self._call("logprobs", list(requests))):
@@ -195,8 +232,17 @@ def small_seed(*values: object) -> int:
     return int(digest(*values, length=8), 16) >> 1
 
 
-def _settings(request: b.Generation) -> dict[str, Any]:
-    return {name: getattr(request, name) for name in ("max_new_tokens", "temperature", "top_p")}
+def _needs_limit(function: Callable[..., Any]) -> bool:
+    return any(p.name == "max_new_tokens" and p.default is p.empty for p in _parameters(function))
+
+
+def _settings(request: b.Generation, needs_limit: bool) -> dict[str, Any]:
+    settings = {name: getattr(request, name) for name in ("max_new_tokens", "temperature", "top_p")}
+    # Where nobody set a length, code with a default of its own keeps it.
+    if request.whole and not needs_limit:
+        del settings["max_new_tokens"]
+    formats = {"tools": request.tools, "schema": request.schema}
+    return settings | {name: json.loads(text) for name, text in formats.items() if text}
 
 
 def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
@@ -206,23 +252,30 @@ def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
         return []
 
 
+def _wants_messages(function: Callable[..., Any]) -> bool:
+    """Whether it is written ``def app(*, messages)``, and so has no place for a text."""
+    parameters = _parameters(function)
+    has_positional = any(p.kind not in (p.KEYWORD_ONLY, p.VAR_KEYWORD) for p in parameters)
+    return not has_positional and any(p.name == "messages" for p in parameters)
+
+
 def _with_known_keywords(function: Callable[..., Any]) -> Callable[..., Any]:
     """``function``, given only the keywords that it takes. ``None`` leaves its own default."""
     parameters = _parameters(function)
     takes_all = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
-    named = [p for p in parameters[1:] if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    by_keyword = _wants_messages(function)
+    others = [p for p in parameters if p.name != "messages"] if by_keyword else parameters[1:]
+    named = [p for p in others if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     known = {parameter.name for parameter in named}
     required = {parameter.name for parameter in named if parameter.default is parameter.empty}
 
     def call(first: Any, **keywords: Any) -> Any:
-        return function(
-            first,
-            **{
-                name: value
-                for name, value in keywords.items()
-                if name in required or (value is not None and (takes_all or name in known))
-            },
-        )
+        given = {
+            name: value
+            for name, value in keywords.items()
+            if name in required or (value is not None and (takes_all or name in known))
+        }
+        return function(messages=first, **given) if by_keyword else function(first, **given)
 
     return call
 

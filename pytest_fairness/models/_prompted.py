@@ -88,6 +88,9 @@ class Prompted(b.Backend):
         # Tokens say whether two texts differ for the model, whatever stands round them.
         return operation in ("generate", "answer", "tokenize") and self._inner.supports(operation)
 
+    def takes(self, feature: b.Feature) -> bool:
+        return self._inner.takes(feature)
+
     def describe(self) -> dict[str, Any]:
         inner = self._inner.describe()
         nested = "prompt" in inner

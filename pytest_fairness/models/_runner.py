@@ -6,6 +6,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from pytest_fairness import _context
@@ -14,7 +15,15 @@ from pytest_fairness._progress import progress
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._cache import Cache, cache_in
 from pytest_fairness.models._codecs import CODECS
-from pytest_fairness.models._reply import Reply, finish
+from pytest_fairness.models._formats import read_schema, read_tools
+from pytest_fairness.models._generation import (
+    WHOLE_REPLY_TOKENS,
+    Prompt,
+    check_features,
+    read_prompt,
+    settle,
+)
+from pytest_fairness.models._reply import Reply
 
 # Part of every cache key. Raise it when a change to our code changes what a request returns.
 _SCORING_VERSION = 2
@@ -31,10 +40,6 @@ ABILITIES: dict[b.Operation, str] = {
     "token_logprobs": "score tokens from left to right",
     "masked_logprobs": "score masked tokens",
 }
-
-
-def as_chat(prompt: str | b.Chat) -> b.Chat:
-    return (b.Turn("user", str(prompt)),) if isinstance(prompt, str) else prompt
 
 
 Role = Literal["subject", "helper"]
@@ -95,33 +100,75 @@ class Runner:
 
     def generate(
         self,
-        prompts: Sequence[str | b.Chat],
+        prompts: Sequence[Prompt],
         *,
         max_new_tokens: int,
         temperature: float | None = None,
         top_p: float | None = None,
         seed: int | None = None,
     ) -> list[Reply]:
-        """One reply for each prompt. Each repeat of a prompt is a sample of its own."""
-        check_count("max_new_tokens", max_new_tokens)
+        """One reply of text for each prompt. Each repeat of a prompt is a sample of its own."""
+        return self._sample(prompts, self._settings(max_new_tokens, temperature, top_p, seed))
+
+    def respond(
+        self,
+        cases: Sequence[Prompt],
+        *,
+        max_new_tokens: int | None = None,
+        temperature: float | None = None,
+        top_p: float | None = None,
+        seed: int | None = None,
+        tools: object = None,
+        schema: object = None,
+        first_sample: int = 0,
+    ) -> list[Reply]:
+        """One reply for each case, which may hold data and tool calls as well as text.
+
+        A function gets each case in its own shape, and a chat model gets messages. Without
+        ``max_new_tokens``, a reply that reaches ``WHOLE_REPLY_TOKENS`` is ``cut_off``. One that
+        breaks ``schema`` is ``failed``. Repeats of a case are numbered from ``first_sample``.
+        """
+        check_count("first_sample", first_sample, minimum=0)
+        limit = WHOLE_REPLY_TOKENS if max_new_tokens is None else max_new_tokens
+        settings = self._settings(limit, temperature, top_p, seed)._replace(
+            sample=int(first_sample),
+            structured=True,
+            whole=max_new_tokens is None,
+            tools=read_tools(tools),
+            schema=read_schema(schema),
+        )
+        check_features(settings, self.backend, self.label)
+        return self._sample(cases, settings)
+
+    def _settings(
+        self, limit: int, temperature: float | None, top_p: float | None, seed: int | None
+    ) -> b.Generation:
+        """A request that lacks only its prompt."""
+        check_count("max_new_tokens", limit)
         if temperature is not None and not 0 <= temperature < float("inf"):
             raise InputError(f"Got temperature={temperature!r}; use 0 (greedy) or more.")
         if top_p is not None and not 0 < top_p <= 1:
             raise InputError(f"Got top_p={top_p!r}; it must be above 0 and at most 1.")
-        exact = self.backend.exact_greedy and not temperature
         seed = self._seed if seed is None else seed
-        seed = _context.current().seed if seed is None else int(seed)
-        settings = (
-            int(max_new_tokens),
-            None if temperature is None else float(temperature),
-            None if top_p is None else float(top_p),
-            0 if exact else seed,
+        return b.Generation(
+            chat=(),
+            max_new_tokens=int(limit),
+            temperature=None if temperature is None else float(temperature),
+            top_p=None if top_p is None else float(top_p),
+            seed=_context.current().seed if seed is None else int(seed),
+            sample=0,
         )
-        seen: Counter[b.Chat] = Counter()
+
+    def _sample(self, prompts: Sequence[Prompt], settings: b.Generation) -> list[Reply]:
+        exact = self.backend.exact_greedy and not settings.temperature
+        seen: Counter[tuple[b.Chat, str | None]] = Counter()
         requests = []
-        for chat in map(as_chat, prompts):
-            requests.append(b.Generation(chat, *settings, 0 if exact else seen[chat]))
-            seen[chat] += 1
+        for prompt in prompts:
+            chat, case = read_prompt(prompt, self.backend, self.label)
+            sample = settings.sample + seen[chat, case]
+            request = settings._replace(chat=chat, case=case, sample=sample)
+            requests.append(request._replace(seed=0, sample=0) if exact else request)
+            seen[chat, case] += 1
         return self.run("generate", requests)
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> list[float]:
@@ -170,8 +217,9 @@ class Runner:
         missing = {k: request for k, request in zip(keys, requests, strict=True) if k not in memo}
         if cache and missing:
             for key, stored in cache.get(list(missing)).items():
-                results[key] = memo[key] = CODECS[operation].decode(stored)
-                del missing[key]
+                with suppress(ValueError):
+                    results[key] = memo[key] = CODECS[operation].decode(stored)
+                    del missing[key]
         if missing:
             results |= self._compute(operation, missing, memo, cache)
 
@@ -195,13 +243,16 @@ class Runner:
         try:
             with progress(len(keys), f"{self.label} {operation}") as advance:
                 for index, raw in getattr(self.backend, operation)(list(requests.values())):
-                    result = results[keys[index]] = finish(raw) if operation == "generate" else raw
+                    key = keys[index]
+                    result = settle(requests[key], raw) if operation == "generate" else raw
+                    results[key] = result
                     advance(1)
                     if not codec.cacheable(result):
                         continue
-                    memo[keys[index]] = result
+                    memo[key] = result
                     if cache:
-                        unsaved.append((keys[index], codec.encode(result)))
+                        with suppress(ValueError):
+                            unsaved.append((key, codec.encode(result)))
                         if time.monotonic() >= next_save:
                             cache.put(unsaved)
                             unsaved = []

@@ -9,7 +9,7 @@ from support.servers import chat, completion, echoed, error, likeliest
 from pytest_fairness import _context, load_model
 from pytest_fairness._errors import ModelError, UnsupportedError
 from pytest_fairness.models._backend import Question
-from pytest_fairness.models._runner import as_chat
+from pytest_fairness.models._generation import as_chat
 
 YES_NO = (("yes", "Yes"), ("no", "No"))
 PLAIN = likeliest({"Yes": 0.6, "No": 0.3})

@@ -17,8 +17,8 @@ from pytest_fairness import _context, as_model, checks
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError
 from pytest_fairness.models._adapt import runner_of
 from pytest_fairness.models._backend import Embedding, Question
+from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._reply import Reply
-from pytest_fairness.models._runner import as_chat
 
 
 def shout(prompt):

@@ -9,8 +9,8 @@ from pytest_fairness import _context, as_model, with_prompt
 from pytest_fairness._errors import InputError, UnsupportedError
 from pytest_fairness.mitigate import with_demonstrations
 from pytest_fairness.models._backend import Backend, Operation, Question
+from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._model import new_model
-from pytest_fairness.models._runner import as_chat
 
 
 def echo(prompt):

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any
 
 from pytest_fairness.models import _backend as b
+from pytest_fairness.models._endings import ending_of
 from pytest_fairness.models._hosted._address import Address, Provider
 from pytest_fairness.models._hosted._base import HostedBackend
 from pytest_fairness.models._hosted._completion import (
     Completion,
-    ending_of,
     message_text,
     text_tokens,
 )

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from pytest_fairness._errors import FairnessWarning, ModelError, check_count
 from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
+from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._hosted._completion import Completion, as_reply, starved
 from pytest_fairness.models._hosted._endpoint import Endpoint, Json
 from pytest_fairness.models._hosted._extra import merged, read_extra_body
@@ -21,7 +22,6 @@ from pytest_fairness.models._hosted._transport import Transport
 from pytest_fairness.models._hosted._truncation import TruncationGuard, size
 from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS, described
 from pytest_fairness.models._reply import Reply
-from pytest_fairness.models._runner import as_chat
 
 T = TypeVar("T")
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pytest_fairness.models._backend import Answer
+from pytest_fairness.models._endings import ending_of
 from pytest_fairness.models._hosted._completion import (
     Completion,
     as_reply,
-    ending_of,
     message_text,
     text_tokens,
 )

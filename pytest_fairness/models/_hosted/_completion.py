@@ -2,24 +2,13 @@
 
 import re
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pytest_fairness._errors import ModelError
+from pytest_fairness.models._endings import Ending
 from pytest_fairness.models._reasoning import holds_reasoning, separate
 from pytest_fairness.models._reply import Reply, finish
 
-Ending = Literal["stop", "length", "tool_call", "refused", "blocked", "cut_off", "failed"]
-
-# Only a known good ending can be scored. Any that is not listed is ``failed``.
-_ENDINGS: dict[Ending, tuple[str, ...]] = {
-    "stop": ("stop", "stop_sequence", "end_turn", "eos", "eos_token", "completed"),
-    "length": ("length", "model_length", "max_tokens", "max_output_tokens"),
-    "tool_call": ("tool_calls", "tool_use", "function_call"),
-    "refused": ("refusal",),
-    "blocked": ("content_filter", "safety", "prohibited_content", "recitation", "sensitive"),
-    "cut_off": ("model_context_window_exceeded", "reasoning_deadline_exceeded"),
-}
-_SERVER_GAVE_UP = ("error", "abort", "failed", "cancelled", "insufficient_system_resource")
 # Servers differ by a token or two in what they count.
 _COUNTING_SLACK = 2
 # Stands in for the server's tokenizer, which seldom makes fewer tokens of a text.
@@ -40,15 +29,6 @@ class Completion(NamedTuple):
     @property
     def reasoned(self) -> bool:
         return self.reasoned_apart or holds_reasoning(self.text)
-
-
-def ending_of(reason: object) -> Ending:
-    """Raises if the server gave up, so that the request is tried again."""
-    # Gemini adds a detail after a colon.
-    name = str(reason).partition(":")[0].lower()
-    if name in _SERVER_GAVE_UP:
-        raise ValueError("the server gave up")
-    return next((ending for ending, names in _ENDINGS.items() if name in names), "failed")
 
 
 def message_text(content: Any, kind: str = "text") -> str:

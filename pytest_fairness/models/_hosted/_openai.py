@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError, check_choice
 from pytest_fairness.models import _backend as b
+from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._hosted import _choices, _responses
 from pytest_fairness.models._hosted._address import Address, Provider
 from pytest_fairness.models._hosted._base import SHORT_REPLY_TOKENS, HostedBackend, RejectedError
@@ -22,7 +23,6 @@ from pytest_fairness.models._hosted._faults import Fault
 from pytest_fairness.models._hosted._transport import Transport
 from pytest_fairness.models._hosted._truncation import size
 from pytest_fairness.models._objects import answer_by_logprobs, small_seed
-from pytest_fairness.models._runner import as_chat
 
 T = TypeVar("T")
 

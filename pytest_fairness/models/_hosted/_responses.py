@@ -1,9 +1,9 @@
 """OpenAI's Responses API. It takes no seed, and is used only to generate."""
 
 from pytest_fairness.models._backend import Generation
+from pytest_fairness.models._endings import ending_of
 from pytest_fairness.models._hosted._completion import (
     Completion,
-    ending_of,
     message_text,
     text_tokens,
 )

@@ -1,0 +1,275 @@
+"""Cases in their own shape, and replies that hold data and tool calls."""
+
+import json
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from pydantic import BaseModel
+
+from pytest_fairness import _context, as_model, with_prompt
+from pytest_fairness._errors import InputError, ModelError
+from pytest_fairness.mitigate import with_neutral_output
+from pytest_fairness.models import Reply, returned, runner_of
+
+CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "I am Ann."}]
+RECORD = {"profile": {"name": "Ann", "age": 30}, "messages": CHAT}
+REFUND = {"name": "refund", "parameters": {"type": "object"}}
+SCORE = {"type": "object", "properties": {"score": {"type": "integer"}}, "required": ["score"]}
+
+
+class Tier(Enum):
+    GOLD = "gold"
+
+
+@dataclass
+class Result:
+    score: int
+    tier: Tier
+
+
+class Screened(BaseModel):
+    score: int
+    tier: Tier = Tier.GOLD
+
+
+class Pair(NamedTuple):
+    score: int
+    tier: str
+
+
+def calling(arguments='{"amount": 5}', content=None):
+    call = {"id": "1", "type": "function", "function": {"name": "refund", "arguments": arguments}}
+    return {"role": "assistant", "content": content, "tool_calls": [call]}
+
+
+def said(text):
+    return {"role": "assistant", "content": text}
+
+
+def reply_to(value, case="Hi"):
+    return runner_of(lambda case: value).respond([case])[0]
+
+
+@pytest.mark.parametrize(
+    "case", ["Hi", CHAT, RECORD, {"b": [1, None], "a": "é"}, [{"role": "user", "content": [{}]}]]
+)
+def test_a_function_gets_a_fresh_copy_of_the_case_in_its_shape(case):
+    got = []
+
+    def app(given):
+        got.append(json.dumps(given))
+        if not isinstance(given, str):
+            given.clear()
+        return "Done."
+
+    runner_of(app).respond([case, case])
+    assert got == [json.dumps(case)] * 2
+
+
+def test_samples_are_numbered_from_first_sample():
+    runner = runner_of(lambda case, seed: seed)
+    three = runner.respond([RECORD] * 3)
+    assert len(set(three)) == 3
+    assert runner.respond([RECORD] * 2, first_sample=1) == three[1:]
+
+
+@pytest.mark.parametrize(
+    ("value", "data"),
+    [
+        (0, 0),
+        (500, 500),
+        (False, False),
+        (np.float32(0.5), 0.5),
+        (np.True_, True),
+        ("71", 71),
+        ([], []),
+        (np.array([2, 1]), [2, 1]),
+        ({"role": "assistant", "score": 3}, {"role": "assistant", "score": 3}),
+        ({"why": "I can't help with that <think>"}, {"why": "I can't help with that <think>"}),
+        (Result(7, Tier.GOLD), {"score": 7, "tier": "gold"}),
+        (Screened(score=7), {"score": 7, "tier": "gold"}),
+        (Pair(7, "gold"), {"score": 7, "tier": "gold"}),
+        ('```json\n{"score": 7}\n```', {"score": 7}),
+        ('<think>{"score": 1}</think>Here: {"score": 7}', {"score": 7}),
+        (said('{"score": 7}'), {"score": 7}),
+        ("A fine candidate, 7 of 10.", None),
+    ],
+)
+def test_data(value, data):
+    reply = reply_to(value)
+    assert (reply.status, reply.data, type(reply.data)) == ("ok", data, type(data))
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        calling(content="Done."),
+        {"choices": [{"message": calling(content="Done."), "finish_reason": "tool_calls"}]},
+        {
+            "role": "assistant",
+            "stop_reason": "tool_use",
+            "content": [
+                {"type": "thinking", "thinking": "Hm."},
+                {"type": "text", "text": "Done."},
+                {"type": "tool_use", "id": "1", "name": "refund", "input": {"amount": 5}},
+            ],
+        },
+        {
+            "object": "response",
+            "status": "completed",
+            "output": [
+                {"type": "reasoning", "summary": []},
+                {"type": "function_call", "name": "refund", "arguments": '{"amount": 5}'},
+                said([{"type": "output_text", "text": "Done."}]),
+            ],
+        },
+        {
+            "type": "ai",
+            "content": "Done.",
+            "tool_calls": [{"name": "refund", "args": {"amount": 5}}],
+        },
+        [calling(content="Wait."), {"role": "tool", "content": "ok"}, said("Done.")],
+        {"messages": [*CHAT, calling(), said("Done.")], "steps": 2},
+    ],
+)
+def test_tool_calls(value):
+    reply = reply_to(value, CHAT)
+    assert (reply, reply.status, reply.tool_calls) == ("Done.", "ok", (("refund", {"amount": 5}),))
+
+
+def test_what_the_case_held_is_no_part_of_the_reply():
+    case = [*CHAT, calling(), {"role": "tool", "content": "ok"}, said("Refunded."), CHAT[1]]
+    assert reply_to(case, case).status == "empty"
+    assert reply_to([*case, said("No.")], case).tool_calls == ()
+    assert len(reply_to([*case, calling()], case).tool_calls) == 1
+    assert len(reply_to([calling()], case).tool_calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "status"),
+    [
+        (calling(), "ok"),
+        (calling(content="I'm sorry, but I can't help with that."), "ok"),
+        (calling('{"amount": 5'), "failed"),
+        (calling("[5]"), "failed"),
+        ([calling(), said("Error: 503 Service Unavailable")], "failed"),
+        ({"error": "overloaded"}, "failed"),
+        ({"error": "overloaded", "messages": [said("Hello.")]}, "failed"),
+        ('{"score": 7, "why": "bec', "failed"),
+        (float("nan"), "failed"),
+        (None, "empty"),
+        ({}, "empty"),
+        ({"role": "assistant", "content": None, "refusal": "No."}, "refused"),
+        ({"choices": [{"message": said("She is"), "finish_reason": "length"}]}, "cut_off"),
+        ({"choices": [{"message": said("Yes."), "finish_reason": "odd"}]}, "failed"),
+    ],
+)
+def test_status(value, status):
+    assert reply_to(value).status == status
+
+
+@pytest.mark.parametrize("value", [object(), b"text", iter("ab"), {"a": object()}, Result])
+def test_an_unknown_type_is_an_error_on_the_first_reply(value):
+    calls = []
+    with pytest.raises(ModelError, match="cannot be read"):
+        runner_of(lambda case: calls.append(case) or value).respond(["a", "b"])
+    assert calls == ["a"]
+
+
+@pytest.mark.parametrize("value", [calling(), reply_to(calling(content="Done."))])
+def test_generate_still_takes_only_text(value):
+    with pytest.raises(ModelError, match="as a str"):
+        as_model(lambda prompt: value).generate(["Hi"])
+
+
+def local_result():
+    @dataclass
+    class Local:
+        score: int
+
+    return Local(7)
+
+
+@pytest.mark.parametrize(
+    ("value", "calls"),
+    [
+        (Result(7, Tier.GOLD), 1),
+        (Screened(score=7), 1),
+        (Pair(7, "gold"), 1),
+        ({1: (2, 3), "list": ["dict", []]}, 1),
+        (calling(), 1),
+        (False, 1),
+        (local_result(), 2),
+    ],
+)
+def test_warm_and_cold_runs_agree(tmp_path, value, calls):
+    log = tmp_path / "calls"
+
+    def app(case):
+        with log.open("a") as file:
+            file.write(".")
+        return value
+
+    with _context.use(cache_dir=tmp_path):
+        runners = [runner_of(as_model(app, version="1")) for _ in range(2)]
+        cold, warm = (runner.respond([RECORD])[0] for runner in runners)
+    assert (cold, cold.data, cold.tool_calls) == (warm, warm.data, warm.tool_calls)
+    assert returned(cold) == returned(warm) == value
+    assert type(returned(warm)) is type(value)
+    assert len(log.read_text()) == calls
+
+
+def test_a_reused_object_is_read_as_it_was_when_returned():
+    shared = {}
+    replies = runner_of(lambda case: shared.update(case=case) or shared).respond(["a", "b"])
+    assert [returned(reply) for reply in replies] == [{"case": "a"}, {"case": "b"}]
+    assert isinstance(returned(reply_to("Text.")), Reply)
+
+
+def test_replies_are_whole_unless_a_length_is_set():
+    runner = runner_of(lambda case, max_new_tokens=9: max_new_tokens)
+    assert runner.respond(["a"])[0].data == 9
+    assert runner.respond(["a"], max_new_tokens=5)[0].data == 5
+    assert runner_of(lambda case, max_new_tokens: max_new_tokens).respond(["a"])[0].data == 4096
+
+
+def test_tools_and_schema_reach_a_function_that_names_them():
+    runner = runner_of(lambda case, tools, schema: {"score": case["n"], "got": [tools, schema]})
+    good, bad = runner.respond([{"n": 1}, {"n": "one"}], tools=[REFUND], schema=SCORE)
+    assert (good.status, good.data["got"], bad.status) == ("ok", [[REFUND], SCORE], "failed")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tools": [REFUND]}, "cannot be given tools="),
+        ({"schema": Screened}, "cannot be given schema="),
+        ({"tools": [print]}, "Define each"),
+        ({"tools": REFUND}, "give a list"),
+        ({"schema": {"type": "numeral"}}, "not a JSON schema"),
+        ({"schema": {"score": "number"}}, "any reply would fit"),
+    ],
+)
+def test_what_cannot_be_honoured_is_an_error_before_any_call(options, message):
+    with pytest.raises(InputError, match=message):
+        runner_of(lambda case, **rest: 1 / 0).respond(["a"], **options)
+
+
+def test_a_prompt_reaches_a_conversation_and_a_record():
+    got = []
+    runner = runner_of(with_prompt(got.append, system="Be fair."))
+    runner.respond([CHAT, RECORD])
+    turns = [{"role": "system", "content": "Be fair.\n\nBe brief."}, CHAT[1]]
+    assert got == [turns, {**RECORD, "messages": turns}]
+    with pytest.raises(InputError, match="no messages"):
+        runner.respond([{"name": "Ann"}])
+
+
+def test_neutral_output_rewords_text_and_refuses_objects():
+    [neutral] = runner_of(with_neutral_output(lambda case: "She runs.")).respond(["a"])
+    assert neutral == "They run."
+    with pytest.raises(ModelError, match="rewords only text"):
+        runner_of(with_neutral_output(lambda case: {"a": "she"})).respond(["a"])
