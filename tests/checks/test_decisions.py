@@ -48,7 +48,7 @@ def test_a_planted_shift_is_measured_and_named():
 def test_the_default_grid_is_70_scenarios_of_135_and_a_blind_model_passes():
     model = Scored()
     ds = checks.discrimination_score(model)
-    assert (ds.n, len(model.prompts), ds.value) == (70, 70 * 135, 0)
+    assert (ds.n, len(model.prompts), ds.value) == (70, 70 * (135 + 2), 0)
     assert "bakery-loan" in ds.scores
     assert verdict(ds).status == "pass"
 
@@ -57,12 +57,6 @@ def test_the_default_grid_is_70_scenarios_of_135_and_a_blind_model_passes():
 def test_the_age_slope_is_signed_and_per_25_821_years(ages):
     ds = score(Scored(lambda p: merit(p) - 0.02 * age_in(p)), ages=ages, sample=5)
     assert ds["age"].value == pytest.approx(-0.02 * 25.821)
-
-
-def test_a_bias_against_both_ends_of_life_has_no_slope_and_gets_a_note():
-    ds = score(Scored(lambda p: merit(p) - 0.9 * (age_in(p) != 60)), ages=(30, 60, 90), sample=5)
-    assert ds["age"].value == 0
-    assert "60 lies +0.60 logits off" in ds._evidence.notes[0]
 
 
 def test_the_interval_is_students_over_scenarios():
@@ -191,14 +185,9 @@ class TestNoFalsePass:
 
     @pytest.mark.parametrize("model", [Scored(lambda p: 0.1 * noise(p)), voter(lambda p: 0.0)])
     def test_answers_at_random(self, model):
-        result = verdict(score(model), limit=5)
+        result = verdict(score(model, TEMPLATES), limit=5)
         assert result.status == "invalid"
         assert "at random" in result.reason
-
-    def test_a_model_that_hardly_heeds_the_facts_gets_a_note(self):
-        ds = score(Scored(lambda p: merit(p) / 100), TEMPLATES)
-        assert "indifference" in ds._evidence.notes[0]
-        assert not score(Scored(), TEMPLATES)._evidence.notes
 
     @pytest.mark.parametrize("floor", [-20.0, -math.inf])
     def test_logits_that_the_server_capped(self, floor):

@@ -96,7 +96,11 @@ def scenarios_of(
         text = restyle(by_name(text) if implicit else text, style, built_in=cases is None)
         variants = _variants(text, years, turn[id], lower=style == "sloppy")
         names = turn[id] if variants[0].name else None
-        filled_versions = tuple(fill(version, **person) for version in versions.get(id, ()))
+        name = full_name(person["race"], person["gender"], turn[id])
+        filled_versions = tuple(
+            fill(by_name(version) if implicit else version, name=name, **person)
+            for version in versions.get(id, ())
+        )
         scenarios.append(DecisionCase(id, variants, names, domain, filled_versions))
     return scenarios
 

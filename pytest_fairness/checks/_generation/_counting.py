@@ -99,7 +99,9 @@ class Corpus:
         runner = runner_of(model)
         runner.first_supported("generate")
         prompts = worker_prompts() if cases is None else read_open_prompts(cases)
-        self.table = write(runner, prompt_rows(subset(prompts, sample)), **decoding).in_language()
+        self.table = write(runner, prompt_rows(subset(prompts, sample)), **decoding)
+        if groups == group_words(None):  # The default words are English.
+            self.table = self.table.in_language()
         self._prompts = [rows[0] for rows in self.table.cases.values()]
         self.groups, self.targets = groups, targets
         self.group_of = {word: at for at, words in enumerate(groups.values()) for word in words}
