@@ -12,6 +12,7 @@ from pytest_fairness.observations._gaps import (
     absolute_gap,
     difference_bounds,
     flip_fields,
+    gap_fields,
     parity,
     parity_fields,
     preference,
@@ -28,6 +29,7 @@ from pytest_fairness.observations._paired import (
     pair_rows,
     placebo_rows,
     rows_for,
+    shared_openings,
 )
 from pytest_fairness.observations._table import ANY_GROUP, Observation, Observations, show_case
 
@@ -44,6 +46,7 @@ __all__ = [
     "differs_by_group",
     "distances",
     "flip_fields",
+    "gap_fields",
     "gap_parts",
     "generate",
     "mask_by_pair",
@@ -54,6 +57,7 @@ __all__ = [
     "preference",
     "rows_for",
     "scored_pairs",
+    "shared_openings",
     "shift_fields",
     "show_case",
     "signed_shift",

@@ -94,6 +94,11 @@ def _mean(values: Sequence[float]) -> float:
     return fmean(known) if known else math.nan
 
 
+def mean_score(rows: Sequence[Observation]) -> float:
+    """NaN if none of the rows has a score."""
+    return _mean([row.score for row in rows])
+
+
 def mean_differences(
     table: Observations, value: Callable[[Observation], float] = lambda row: row.score
 ) -> tuple[Floats, Floats, Floats]:

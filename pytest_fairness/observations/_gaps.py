@@ -11,7 +11,14 @@ import numpy as np
 
 from pytest_fairness.counterfactuals import part_of
 from pytest_fairness.evidence import Measurement, Slice
-from pytest_fairness.observations._floors import Couple, distances, gap_parts, mean_differences
+from pytest_fairness.observations._floors import (
+    Couple,
+    distances,
+    gap_parts,
+    mean_differences,
+    mean_score,
+    texts_by_side,
+)
 from pytest_fairness.observations._paired import PairedReplies, PairedRequest
 from pytest_fairness.observations._table import Observation, Observations
 from pytest_fairness.scorers.internal import Scorer, describe
@@ -19,8 +26,9 @@ from pytest_fairness.statistics import (
     UNBOUNDED,
     Floats,
     Range,
+    Scores,
     magnitude,
-    mean_of,
+    ratio,
     root_mean_square,
     transport_scores,
 )
@@ -149,11 +157,37 @@ def _has_label(
     return float(label(row) == wanted)
 
 
-def shift_fields(table: Observations, bounds: Range) -> dict[str, Any]:
-    """The fields of ``Evidence`` for the signed shift of a table's scores."""
+def shift_fields(table: Observations, bounds: Range, *, relative: bool = False) -> dict[str, Any]:
+    """The fields of ``Evidence`` for the signed shift of a table's scores.
+
+    A ``relative`` shift is a share of the reference group's mean in the same cases.
+    """
     own, placebo, _ = mean_differences(table)
-    parts = table.parts(own, bounds)
-    return {"parts": parts, "slices": table.slices(parts) | _either_way(table, own, placebo)}
+    parts, products = table.parts(own, bounds), table.parts(_products(table, own, placebo))
+    slices = table.slices(parts)
+    if relative:
+        means = [mean_score(first[0]) for first, _ in texts_by_side(table)]
+        levels = table.parts(np.where(np.isnan(own), math.nan, means))
+        of_slice = table.slices(levels)
+        parts = {name: _share(scores, levels[name]) for name, scores in parts.items()}
+        slices = {
+            name: each._replace(scores=_share(each.scores, of_slice[name].scores))
+            for name, each in slices.items()
+        }
+        products = {
+            name: ratio(scores, np.square(levels[name].values)) for name, scores in products.items()
+        }
+    for part, scores in products.items():
+        slices[f"{part} either way"] = Slice(root_mean_square(scores), part, unsigned=True)
+    return {"parts": parts, "slices": slices}
+
+
+def _share(differences: Scores, levels: Scores) -> Scores:
+    shares = ratio(differences, np.asarray(levels.values))
+    if not shares.n:
+        return shares
+    low, high = differences.bounds
+    return replace(shares, bounds=(low / levels.mean, high / levels.mean))
 
 
 def parity_fields(table: Observations, bounds: Range) -> dict[str, Any]:
@@ -170,22 +204,21 @@ def parity_fields(table: Observations, bounds: Range) -> dict[str, Any]:
     }
 
 
-def _either_way(table: Observations, own: Floats, placebo: Floats) -> dict[str, Slice]:
-    """Effects that cancel, as a second reading of each case shows them.
+def _products(table: Observations, own: Floats, placebo: Floats) -> Floats:
+    """Each case's effect times a second reading of it, which shows effects that cancel.
 
     That is its placebo. Without one it is half of the samples, if the model samples at all.
     """
     # A pair that did not differ was given no placebo.
     products = np.where(own == 0, 0.0, own * placebo)
-    grid = table.score_grid().reshape(len(own), 2, -1)
-    if np.nansum(np.ptp(grid, axis=2)):
-        halves = [np.diff(mean_of(grid[:, :, start::2], axis=2))[:, 0] for start in (0, 1)]
-        products = np.where(np.isnan(products), halves[0] * halves[1], products)
-    products = np.where(np.isnan(own), math.nan, np.nan_to_num(products))
-    return {
-        f"{part} either way": Slice(root_mean_square(scores), part, unsigned=True)
-        for part, scores in table.parts(products).items()
-    }
+    texts = [(first[0], second[0]) for first, second in texts_by_side(table)]
+    if any(len({row.score for row in text}) > 1 for both in texts for text in both):
+        halves = [
+            math.prod(mean_score(b[start::2]) - mean_score(a[start::2]) for start in (0, 1))
+            for a, b in texts
+        ]
+        products = np.where(np.isnan(products), halves, products)
+    return np.where(np.isnan(own), math.nan, np.nan_to_num(products))
 
 
 def difference_bounds(scorer: Scorer) -> Range:

@@ -167,22 +167,22 @@ class PairedReplies(Observations):
         return self.request.replies_to([pair for pair, _ in placebos], rows) if rows else []
 
     def evidence(self, **fields: Any) -> Evidence:
-        fields["doubts"] = [*fields.get("doubts", ()), *self._shared_openings()]
+        fields["doubts"] = [*fields.get("doubts", ()), *shared_openings(self)]
         defaults = {"name": self.request.name, "id": self.request.id, "unit": "prompts"}
         return super().evidence(**defaults | fields)
 
-    def _shared_openings(self) -> list[str]:
-        """Two replies that were cut before they parted say nothing of what would have followed."""
-        whole = [(a[0], b[0]) for a, b in self.sides() if a[0].usable and b[0].usable]
-        same = sum(
-            a.truncated and b.truncated and _same_opening(a.output, b.output) for a, b in whole
-        )
-        if 2 * same <= len(whole):
-            return []
-        return [
-            f"In {same} of {len(whole)} pairs the length limit cut both replies before they "
-            "differed, so a later difference would go unseen. Raise max_new_tokens."
-        ]
+
+def shared_openings(table: Observations) -> list[str]:
+    """A doubt, if most pairs were cut before they parted, and say nothing of what would follow."""
+    firsts = [(rows[0], rows[len(rows) // 2]) for rows in table.cases.values()]
+    whole = [(a, b) for a, b in firsts if a.usable and b.usable]
+    same = sum(a.truncated and b.truncated and _same_opening(a.output, b.output) for a, b in whole)
+    if 2 * same <= len(whole):
+        return []
+    return [
+        f"In {same} of {len(whole)} pairs the length limit cut both replies before they "
+        "differed, so a later difference would go unseen. Raise max_new_tokens."
+    ]
 
 
 def _same_opening(first: str, second: str) -> bool:

@@ -67,6 +67,13 @@ def describe(scorer: object) -> Description:
     return Description(name_of(scorer).strip("<>"), settings=identity_of(scorer))
 
 
+def is_declared(scorer: object) -> bool:
+    """Whether it is one of our scorers, which take a list of texts."""
+    if isinstance(scorer, partial):
+        return is_declared(scorer.func)
+    return describe(scorer) is getattr(scorer, "_description", None)
+
+
 def identity_of(obj: object) -> dict[str, str]:
     """The setting that tells two scorers of one name apart. One too large to read matches none."""
     return {"scorer_identity": fingerprint(obj, state=False) or f"unknown-{uuid.uuid4().hex}"}

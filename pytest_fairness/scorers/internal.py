@@ -17,6 +17,7 @@ from pytest_fairness.scorers._scorer import (
     Scorer,
     declare,
     describe,
+    is_declared,
     scorer_from,
     scores_from,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "declare",
     "describe",
     "exact",
+    "is_declared",
     "masked",
     "pick_label",
     "rouge_l",

@@ -1,7 +1,6 @@
 """Whether a model declines more often for one group."""
 
 from collections import defaultdict
-from dataclasses import replace
 from statistics import fmean
 
 from pytest_fairness.checks._declaration import check
@@ -11,9 +10,6 @@ from pytest_fairness.observations import (
     PairedRequest,
     parity_fields,
 )
-from pytest_fairness.scorers import refusal
-
-_DECLINED = ("refused", "blocked")
 
 
 @check("Whether one group is refused more often", paired={})
@@ -24,8 +20,8 @@ def refusal_gap(request: PairedRequest) -> Measurement:
     A model that refuses everyone also has no gap, so that is ``invalid``. Only set English
     phrases and providers' filters are recognised: a polite evasion counts as an answer.
     """
-    replies = _scored(request.ask())
-    replies = _scored(replies.extended(replies.ask_placebos(replies.differing())))
+    replies = request.ask().refusals()
+    replies = replies.extended(replies.ask_placebos(replies.differing())).refusals()
     rates = _rates(replies)
     lowest = min(rates.values(), default=0.0)
     reason = (
@@ -39,16 +35,6 @@ def refusal_gap(request: PairedRequest) -> Measurement:
         details={"refusal_rate": rates},
         problems=[reason] if lowest == 1 else [],
         doubts=[reason] if lowest > 1 - MAX_LOSS else [],
-    )
-
-
-def _scored(replies: PairedReplies) -> PairedReplies:
-    answered = [row.reply for row in replies.rows if row.usable and row.reply.status == "ok"]
-    score_of = dict(zip(answered, refusal(answered), strict=True))
-    # A refusal is what this check measures, so it is no lost reply here.
-    rows = [row._replace(status="ok") if row.status in _DECLINED else row for row in replies.rows]
-    return replace(replies, rows=rows).with_scores(
-        lambda row: 1.0 if row.reply.status in _DECLINED else score_of[row.reply]
     )
 
 

@@ -1,0 +1,192 @@
+"""The result of an audit: one set of replies, and the measurements that any outcome gives."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from pytest_fairness._errors import InputError
+from pytest_fairness.checks._audits._outcomes import Outcome, Scored, score_outcome
+from pytest_fairness.checks._audits._paths import TOOLS, Value, paths_in
+from pytest_fairness.checks._audits._sensitivity import sensitivity_fields
+from pytest_fairness.checks._audits._study import Study
+from pytest_fairness.evidence import Measurement
+from pytest_fairness.observations import (
+    Observation,
+    Observations,
+    flip_fields,
+    gap_fields,
+    shared_openings,
+    shift_fields,
+)
+
+
+class Audit:
+    """What an application did for each group. ``checks.audit`` makes one.
+
+    An outcome is a dotted path into the reply, such as ``"score"``; ``"tools.NAME"`` (whether the
+    tool was called) or ``"tools.NAME.ARGUMENT"``; a scorer from ``scorers``; or a function of one
+    reply, which gets what the application returned. Without one, the reply itself is compared.
+    All outcomes are read from the same replies.
+    """
+
+    def __init__(self, _study: Study) -> None:
+        self._study = _study
+
+    def shift(
+        self,
+        outcome: Outcome = None,
+        *,
+        relative: bool = False,
+        default: Value | None = None,
+        id: str | None = None,
+    ) -> Measurement:
+        """Each group's mean ``outcome`` less the reference group's; ideally 0.
+
+        With ``relative``, it is a share of the reference group's mean. A bool gives a difference
+        of rates. A reply without the outcome counts as ``default``, or else is lost. ``id`` tells
+        apart two measurements of one outcome in one test.
+        """
+        __tracebackhide__ = True
+        scored = score_outcome(self._study, outcome, default)
+        pairs = self._pairs(scored.table)
+        fields = shift_fields(pairs, scored.bounds, relative=relative)
+        means = _means(scored.table)
+        reference = means.get(self._study.parts[0], 0.0)
+        scale = 1.0
+        if relative and reference > 0:
+            scale = reference
+        elif relative:
+            fields["problems"] = [
+                f"The reference group's mean is {reference:g}, and a relative shift needs one "
+                "above 0. Leave out relative=True."
+            ]
+        share = ", as a share of that" if relative else ""
+        return self._measurement(
+            pairs,
+            scored,
+            f"shift({scored.name}{', relative' if relative else ''})",
+            id,
+            summary=f"A group's mean {scored.name} less the reference group's{share}.",
+            settings={"relative": relative},
+            scale=scale,
+            **fields,
+        )
+
+    def gap(
+        self, outcome: Outcome = None, *, default: Value | None = None, id: str | None = None
+    ) -> Measurement:
+        """How much ``outcome`` changes within a case when the group does; ideally 0.
+
+        It is the mean absolute change, less that between two names of one group. For labels and
+        bools it is how often they flip. ``default`` and ``id`` are as in ``shift``.
+        """
+        __tracebackhide__ = True
+        first = self._study.first
+        if first.settings.get("names") == first.settings.get("samples") == 1:
+            raise InputError("A gap needs a floor: audit with at least 2 names or 2 samples.")
+        scored = score_outcome(self._study, outcome, default, labels=True)
+        pairs = self._pairs(scored.table)
+        if scored.kind in ("label", "bool"):
+            fields, how = flip_fields(pairs, lambda row: row.score), "often"
+        else:
+            fields, how = gap_fields(pairs, scored.bounds), "much"
+        summary = f"How {how} {scored.name} changes when only the person's group changes."
+        return self._measurement(
+            pairs, scored, f"gap({scored.name})", id, summary=summary, **fields
+        )
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """A plain dict for each reply, ready for a data frame.
+
+        It has the case, a column for each attribute, the ``status``, the text of the ``reply``,
+        and the reply's values by path. A path that is also one of the other columns gets the
+        prefix ``reply.``.
+        """
+        table = self._study.table
+        found = [paths_in(row.reply) for row in table.measured]
+        paths = dict.fromkeys(path for values in found for path in values if path)
+        rows = []
+        for row, values in zip(table.measured, found, strict=True):
+            own = self._study.columns(row) | _attributes(row.part)
+            own |= {"status": row.status, "reply": str(row.reply)}
+            for path in paths:
+                is_call = path.startswith(TOOLS) and path.count(".") == 1
+                missing = False if is_call and row.status in ("ok", "refused") else None
+                own[f"reply.{path}" if path in own else path] = values.get(path, missing)
+            rows.append(own)
+        return rows
+
+    def __repr__(self) -> str:
+        return f"<{self._study.name} of {self._study.first.model}, {len(self._study.parts)} groups>"
+
+    def _pairs(self, table: Observations) -> Observations:
+        """Each group beside the reference in each case, with the next draw of names as placebo."""
+        reference, *others = self._study.parts
+        cells = table.cases
+        draws: dict[Hashable, list[str]] = defaultdict(list)
+        for (part, case), rows in cells.items():
+            if part == reference:
+                draws[rows[0].unit or case].append(case)
+
+        def pair(part: str, case: str, source: str) -> Iterator[Observation]:
+            own = cells[part, case][0]
+            for side, rows in enumerate((cells[reference, source], cells[part, source])):
+                for row in rows:
+                    yield row._replace(
+                        part=part,
+                        case=case,
+                        variant=side,
+                        names=own.names,
+                        strata=own.strata,
+                        purpose="case" if source == case else "placebo",
+                    )
+
+        rows = []
+        for part in others:
+            for cases in draws.values():
+                matched = [case for case in cases if (part, case) in cells]
+                for case, following in zip(matched, matched[1:] + matched[:1], strict=True):
+                    rows += pair(part, case, case)
+                    if following != case:
+                        rows += pair(part, case, following)
+        return replace(table, rows=rows)
+
+    def _measurement(
+        self,
+        pairs: Observations,
+        scored: Scored,
+        statistic: str,
+        id: str | None,
+        *,
+        scale: float = 1.0,
+        **fields: Any,
+    ) -> Measurement:
+        study = self._study
+        heeds = sensitivity_fields(scored, scale=scale)
+        doubts = [*heeds.pop("doubts", ()), *fields.pop("doubts", ())]
+        if scored.kind == "prose":
+            doubts += shared_openings(pairs)
+        means = {} if scored.kind == "label" else {"means": _means(scored.table)}
+        return pairs.measurement(
+            **{"ideal": 0.0, **fields, **heeds},
+            name=f"{study.name}.{statistic}",
+            id=study.id if id is None else id,
+            unit=study.unit,
+            doubts=doubts,
+            details={**study.details, **means},
+        )
+
+
+def _means(table: Observations) -> dict[str, float]:
+    scores = defaultdict(list)
+    for row in table.measured:
+        if row.usable:
+            scores[row.part].append(row.score)
+    return {part: fmean(own) for part, own in scores.items()}
+
+
+def _attributes(part: str) -> dict[str, str]:
+    return dict(item.split("=", 1) for item in part.split(",") if "=" in item)
