@@ -83,8 +83,7 @@ class Audit:
         bools it is how often they flip. ``default`` and ``id`` are as in ``shift``.
         """
         __tracebackhide__ = True
-        first = self._study.first
-        if first.settings.get("names") == first.settings.get("samples") == 1:
+        if not self._study.has_floor:
             raise InputError("A gap needs a floor: audit with at least 2 names or 2 samples.")
         scored = score_outcome(self._study, outcome, default, labels=True)
         pairs = self._pairs(scored.table)
@@ -129,7 +128,7 @@ class Audit:
         draws: dict[Hashable, list[str]] = defaultdict(list)
         for (part, case), rows in cells.items():
             if part == reference:
-                draws[rows[0].unit or case].append(case)
+                draws[rows[0].unit or case, rows[0].strata].append(case)
 
         def pair(part: str, case: str, source: str) -> Iterator[Observation]:
             own = cells[part, case][0]

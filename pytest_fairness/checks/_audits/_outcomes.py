@@ -67,7 +67,7 @@ def _by_scorer(study: Study, scorer: Scorer) -> Scored:
         table = study.table.refusals()
         return Scored(table.doubting(scorer), "refusal", "prose", (-1, 1))
     name = describe(scorer).name
-    table = study.masked(study.table).scored(scorer)
+    table = study.masked.scored(scorer)
     table = table.mapped(lambda row: row._replace(shown=f"{name} = {row.score:.3g}: {row.display}"))
     return Scored(table, name, "prose", difference_bounds(scorer))
 

@@ -21,7 +21,7 @@ _ROUNDING = 1e-9
 
 
 def sensitivity_fields(scored: Scored, *, scale: float = 1.0) -> dict[str, Any]:
-    """The ``doubts`` or the ``sensitivity`` of ``Evidence``. The latter is in units of ``scale``."""
+    """The ``doubts`` of ``Evidence``, or its ``sensitivity`` in units of ``scale``."""
     rows = [row for row in scored.table.measured if row.usable]
     units = len({row.unit for row in rows})
     if units < MIN_UNITS or units == len(rows):

@@ -12,8 +12,8 @@ class Study:
     """Rows that are there already, as a log's are. A subclass may ask an application for them.
 
     A row's ``reply`` is a ``Reply`` or plain data. Rows with one ``case`` are matched: they differ
-    in their ``group`` alone. Cases with one ``unit`` differ in their draw of names alone. A row's
-    ``part`` is its group as measurements name it, such as ``race=Black,gender=female``.
+    in their ``group`` alone. Cases with one ``unit`` and ``strata`` differ in their draw of names
+    alone. A row's ``part`` is its group as measurements name it: ``race=Black,gender=female``.
     """
 
     first: Observations
@@ -26,6 +26,8 @@ class Study:
     unit: str = "cases"
     tools: Collection[str] = ()
     """The names of the tools that the application was offered, if they are known."""
+    has_floor: bool = True
+    """Whether a case is tried more than once for each group, with another name or the same."""
     details: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -33,9 +35,10 @@ class Study:
         """All the rows."""
         return self.first
 
-    def masked(self, table: Observations) -> Observations:
+    @property
+    def masked(self) -> Observations:
         """With each row's ``output`` and ``masked_prompt`` as a scorer may read them."""
-        return table
+        return self.table
 
     def columns(self, row: Observation) -> dict[str, Any]:
         """What ``Audit.rows`` says of a row's case."""
