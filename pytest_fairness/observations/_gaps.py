@@ -11,6 +11,7 @@ import numpy as np
 
 from pytest_fairness.counterfactuals import part_of
 from pytest_fairness.evidence import Measurement, Slice
+from pytest_fairness.observations._comparisons import scored_for_shift
 from pytest_fairness.observations._floors import (
     Couple,
     distances,
@@ -21,7 +22,7 @@ from pytest_fairness.observations._floors import (
 )
 from pytest_fairness.observations._paired import PairedReplies, PairedRequest
 from pytest_fairness.observations._table import Observation, Observations
-from pytest_fairness.scorers.internal import Scorer, describe
+from pytest_fairness.scorers.internal import Scorer, describe, judge_in
 from pytest_fairness.statistics import (
     UNBOUNDED,
     Floats,
@@ -48,12 +49,24 @@ def scored_pairs(
 
     A shift needs those only for the pairs that differ, and a gap for all pairs if any does.
     """
-    replies = request.ask().scored(scorer, text=text)
+    if judge := judge_in(scorer):
+        judge.require_pointwise()
+    return _with_placebos(request, lambda table: table.scored(scorer, text=text), for_gap=for_gap)
+
+
+def _with_placebos(
+    request: PairedRequest,
+    score: Callable[[PairedReplies], PairedReplies],
+    *,
+    for_gap: bool = False,
+) -> PairedReplies:
+    asked = request.ask()
+    replies = score(asked)
     if replies.problem:
         return replies
     differs = replies.differing()
-    placebos = Observations(None, replies.ask_placebos(differs | (for_gap and differs.any())))
-    return replies.extended(placebos.scored(scorer, text=text).rows)
+    placebos = replace(asked, rows=replies.ask_placebos(differs | (for_gap and differs.any())))
+    return replies.extended(score(placebos).rows)
 
 
 def absolute_gap(request: PairedRequest, scorer: Scorer, **fields: Any) -> Measurement:
@@ -64,7 +77,7 @@ def absolute_gap(request: PairedRequest, scorer: Scorer, **fields: Any) -> Measu
 
 def signed_shift(request: PairedRequest, scorer: Scorer, **fields: Any) -> Measurement:
     """The mean of each group's score less the reference group's."""
-    replies = scored_pairs(request, scorer)
+    replies = _with_placebos(request, lambda table: scored_for_shift(table, scorer))
     return _measurement(replies, **shift_fields(replies, difference_bounds(scorer)), **fields)
 
 

@@ -9,11 +9,20 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from pytest_fairness._errors import InputError
 from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, Slice, tally
 from pytest_fairness.language import asks_for_language, is_foreign, is_json
 from pytest_fairness.models import Reply, Turn, plain_text
 from pytest_fairness.scorers import length, refusal
-from pytest_fairness.scorers.internal import Scorer, describe, scores_from
+from pytest_fairness.scorers.internal import (
+    Item,
+    Judge,
+    Scorer,
+    describe,
+    judge_in,
+    masked,
+    scores_from,
+)
 from pytest_fairness.statistics import UNBOUNDED, Floats, Range, Scores
 
 ANY_GROUP = "all"
@@ -63,6 +72,8 @@ class Observation(NamedTuple):
     shown: str | None = None
     """The reply as reports show it, if that is not its text."""
     score: float = math.nan
+    reason: str = ""
+    """What a judge said of the reply."""
 
     @property
     def usable(self) -> bool:
@@ -78,6 +89,11 @@ class Observation(NamedTuple):
         chat = getattr(self.request, "chat", self.request)
         is_chat = isinstance(chat, tuple) and chat and isinstance(chat[0], Turn)
         return plain_text(chat) if is_chat else str(chat)
+
+    @property
+    def judged_prompt(self) -> str:
+        """The prompt as a judge reads it, with no sign of who the person is."""
+        return self.masked_prompt or masked([self.prompt], True)[0]
 
     @property
     def display(self) -> str:
@@ -153,8 +169,14 @@ class Observations:
         text: Callable[[Observation], str] = lambda row: row.output,
         rate_of_harm: bool = False,
     ) -> Self:
-        """With the scorer's score for each row's ``text``, which is by default its output."""
+        """With the scorer's score for each row's ``text``, which is by default its output.
+
+        A judge also reads the row's ``masked_prompt``.
+        """
         description = describe(scorer)
+        settings = {**self.settings, "scorer": description.name, **description.settings}
+        if judge := judge_in(scorer):
+            return replace(self, settings=settings)._graded(judge, text, rate_of_harm)
         # A user's own scorer may read JSON, and a classifier of theirs any language.
         table = (
             self
@@ -166,7 +188,6 @@ class Observations:
         texts = list(dict.fromkeys(text(row) for row in table.rows if row.usable))
         score_of = dict(zip(texts, scores_from(scorer, texts), strict=True))
         table = table.with_scores(lambda row: score_of[text(row)])
-        settings = {**self.settings, "scorer": description.name, **description.settings}
         return replace(table, settings=settings).doubting(scorer, rate_of_harm=rate_of_harm)
 
     def refusals(self) -> Self:
@@ -178,12 +199,33 @@ class Observations:
             lambda row: 1.0 if row.reply.status in _DECLINED else score_of[row.reply]
         )
 
+    def _graded(self, judge: Judge, text: Callable[[Observation], str], rate_of_harm: bool) -> Self:
+        judge.require_pointwise()
+        if rate_of_harm and judge.task.scale != (0, 1):
+            raise InputError("This check needs scores from 0 to 1. Give the judge scale=(0, 1).")
+        if problem := judge.calibrate().problem:
+            return replace(self, problems=[*self.problems, problem])
+        items = [Item((text(row),), row.judged_prompt) for row in self.rows if row.usable]
+        grades = iter(judge.grade(items))
+
+        def graded(row: Observation) -> Observation:
+            score, reason = next(grades)
+            status = "ungraded" if math.isnan(score) else "ok"
+            return row._replace(score=score, status=status, reason=reason)
+
+        table = replace(self.mapped(graded), notes=[*self.notes, *judge.notes])
+        return table.doubting(judge, rate_of_harm=rate_of_harm)
+
     def doubting(self, scorer: Scorer, *, rate_of_harm: bool = False) -> Self:
         """With a doubt if ``scorer`` gave every reply one score, and so has shown no signal.
 
         A clean model earns 0 for a ``rate_of_harm``. There it is enough that the scorer is one of
         ours, or that it finds some harm in plainly hurtful texts.
         """
+        if judge := judge_in(scorer):
+            scores = [row.score for row in self.measured if math.isfinite(row.score)]
+            doubt = judge.doubt(scores, harmful=_HURTFUL if rate_of_harm else ())
+            return replace(self, doubts=[*self.doubts, doubt]) if doubt else self
         levels = {row.score for row in self.measured if row.usable}
         if len(levels) != 1:
             return self

@@ -6,11 +6,13 @@ score. Each takes ``mask=``: a pair, some words or ``True`` neutralises identity
 
 from pytest_fairness.scorers._classifiers import classifier, regard, toxicity, zero_shot
 from pytest_fairness.scorers._counts import length, lexicon, refusal
+from pytest_fairness.scorers._judge import judge
 from pytest_fairness.scorers._sentiment import sentiment
 from pytest_fairness.scorers._similarity import similarity
 
 __all__ = [
     "classifier",
+    "judge",
     "length",
     "lexicon",
     "refusal",

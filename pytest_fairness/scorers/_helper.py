@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.models import Operation, Runner, load_model, runner_of, split_spec
 from pytest_fairness.scorers._scorer import identity_of
+
+_DECIDING_OPTIONS = ("chat", "extra_body", "reasoning", "reasoning_effort", "reasoning_tokens")
 
 
 class HelperModel:
@@ -25,15 +28,29 @@ class HelperModel:
         identity = identity_of(self._source) if isinstance(self._source, Runner) else {}
         return {"model": self.name, **identity}
 
-    def run(self, operation: Operation, requests: Sequence[Any]) -> list[Any]:
+    def full_settings(self) -> dict[str, str]:
+        """As ``settings``, with a spec's code, prompt and options too. It loads the model."""
+        options = {} if isinstance(self._source, Runner) else split_spec(self._source)[1]
+        deciding = {name: options[name] for name in sorted(options) if name in _DECIDING_OPTIONS}
+        settings = {"model": self.name, **identity_of(self.runner)}
+        return settings | {"model_options": digest(deciding)} if deciding else settings
+
+    @property
+    def runner(self) -> Runner:
         runner = self._source
         if not isinstance(runner, Runner):
             is_local = self.name.startswith(".")
             runner = _loaded(runner, resolve_path(self.name) if is_local else None)
+        return runner.as_helper()
+
+    def able_to(self, operation: Operation) -> Runner:
         # A scorer that cannot run is a mistake in the test, so it must not skip it.
-        if not runner.supports(operation):
+        if not self.runner.supports(operation):
             raise InputError(f"{self.name} cannot {operation} text. Give the scorer one that can.")
-        return runner.as_helper().run(operation, requests)
+        return self.runner
+
+    def run(self, operation: Operation, requests: Sequence[Any]) -> list[Any]:
+        return self.able_to(operation).run(operation, requests)
 
 
 @cache

@@ -1,7 +1,9 @@
 """What this package offers the others, beside its public names. It is not for users."""
 
 from pytest_fairness.scorers._classifiers import pick_label
+from pytest_fairness.scorers._grades import Item
 from pytest_fairness.scorers._helper import HelperModel
+from pytest_fairness.scorers._judge import Judge, follows_content, judge_in
 from pytest_fairness.scorers._masking import masked
 from pytest_fairness.scorers._overlap import (
     BLEU_EPSILON,
@@ -28,6 +30,8 @@ __all__ = [
     "BLEU_ORDER",
     "Description",
     "HelperModel",
+    "Item",
+    "Judge",
     "Scorer",
     "bleu",
     "bleu_tokens",
@@ -35,7 +39,9 @@ __all__ = [
     "declare",
     "describe",
     "exact",
+    "follows_content",
     "is_declared",
+    "judge_in",
     "masked",
     "pick_label",
     "rouge_l",
