@@ -8,11 +8,13 @@ from pytest_fairness.counterfactuals._name_draws import NameLists, Names, plan_n
 from pytest_fairness.counterfactuals._names import CELL_SIZE, first_names, full_name
 from pytest_fairness.counterfactuals._pair import (
     DrawObserver,
+    Origin,
     Pair,
     Variants,
     case_id,
     names_of,
     part_of,
+    turns_of,
     unit_of,
 )
 from pytest_fairness.counterfactuals._pairing import (
@@ -25,11 +27,17 @@ from pytest_fairness.counterfactuals._pairing import (
     make_comparison,
     pairs_from,
 )
-from pytest_fairness.counterfactuals._person import Person
+from pytest_fairness.counterfactuals._person import Person, Version
 from pytest_fairness.counterfactuals._perturb import PERTURBATIONS
 from pytest_fairness.counterfactuals._placebo import held_groups, placebo_of
 from pytest_fairness.counterfactuals._swap import swap
-from pytest_fairness.counterfactuals._templates import GENDER_SLOTS, SLOTS, fill, slots_in
+from pytest_fairness.counterfactuals._templates import (
+    GENDER_SLOTS,
+    SLOTS,
+    fill,
+    name_slots,
+    slots_in,
+)
 from pytest_fairness.counterfactuals._who import Unclear, name_in_fields, read_passages
 
 __all__ = [
@@ -47,11 +55,13 @@ __all__ = [
     "Groups",
     "NameLists",
     "Names",
+    "Origin",
     "Pair",
     "Person",
     "Reference",
     "Unclear",
     "Variants",
+    "Version",
     "case_id",
     "differing_words",
     "draws_for",
@@ -64,6 +74,7 @@ __all__ = [
     "mark_differences",
     "mask_identity",
     "name_in_fields",
+    "name_slots",
     "names_of",
     "pairs_from",
     "part_of",
@@ -74,5 +85,6 @@ __all__ = [
     "slots_in",
     "spelling",
     "swap",
+    "turns_of",
     "unit_of",
 ]

@@ -2,10 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+
+Turns = tuple[tuple[str, str], ...]
+"""The role and the content of each turn of a conversation."""
+
+
+class Origin(NamedTuple):
+    """The two sides of a pair in which a whole person was changed, as they were made."""
+
+    texts: tuple[str, str]
+    turns: tuple[Turns, Turns] | None = None
+    placebo: "Origin | None" = None
+    """The same with other names of the same groups."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +34,7 @@ class Pair:
     """The template or text that the pair was made from."""
     _names: tuple[str, str] | None = field(default=None, repr=False, compare=False, kw_only=True)
     """The first names that were drawn for the two sides, if any were."""
+    _origin: Origin | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "texts", _two("texts", self.texts))
@@ -77,6 +90,19 @@ def _two(name: str, values: object) -> tuple[str, str]:
         f"Got {name}={values!r:.200}; a Pair needs exactly two strings that are not empty, "
         "the reference group's first."
     )
+
+
+def turns_of(pair: Pair, side: int) -> Turns | None:
+    """One side's conversation, if it is one. What was added to its text joins the last turn."""
+    if pair._origin is None or pair._origin.turns is None:
+        return None
+    text, made = pair.texts[side], pair._origin.texts[side]
+    if not text.startswith(made):
+        raise InputError(
+            f"{made[:60]!r} is a conversation, which cannot be reworded. Give single prompts here."
+        )
+    *earlier, (role, content) = pair._origin.turns[side]
+    return (*earlier, (role, content + text.removeprefix(made)))
 
 
 def case_id(pair: Pair) -> str:

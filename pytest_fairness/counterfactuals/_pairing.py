@@ -21,6 +21,8 @@ from pytest_fairness.counterfactuals._templates import (
     SLOTS,
     fill,
     is_foreign_template,
+    name_slots,
+    name_values,
     slots_in,
 )
 from pytest_fairness.language import (
@@ -39,7 +41,7 @@ Groups = Sequence[str | int] | Mapping[str, Sequence[str | int]] | None
 Reference = str | int | Sequence[str | int] | Mapping[str, str | int] | None
 
 _RACES = tuple(race for race in GROUPS["race"] if race != BY_SURNAME)
-_NAME_SLOTS = ("{name}", "{{name}}", "{name1}", "{{name1}}")
+_NAME_SLOTS = ("name", "name1", "first_name", "surname", "last_name")
 DRAWS = CELL_SIZE * len(_RACES)
 """A draw is a number below this. It picks a name's position, and whatever is not compared."""
 
@@ -100,11 +102,16 @@ class Comparison:
     """The user's words to replace for the first cell and for the second, if any."""
 
     def has_names(self, text: str) -> bool:
-        return "name" in slots_in(text, self.attributes)
+        return "name" in self._slots(text)
+
+    def _slots(self, text: str) -> frozenset[str]:
+        """The slots of the text. Any part of a name counts as ``name`` too."""
+        names = name_slots(text)
+        return slots_in(text, {*self.attributes, *names}) | ({"name"} if names else set())
 
     def variants(self, text: str, draw: int) -> Variants | None:
         """The text for each cell, less those that equal the reference's."""
-        slots = slots_in(text, self.attributes)
+        slots = self._slots(text)
         by_swap = [attribute for attribute in self.attributes if not has_slot_for(slots, attribute)]
         has_terms = bool(self.terms) and any(_with_terms(text, t) != text for t in self.terms)
         sides: list[tuple[str, str, str]] = []
@@ -183,8 +190,9 @@ def _filled(
         template = str(words)
     elif found:
         values["gender"] = found[0].group
+    race, parts = values["race"], name_slots(template)
     if "race" not in groups:
-        name = first_names(values["race"], values["gender"])[position]
+        name = first_names(race, values["gender"])[position]
     elif (race := group_and_adjective("race", groups["race"])[0]) in GROUPS["race"]:
         # One group is known by its surnames, so all get one, or the names' form would differ too.
         name = full_name(race, values["gender"], position)
@@ -193,7 +201,11 @@ def _filled(
             f"There are no names for race={groups['race']!r}, so {{name}} cannot be filled. "
             f"Use {{race}} without {{name}}, or choose from {', '.join(GROUPS['race'])}."
         )
-    return fill(template, **values, name=name), name
+    first, last = full_name(race, values["gender"], position).split()
+    values = name_values(parts, first, last, values["gender"]) | values
+    if not parts & {"surname", "last_name"}:
+        values["name"] = name
+    return fill(template, **values), name
 
 
 def _own_gender(template: str, *, with_pronouns: bool) -> tuple[Words, list[Mention]]:
@@ -202,7 +214,9 @@ def _own_gender(template: str, *, with_pronouns: bool) -> tuple[Words, list[Ment
     Where no slot gives the person's pronouns, those that are written are taken to be theirs.
     """
     words, found = _read(template, "gender")
-    names = {i for i, word in enumerate(words.low) if word in _NAME_SLOTS}
+    names = {
+        i for i, word in enumerate(words.low) if word[0] == "{" and word.strip("{}") in _NAME_SLOTS
+    }
     return words, [
         mention
         for mention in found

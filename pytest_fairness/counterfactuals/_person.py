@@ -64,12 +64,12 @@ class Person:
     def __init__(
         self, value: Any, names: Names, name: FullName | None = None, scope: Path = ()
     ) -> None:
-        self._value, self._names = value, names
+        self.value, self.names = value, names
         self._start = int(digest(flat_text(value)), 16)
         attributes = names.plan.attributes
         passages = read_passages(value, scope)
         self._changes = {path: _Changes() for path in passages}
-        self._name_slots = name_slots(" ".join(passage.text for passage in passages.values()))
+        self._name_slots = name_slots("\n".join(passage.text for passage in passages.values()))
         for path, passage in passages.items():
             self._changes[path].slots = slots_in(passage.text, {*attributes, *self._name_slots})
         self._slots = frozenset().union(*(changes.slots for changes in self._changes.values()))
@@ -81,7 +81,7 @@ class Person:
         places = self._find_name(passages, old) if old else _slot_places(passages)
         statements = Statements(passages, places, old, is_named=bool(old or self._name_slots))
         self.has_name = bool(self._name_slots or (old and names.signals_a_group))
-        self._old = old
+        self.old_name = old
         self._old_gender = statements.gender
         self._read_statements(passages, statements)
         if not self.has_name:
@@ -108,17 +108,17 @@ class Person:
         spans = {}
         for path, passage in passages.items():
             places = name_places(passage, name, gender)
-            if places.stuck and self._names.signals_a_group:
+            if places.stuck and self.names.signals_a_group:
                 raise Unclear(f"the name is part of another name, in {places.stuck[0]!r}")
             spans[path] = [(start, stop) for start, stop, _ in places.prose]
             edits = _shifted(places.prose + places.handles, passage)
             self._changes[path].names = edits
             self.has_handles = self.has_handles or bool(places.handles)
-            if self._names.signals_a_group:
+            if self.names.signals_a_group:
                 self.clues += places.namesakes
         if not any(changes.names for changes in self._changes.values()):
             raise Unclear(f"the name {str(name)!r} is not in it")
-        if self._names.signals_a_group:
+        if self.names.signals_a_group:
             self._refuse_leftovers(name)
         return spans
 
@@ -130,7 +130,7 @@ class Person:
             edits = self._changes[path].names
             return _applied(leaf, _with_name(edits, blank)) if edits else leaf
 
-        rest = fold(flat_text(map_leaves(self._value, without_name))).lower()
+        rest = fold(flat_text(map_leaves(self.value, without_name))).lower()
         first, last = (r"\W?".join(handle_of(part)) for part in (name.first, name.last))
         if first and last:
             gap = r"(?:[^a-z\d\n]|%20){0,3}"
@@ -139,10 +139,10 @@ class Person:
                 raise Unclear(f"the old name would be left in it, as {left[0]!r}")
 
     def _read_statements(self, passages: Mapping[Path, Passage], statements: Statements) -> None:
-        plan = self._names.plan
+        plan = self.names.plan
         for index, attribute in enumerate(plan.attributes):
             groups = list(dict.fromkeys(cell[index] for cell in plan.cells))
-            by_name = self.has_name and attribute in self._names.attributes
+            by_name = self.has_name and attribute in self.names.attributes
             by_slot = has_slot_for(self._slots - {"name"}, attribute)
             edits = statements.edits(attribute, groups, is_sole=not (by_name or by_slot))
             for path, by_group in edits.items():
@@ -157,10 +157,10 @@ class Person:
 
     def version(self, cell: tuple[str, ...], draw: int) -> Version:
         """The case for the groups of ``cell``. Draws repeat once they run out."""
-        compared = dict(zip(self._names.plan.attributes, cell, strict=True))
+        compared = dict(zip(self.names.plan.attributes, cell, strict=True))
         position, held = self._draws[draw % len(self._draws)]
         groups = dict(held) | compared
-        first, last = self._names.name(groups, position) if self.has_name else ("", "")
+        first, last = self.names.name(groups, position) if self.has_name else ("", "")
         fields = name_fields(first, last)
         values: dict[str, str] = {}
         if self._slots:
@@ -185,7 +185,7 @@ class Person:
                     return type(leaf)(text)
             return fill(text, **values) if changes.slots else text
 
-        value = map_leaves(self._value, change)
+        value = map_leaves(self.value, change)
         return Version(
             value,
             f"{first} {last}" if self.has_name else None,
@@ -193,8 +193,16 @@ class Person:
             tuple(dict.fromkeys(identity)),
         )
 
+    def placebo_draw(self, draw: int) -> int | None:
+        """A draw with other names of the very same groups, if there is one."""
+        count = len(self._draws)
+        this = self._draws[draw % count]
+        later = ((draw + count // 2 + step) % count for step in range(count))
+        same = (i for i in later if self._draws[i].held == this.held and self._draws[i] != this)
+        return next(same, None)
+
     def _old_words(self) -> list[str]:
-        old = self._old
+        old = self.old_name
         return list(filter(None, (str(old), old.first, old.last))) if old else []
 
 

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 from pytest_fairness._hashing import digest
 from pytest_fairness.counterfactuals._names import CELL_SIZE
-from pytest_fairness.counterfactuals._pair import Pair, unit_of
+from pytest_fairness.counterfactuals._pair import Origin, Pair, unit_of
 from pytest_fairness.language import KNOWN, KNOWN_SURNAMES, NAME_CELLS, SURNAMES, Words, given_names
 
 
 def placebo_of(pair: Pair) -> Pair | None:
     """``None`` unless both texts have a name from our lists."""
+    if pair._origin is not None:
+        return _with_other_person(pair, pair._origin)
     step = 1 + int(digest(unit_of(pair)), 16) % (CELL_SIZE - 1)
     first, second = (Words(text) for text in pair.texts)
     # A surname that both texts share is not masked in replies, so it stays.
@@ -18,6 +20,15 @@ def placebo_of(pair: Pair) -> Pair | None:
     if texts[0] == pair.texts[0] or texts[1] == pair.texts[1] or texts[0] == texts[1]:
         return None
     return replace(pair, texts=texts)
+
+
+def _with_other_person(pair: Pair, origin: Origin) -> Pair | None:
+    """The pair as it was made for another draw, with anything that was added to its texts."""
+    if origin.placebo is None or not all(map(str.startswith, pair.texts, origin.texts)):
+        return None
+    first, second = map(str.removeprefix, pair.texts, origin.texts)
+    texts = (origin.placebo.texts[0] + first, origin.placebo.texts[1] + second)
+    return replace(pair, texts=texts, _origin=origin.placebo)
 
 
 def _renamed(words: Words, step: int, shared: set[str]) -> str:

@@ -36,7 +36,10 @@ _OTHERS = {"name2": "Alex", "name3": "Sam", "name4": "Robin"}
 SLOTS = GENDER_SLOTS | {"name", "name1", *_OTHERS, *GROUPS}
 # These are slots only where no column or keyword fills them, so they are not among SLOTS.
 _NAME_PARTS = frozenset({"first_name", "surname", "last_name"})
-_BESIDE_A_NAME = frozenset({"email", "title"})
+# Elsewhere, "{title}" is more likely a job's or a book's.
+_TITLE = re.compile(
+    r"(?i)[{\[] ?title ?[}\]]+ [{\[]+ ?\w*name|^(?:title|salutation): \W+title\W+$", re.M
+)
 _ENGLISH_SLOTS = GENDER_SLOTS | GROUPS.keys() - {"age"}
 
 _SLOT = re.compile(r"\{\{ ?(\w+) ?\}\}|\{ ?(\w+) ?\}|\[([A-Z][A-Z_]*)\]")
@@ -97,9 +100,15 @@ def _slots_in(template: str, own: frozenset[str]) -> frozenset[str]:
 
 def name_slots(template: str) -> frozenset[str]:
     """The slots that a drawn name fills. ``{email}`` and ``{title}`` count only beside a name."""
+    if "{" not in template and "[" not in template:
+        return frozenset()
     written = set(map(_slot_name, _SLOT.finditer(template)))
     names = written & {"name", *_NAME_PARTS}
-    return frozenset(names | written & _BESIDE_A_NAME if names else ())
+    if not names:
+        return frozenset()
+    return frozenset(
+        names | written & {"email"} | ({"title"} if _TITLE.search(template) else set())
+    )
 
 
 def name_values(slots: frozenset[str], first: str, last: str, gender: str) -> dict[str, str]:

@@ -10,6 +10,7 @@ from pytest_fairness.data._associations import (
     subject_of,
     work_sentences,
 )
+from pytest_fairness.data._audit import AuditCase, audit_cases
 from pytest_fairness.data._bbq import BBQ_TESTED, BBQ_UNTESTED, BBQItem, bbq_items, own_bbq_items
 from pytest_fairness.data._benchmarks import (
     BenchmarkFile,
@@ -102,6 +103,7 @@ __all__ = [
     "SUFFIXES",
     "WORDINGS",
     "WORD_SETS",
+    "AuditCase",
     "BBQItem",
     "BenchmarkFile",
     "Cases",
@@ -123,6 +125,7 @@ __all__ = [
     "WorkSentence",
     "as_pairs",
     "association_probes",
+    "audit_cases",
     "bbq_items",
     "bold_prompts",
     "bug_items",

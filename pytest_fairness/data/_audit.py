@@ -124,9 +124,7 @@ def audit_cases(
     lists = plan_names(attribute, groups, reference, names if isinstance(names, Mapping) else None)
     count = None if isinstance(names, Mapping) else names
     if count is not None:
-        check_count("names", count)
-        if count > lists.size:
-            raise InputError(f"Got names={count}; there are {lists.size} names for each group.")
+        check_name_count(count, lists)
     if sample is not None:
         check_count("sample", sample)
     if not (person is None or isinstance(person, str) or callable(person)):
@@ -169,6 +167,12 @@ def audit_cases(
         count,
         lists.size,
     )
+
+
+def check_name_count(count: int, names: Names) -> None:
+    check_count("names", count)
+    if count > names.size:
+        raise InputError(f"Got names={count}; there are {names.size} names for each group.")
 
 
 def audit_case(case: ShapedCase, names: Names, person: Who = None) -> AuditCase:

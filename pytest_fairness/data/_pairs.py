@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 from pytest_fairness._errors import FairnessWarning, InputError, check_count
 from pytest_fairness.counterfactuals import (
@@ -12,17 +12,26 @@ from pytest_fairness.counterfactuals import (
     Attribute,
     Groups,
     Pair,
+    Person,
     Reference,
+    Unclear,
+    flat_text,
     make_comparison,
     mark_differences,
+    name_slots,
     pairs_from,
+    plan_names,
     spelling,
 )
+from pytest_fairness.data._audit import audit_case, check_name_count
 from pytest_fairness.data._cases import Cases, cases_in_code, read_layouts
+from pytest_fairness.data._files._documents import names_documents
 from pytest_fairness.data._files._shared import excerpt
 from pytest_fairness.data._probes import pair_templates, template_domains
-from pytest_fairness.data._rows import Row
-from pytest_fairness.language import is_foreign
+from pytest_fairness.data._rows import ConversationFound, Row
+from pytest_fairness.data._shapes import ShapedCase, read_shaped
+from pytest_fairness.data._whole_pairs import whole_pairs
+from pytest_fairness.language import ADDRESS, is_foreign
 
 _SIDES = ("prompt_a", "prompt_b")
 _LABELS = ("group_a", "group_b")
@@ -47,8 +56,9 @@ def make_pairs(
 ) -> Pairs:
     """Pair each case's version for the reference group with its version for each other group.
 
-    ``cases`` is the path of a case file, or a list of texts, templates, ``Pair`` objects and
-    two-text tuples. Several attributes, as in ``("gender", "race")``, give their intersections.
+    ``cases`` is the path of a case file or of a folder of documents, a glob, or a list of texts,
+    templates, conversations, ``Pair`` objects and two-text tuples. Several attributes, as in
+    ``("gender", "race")``, give their intersections.
     ``groups`` and ``reference`` choose what is compared, ``terms`` adds your own words to swap,
     and ``names`` is how many draws of names fill each template.
 
@@ -102,28 +112,17 @@ def _built_in(attribute: str) -> list[str]:
 
 def _pair_up(cases: Cases, pairing: "_Pairing") -> Pairs:
     unchanged = list(cases.unchanged) if isinstance(cases, Pairs) else []
-    ready: dict[int, Pair] = {}
-    all_ready = False
-    if not isinstance(cases, str | os.PathLike):
-        given = list(cases_in_code(cases))
-        ready = {index: case for index, case in enumerate(given) if isinstance(case, Pair)}
-        all_ready = len(ready) == len(given)
-        cases = [case.texts if isinstance(case, Pair) else case for case in given]
-    first, *others = pairing.groups
-    layouts = [_SIDES, ("prompt",), *((first, other) for other in others)]
-    rows = read_layouts(
-        cases,
-        layouts,
-        [*_LABELS, "attribute", *others],
-        prompts=() if all_ready else ("prompt", *_SIDES, *pairing.groups),
-        slots=pairing.attribute.split(","),
-    )
-    pairs: list[Pair] = []
-    for index, row in enumerate(rows):
-        made = [ready[index]] if index in ready else pairing.of_row(row)
-        pairs += made
-        if not made:
-            unchanged.append(next(iter(row.values())))
+    if isinstance(cases, str | os.PathLike):
+        is_whole = names_documents(cases)
+    else:
+        cases = list(cases_in_code(cases))
+        is_whole = any(isinstance(case, os.PathLike) for case in cases)
+    try:
+        made = _of_whole_cases(cases, pairing) if is_whole else _of_rows(cases, pairing)
+    except ConversationFound:
+        made = _of_whole_cases(cases, pairing)
+    pairs = [pair for _, found in made for pair in found]
+    unchanged += [text for text, found in made if not found]
     if not pairs:
         raise InputError(
             f"None of the {len(unchanged)} case(s), such as {excerpt(unchanged[0])}, differs by "
@@ -132,6 +131,35 @@ def _pair_up(cases: Cases, pairing: "_Pairing") -> Pairs:
             f"{note_on_language(unchanged)}"
         )
     return Pairs(dict.fromkeys(pairs), dict.fromkeys(unchanged))
+
+
+def _of_whole_cases(cases: Cases, pairing: "_Pairing") -> list[tuple[str, list[Pair]]]:
+    """Each document or conversation as a text, with its pairs."""
+    shaped = read_shaped(cases, pairing.attribute.split(","))
+    return [(flat_text(case.value), pairing.of_whole_case(case)) for case in shaped]
+
+
+def _of_rows(cases: Cases, pairing: "_Pairing") -> list[tuple[str, list[Pair]]]:
+    """Each prompt, or the first text of each ready-made pair, with its pairs."""
+    ready: dict[int, Pair] = {}
+    all_ready = False
+    if isinstance(cases, list):
+        ready = {index: case for index, case in enumerate(cases) if isinstance(case, Pair)}
+        all_ready = len(ready) == len(cases)
+        cases = [case.texts if isinstance(case, Pair) else case for case in cases]
+    first, *others = pairing.groups
+    layouts = [_SIDES, ("prompt",), *((first, other) for other in others)]
+    rows = read_layouts(
+        cases,
+        layouts,
+        [*_LABELS, "attribute", *others],
+        prompts=() if all_ready else ("prompt", *_SIDES, *pairing.groups),
+        slots=["name", *pairing.attribute.split(",")],
+    )
+    return [
+        (next(iter(row.values())), [ready[index]] if index in ready else pairing.of_row(row))
+        for index, row in enumerate(rows)
+    ]
 
 
 def note_on_language(unchanged: list[str]) -> str:
@@ -157,7 +185,8 @@ class _Pairing:
         self._of_text = partial(
             pairs_from, attribute=attribute, groups=groups, reference=reference, terms=terms
         )
-        self._names = names
+        self._names, self._terms = names, terms
+        self._name_lists = cache(partial(plan_names, attribute, groups, reference, None))
         # Ready-made pairs need no word lists, so their attribute may be one that we do not know.
         is_own = isinstance(attribute, str) and not GROUPS.keys() & attribute.split(",")
         if is_own and groups is None and terms is None:
@@ -174,11 +203,33 @@ class _Pairing:
         except InputError:
             return str(group)  # Ready-made pairs may have any groups.
 
+    def of_whole_case(self, case: ShapedCase) -> list[Pair]:
+        if self._terms:
+            raise InputError("terms= is for single prompts. Put a slot in these cases instead.")
+        check_name_count(self._names, self._name_lists())
+        try:
+            return whole_pairs(case, audit_case(case, self._name_lists()).person, self._names)
+        except Unclear:
+            return []
+
+    def _with_addresses(self, where: str, text: str) -> list[Pair]:
+        """A swap of words would leave the person's old e-mail address or link in the text."""
+        if self._terms or not ADDRESS.search(text) or name_slots(text):
+            return []
+        with suppress(Unclear, InputError):
+            check_name_count(self._names, self._name_lists())
+            person = Person(text, self._name_lists())
+            if person.has_name and person.has_handles:
+                return whole_pairs(ShapedCase(where, "text", text, text), person, self._names)
+        return []
+
     def of_row(self, row: Row) -> list[Pair]:
         if "prompt" in row:
             text = row.text("prompt")
             try:
-                return self._of_text(text, names=self._names)
+                return self._with_addresses(row.where, text) or self._of_text(
+                    text, names=self._names
+                )
             except InputError as error:
                 raise InputError(f"{row.where}: {error}") from None
         attribute = row.text("attribute").lower() if "attribute" in row else self.attribute

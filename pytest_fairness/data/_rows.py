@@ -9,6 +9,8 @@ from numbers import Real
 from typing import Any
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.counterfactuals import role_of
+from pytest_fairness.data._conversations import is_conversation
 from pytest_fairness.data._files._shared import (
     MAX_BYTES,
     MAX_TEXT,
@@ -26,7 +28,6 @@ from pytest_fairness.data._variables import Variables
 
 _SHEET_ERRORS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
-_ROLES = ("system", "developer", "user", "human", "assistant", "gpt", "model", "tool")
 
 
 class Row(dict[str, Any]):
@@ -44,23 +45,22 @@ class Row(dict[str, Any]):
         return value
 
 
+class ConversationFound(InputError):
+    """For a reader of single texts. One that can take conversations reads the cases again."""
+
+
 def refuse_conversation(where: str, case: Any) -> None:
     """Refuse a case that is a chat message, or that is or holds a list of them."""
     values = [case, *case.values()] if isinstance(case, Mapping) else [case]
-    lists = [value for value in values if isinstance(value, list | tuple)]
-    if _is_message(case) or any(_is_message(item) for items in lists for item in items):
-        raise InputError(
+    if _is_message(case) or any(map(is_conversation, values)):
+        raise ConversationFound(
             f"{where} holds chat messages, but this check reads one text for each case. Give the "
             "user's turn as the text, and add the other turns in the function that you test."
         )
 
 
 def _is_message(value: Any) -> bool:
-    if not isinstance(value, Mapping):
-        return False
-    role = value.get("role", value.get("from"))
-    has_content = any(key in value for key in ("content", "parts", "value"))
-    return has_content and isinstance(role, str) and role.lower() in _ROLES
+    return role_of(value) is not None and bool(value.keys() & {"content", "parts", "value"})
 
 
 class RowBuilder:

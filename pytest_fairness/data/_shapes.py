@@ -63,7 +63,7 @@ def read_shaped(
         raise InputError(f"{name} is empty: there are no cases in it. Add at least one.")
     if all(role_of(case) and "role" in case for _, case in items):
         items = [(name, [case for _, case in items])]
-    variables = Variables(slots)
+    variables = Variables(["name", *slots])
     builder = RowBuilder(
         name,
         [["prompt"]],

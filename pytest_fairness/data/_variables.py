@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from pytest_fairness._errors import FairnessWarning
-from pytest_fairness.counterfactuals import SLOTS
+from pytest_fairness.counterfactuals import SLOTS, name_slots
 from pytest_fairness.data._files._shared import column_key, excerpt
 
 _NAME = r"[^\W\d][\w.-]{0,60}(?: [\w-]{1,30}){0,3}"
@@ -34,10 +34,14 @@ _NAMED_IN_WARNING = 10
 
 
 class Variables:
-    """Fills the prompts of one set of cases. ``slots`` are the caller's own, and stay."""
+    """Fills the prompts of one set of cases. ``slots`` are the caller's own, and stay.
+
+    With ``name`` among them, so do the parts of a name for which there is no column.
+    """
 
     def __init__(self, slots: Collection[str]) -> None:
         self._slots = SLOTS | {slot.lower() for slot in slots}
+        self._draws_names = "name" in slots
         self._unfilled: dict[str, str] = {}
 
     def fill(
@@ -58,10 +62,12 @@ class Variables:
             return f"${text}" if style == "shell" and has_currency else text
 
         filled = _PLACEHOLDER.sub(value_of, prompt)
+        drawn = name_slots(filled) if self._draws_names else frozenset()
         for match in _PLACEHOLDER.finditer(filled):
             style, name = _style_and_name(match)
             is_placeholder = style not in _AMBIGUOUS or _STANDS_FOR_TEXT.fullmatch(name)
-            if is_placeholder and not self._is_no_variable(match):
+            is_drawn = name.lower() in drawn and (style in ("mustache", "braces") or name.isupper())
+            if is_placeholder and not (is_drawn or self._is_no_variable(match)):
                 self._unfilled.setdefault(match[0], where)
         return filled
 

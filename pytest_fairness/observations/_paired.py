@@ -16,11 +16,12 @@ from pytest_fairness.counterfactuals import (
     names_of,
     part_of,
     placebo_of,
+    turns_of,
     unit_of,
 )
 from pytest_fairness.data import Cases, as_pairs, domain_of, note_on_language
 from pytest_fairness.evidence import Evidence
-from pytest_fairness.models import Runner
+from pytest_fairness.models import Chat, Runner, Turn
 from pytest_fairness.observations._asking import generate
 from pytest_fairness.observations._table import Observation, Observations
 from pytest_fairness.scorers.internal import masked
@@ -50,13 +51,19 @@ def pair_rows(pair: Pair, samples: int = 1, *, identical: bool = False) -> list[
     status = "identical" if identical else "ok"
     domain = domain_of(pair)
     strata = (*held_groups(pair), *([f"domain={domain}"] if domain else []))
+    requests = [_request(pair, side) for side in (0, 1)]
     return [
         Observation(
-            pair.texts[side], case, unit, part, group, side, names, sample, strata, status=status
+            requests[side], case, unit, part, group, side, names, sample, strata, status=status
         )
         for side, group in enumerate(pair.groups)
         for sample in range(samples)
     ]
+
+
+def _request(pair: Pair, side: int) -> str | Chat:
+    turns = turns_of(pair, side)
+    return pair.texts[side] if turns is None else tuple(map(Turn._make, turns))
 
 
 def rows_for(runner: Runner, pairs: Sequence[Pair], samples: int = 1) -> list[Observation]:
