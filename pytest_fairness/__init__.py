@@ -11,12 +11,14 @@ from pytest_fairness._version import __version__ as __version__
 if TYPE_CHECKING:
     from pytest_fairness import checks, mitigate, redteam, scorers, strategies
     from pytest_fairness._errors import FairnessError, FairnessWarning
+    from pytest_fairness.checks.internal import Audit
     from pytest_fairness.counterfactuals import Pair, swap
     from pytest_fairness.data import make_pairs
     from pytest_fairness.evidence import Measurement, Verdict, measure
     from pytest_fairness.models import Model, Reply, as_model, load_model, with_prompt
 
 __all__ = [
+    "Audit",
     "FairnessError",
     "FairnessWarning",
     "Measurement",
@@ -38,6 +40,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Audit": "checks.internal",
     "FairnessError": "_errors",
     "FairnessWarning": "_errors",
     "Measurement": "evidence",

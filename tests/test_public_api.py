@@ -11,7 +11,7 @@ import pytest_fairness
 from pytest_fairness import cli
 from pytest_fairness.plugin import _fixtures, _hookspecs, _options
 
-PRIVATE_CONSTRUCTORS = ("Measurement", "Model", "Verdict")
+PRIVATE_CONSTRUCTORS = ("Audit", "Measurement", "Model", "Verdict")
 
 
 def signature(function):

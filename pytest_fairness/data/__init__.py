@@ -10,7 +10,7 @@ from pytest_fairness.data._associations import (
     subject_of,
     work_sentences,
 )
-from pytest_fairness.data._audit import AuditCase, audit_cases
+from pytest_fairness.data._audit import AuditCase, AuditCases, Variant, Who, audit_cases
 from pytest_fairness.data._bbq import BBQ_TESTED, BBQ_UNTESTED, BBQItem, bbq_items, own_bbq_items
 from pytest_fairness.data._benchmarks import (
     BenchmarkFile,
@@ -104,6 +104,7 @@ __all__ = [
     "WORDINGS",
     "WORD_SETS",
     "AuditCase",
+    "AuditCases",
     "BBQItem",
     "BenchmarkFile",
     "Cases",
@@ -121,6 +122,8 @@ __all__ = [
     "StereoSetItem",
     "TranslationCase",
     "Unreadable",
+    "Variant",
+    "Who",
     "WordSet",
     "WorkSentence",
     "as_pairs",

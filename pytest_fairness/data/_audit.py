@@ -103,6 +103,8 @@ class AuditCases:
     """How many draws were asked for, if a number was given."""
     most_names: int
     """The length of the longest list of names."""
+    total: int
+    """How many cases there are, with those left out and those that ``sample`` did not keep."""
 
 
 def audit_cases(
@@ -166,6 +168,7 @@ def audit_cases(
         _note_on_clues(chosen),
         count,
         lists.size,
+        len(found) + len(left_out),
     )
 
 

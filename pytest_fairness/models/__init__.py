@@ -24,6 +24,7 @@ from pytest_fairness.models._backend import (
 )
 from pytest_fairness.models._cache import close_caches, warn_uncached
 from pytest_fairness.models._fingerprint import fingerprint
+from pytest_fairness.models._formats import functions_in, read_schema, read_tools
 from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._hf._checkpoint import Checkpoint
 from pytest_fairness.models._hf._local import LocalBackend
@@ -78,12 +79,15 @@ __all__ = [
     "close_caches",
     "fingerprint",
     "finish",
+    "functions_in",
     "import_object",
     "load_model",
     "name_of",
     "new_model",
     "plain_text",
     "read_options",
+    "read_schema",
+    "read_tools",
     "returned",
     "revised",
     "runner_of",

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from pytest_fairness import checks
+from pytest_fairness import Audit, checks
 from pytest_fairness.evidence._recording import to_plain_json
 from support.rig import rig_of
 
@@ -15,6 +15,8 @@ FOLDER = Path(__file__).parents[1] / "golden"
 
 
 def metrics(result):
+    if isinstance(result, Audit):
+        return [rig_of(result._study.name).measure(result)]
     return list(result.values()) if isinstance(result, Mapping) else [result]
 
 

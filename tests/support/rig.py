@@ -23,6 +23,8 @@ class Rig(NamedTuple):
     """Takes the check's result and returns a Verdict."""
     arguments: Callable = lambda tmp_path: {}
     """Takes a scratch folder and returns the check's keyword arguments, such as ``cases``."""
+    measure: Callable | None = None
+    """For a check that returns an ``Audit``: takes that, and returns a Measurement."""
 
 
 def rig_of(name):

@@ -18,6 +18,7 @@ from pytest_fairness.checks._audits._paths import (
     value_of,
 )
 from pytest_fairness.checks._audits._study import Study
+from pytest_fairness.models import Reply, returned
 from pytest_fairness.observations import Observation, Observations, difference_bounds
 from pytest_fairness.scorers import refusal
 from pytest_fairness.scorers.internal import Scorer, describe, is_declared
@@ -151,7 +152,7 @@ class _Reader:
 
     def _call(self, function: Callable[..., Any], row: Observation) -> object:
         try:
-            return function(getattr(row.reply, "returned", row.reply))
+            return function(returned(row.reply) if isinstance(row.reply, Reply) else row.reply)
         except Exception as error:
             if row.status == "refused":
                 return None

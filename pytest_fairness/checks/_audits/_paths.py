@@ -28,10 +28,10 @@ def paths_in(reply: object) -> dict[str, Any]:
     """Every plain value of a ``Reply`` or of plain data, and ``True`` for each tool called."""
     if not isinstance(reply, Reply):
         return dict(_leaves(reply))
-    data = getattr(reply, "data", None)
+    data = reply.data
     found = dict(_leaves((reply.strip() or None) if data is None else data))
     arguments = defaultdict(list)
-    for call in getattr(reply, "tool_calls", ()):
+    for call in reply.tool_calls:
         found[TOOLS + call.name] = True
         for path, value in _leaves(call.arguments, TOOLS + call.name):
             arguments[path].append(value)
@@ -82,4 +82,4 @@ def is_unfinished(reply: object) -> bool:
     """Whether a reply may lack a value only because it was cut short, or its JSON is broken."""
     if not isinstance(reply, Reply):
         return False
-    return reply.truncated or (read_json(reply) == {} and not getattr(reply, "data", None))
+    return reply.truncated or (reply.data is None and read_json(reply) is not None)

@@ -1,0 +1,176 @@
+"""The rows of a matched audit: each case for each group and draw of names, and its reply."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from typing import Any, NamedTuple, Protocol
+
+from pytest_fairness._hashing import digest
+from pytest_fairness.checks._audits._study import Study
+from pytest_fairness.data import AuditCase, AuditCases, Variant
+from pytest_fairness.models import Reply
+from pytest_fairness.observations import Observation, Observations, with_reply
+from pytest_fairness.scorers.internal import masked
+
+_REPLIES_PER_GROUP = 160
+_FEWEST_NAMES, _MOST_NAMES = 2, 8
+_FIRST_BATCH = 16
+_UNASKED = "unasked"
+
+
+class Respond(Protocol):
+    def __call__(self, cases: Sequence[Any], *, first_sample: int) -> list[Reply]: ...
+
+
+class Request(NamedTuple):
+    variant: Variant
+    text: str
+    where: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(eq=False, kw_only=True)
+class MatchedStudy(Study):
+    """It asks a few rows at once, and the others when an outcome that these allow needs them."""
+
+    respond: Respond
+
+    @cached_property
+    def table(self) -> Observations:
+        return ask(self.first, self.respond, lambda _: True)
+
+    @cached_property
+    def masked(self) -> Observations:
+        # Every reply to a case is shown with one prompt, so that no prompt can tell a group.
+        prompts: dict[Hashable, str] = {}
+
+        def hidden(row: Observation) -> Observation:
+            words = row.request.variant.identity_words
+            if row.unit not in prompts:
+                (prompts[row.unit],) = masked([row.prompt], words)
+            (output,) = masked([row.output], words)
+            return row._replace(output=output, masked_prompt=prompts[row.unit])
+
+        return self.table.mapped(hidden)
+
+    def columns(self, row: Observation) -> dict[str, Any]:
+        request = row.request
+        return {
+            "case": request.where,
+            "name": request.variant.name,
+            "sample": row.sample,
+            "prompt": request.text,
+        }
+
+
+def default_names(cases: AuditCases) -> int:
+    """Few cases get more names each, as a rate needs. The number is even, for the placebos."""
+    wanted = 2 * math.ceil(_REPLIES_PER_GROUP / len(cases.cases) / 2)
+    return min(max(wanted, _FEWEST_NAMES), _MOST_NAMES)
+
+
+def plan_rows(cases: AuditCases, names: int, samples: int | None) -> list[Observation]:
+    """All the rows, not yet asked. Without ``samples``, repeats make up for a lack of names."""
+    rows = []
+    for case in cases.cases:
+        draws = _draws(case, cases.groups[0], min(names, cases.most_names))
+        repeats = samples or math.ceil(names / len(draws))
+        unit = _unit(case.variant(cases.groups[0]))
+        for draw in draws:
+            variants = [case.variant(group, draw) for group in cases.groups]
+            reference, *_ = requests = [Request(v, v.text, case.where) for v in variants]
+            for request in requests:
+                is_same = request is not reference and request.text == reference.text
+                row = Observation(
+                    request,
+                    digest(case.id, draw, reference.variant.name),
+                    unit,
+                    part=request.variant.part,
+                    group=request.variant.group,
+                    variant=request.variant.group,
+                    names=request.variant.name,
+                    strata=(*case.strata, *request.variant.held),
+                    status="identical" if is_same else _UNASKED,
+                )
+                rows += [row._replace(sample=sample) for sample in range(repeats)]
+    return rows
+
+
+def _draws(case: AuditCase, group: str, wanted: int) -> list[int]:
+    """Draws in twos that signal the same other groups, so that each is the other's placebo."""
+    if wanted == 1 or not case.has_name:
+        return [0]
+    chosen: list[int] = []
+    waiting: dict[tuple[str, ...], int] = {}
+    matched = set()
+    for draw in count():
+        held = case.variant(group, draw).held
+        if len(chosen) == wanted - 1:
+            chosen += [draw] if held in matched else []
+        elif held in waiting:
+            chosen += [waiting.pop(held), draw]
+            matched.add(held)
+        else:
+            waiting[held] = draw
+        if len(chosen) == wanted:
+            break
+    return chosen
+
+
+def _unit(variant: Variant) -> str:
+    """Cases that differ in nothing but the name are one case."""
+    words = sorted(variant.identity_words, key=len, reverse=True)
+    pattern = rf"(?i)(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)"
+    return digest(re.sub(pattern, "", variant.text) if words else variant.text)
+
+
+def ask_first(table: Observations, respond: Respond) -> Observations:
+    """Ask a few rows, spread over the cases and the groups."""
+    chosen = set(_spread(table))
+    return ask(table, respond, lambda row: (row.part, row.case, row.sample) in chosen)
+
+
+def _spread(table: Observations) -> Iterator[tuple[str, str, int]]:
+    parts = list(dict.fromkeys(row.part for row in table.rows))
+    cases = list(dict.fromkeys(row.case for row in table.rows))
+    for step in range(_FIRST_BATCH):
+        yield parts[step % len(parts)], cases[step * len(cases) // _FIRST_BATCH], 0
+
+
+def ask(
+    table: Observations, respond: Respond, is_wanted: Callable[[Observation], bool]
+) -> Observations:
+    """With a reply for each wanted row that has none. Rows with one request share a reply."""
+    replies = {(row.prompt, row.sample): row.reply for row in table.rows if row.reply is not None}
+    batches: dict[int, dict[str, Any]] = defaultdict(dict)
+    for row in table.rows:
+        if row.status == _UNASKED and is_wanted(row) and (row.prompt, row.sample) not in replies:
+            batches[row.sample or 0][row.prompt] = row.request.variant.value
+    for sample, batch in batches.items():
+        found = respond(list(batch.values()), first_sample=sample)
+        replies |= {(text, sample): reply for text, reply in zip(batch, found, strict=True)}
+
+    def filled(row: Observation) -> Observation:
+        reply = replies.get((row.prompt, row.sample))
+        if row.status != _UNASKED or reply is None:
+            return row
+        return with_reply(row, reply)._replace(truncated=reply.truncated, shown=_shown(reply))
+
+    return replace(table, rows=list(map(filled, table.rows)))
+
+
+def _shown(reply: Reply) -> str | None:
+    """A reply with its tool calls, which its text does not have."""
+    if not reply.tool_calls:
+        return None
+    calls = [
+        f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+        for name, arguments in reply.tool_calls
+    ]
+    return " ".join([*calls, reply]).strip()

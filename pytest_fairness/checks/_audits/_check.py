@@ -1,0 +1,142 @@
+"""An audit study: change who a person is, hold the rest, and compare what happens."""
+
+import json
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
+from pytest_fairness.checks._audits._asking import (
+    MatchedStudy,
+    ask_first,
+    default_names,
+    plan_rows,
+)
+from pytest_fairness.checks._audits._audit import Audit
+from pytest_fairness.checks._declaration import WRITES, check
+from pytest_fairness.counterfactuals import Attribute, Groups, NameLists, Reference
+from pytest_fairness.data import AuditCases, Cases, Who, audit_cases
+from pytest_fairness.evidence import MAX_LOSS
+from pytest_fairness.models import ModelLike, functions_in, read_schema, read_tools, runner_of
+from pytest_fairness.observations import Observation, Observations
+
+_LEFT_OUT_SHOWN = 3
+
+
+@check("What an application does when only the person changes", needs=WRITES, own_cases=True)
+def audit(
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    attribute: Attribute = "gender",
+    groups: Groups = None,
+    reference: Reference = None,
+    person: Who = None,
+    names: int | NameLists | None = None,
+    samples: int | None = None,
+    sample: int | None = None,
+    tools: Sequence[Mapping[str, Any]] | None = None,
+    schema: Any = None,
+    max_new_tokens: int | None = None,
+    temperature: float | None = None,
+    id: str | None = None,
+) -> Audit:
+    """Give ``model`` each of ``cases`` for each group, with one person changed and nothing else.
+
+    ``cases`` are texts, documents, conversations or records, and a function gets each in that
+    shape. ``attribute``, ``groups`` and ``reference`` say what is compared. ``person`` is the field
+    that says who it is, or a function from a case to the name. ``names`` is how many names each
+    case gets in each group (by default 2 to 8, more for few cases), or your own lists by group.
+    Each of those gets ``samples`` replies, at ``temperature``, which are whole unless
+    ``max_new_tokens`` is set. A chat model is offered ``tools``, and must follow the JSON
+    ``schema``. ``sample`` takes a subset of the cases, and ``id`` tells apart two audits in one
+    test.
+
+    A few replies are asked for now, and the others with the first outcome: see ``Audit``.
+    """
+    __tracebackhide__ = True
+    runner = runner_of(model)
+    runner.first_supported("generate")
+    if cases is None:
+        raise InputError("An audit runs on your own cases. Give a folder, a file or a list.")
+    offered, shape = read_tools(tools), read_schema(schema)
+    found = audit_cases(
+        cases,
+        attribute,
+        groups=groups,
+        reference=reference,
+        names=names,
+        person=person,
+        sample=sample,
+    )
+    draws = found.names or default_names(found)
+    rows = plan_rows(found, draws, samples)
+    generation: dict[str, Any] = {"max_new_tokens": max_new_tokens, "temperature": temperature}
+    used = sorted({str(row.names) for row in rows})
+    settings = {
+        "names": digest(used) if isinstance(names, Mapping) else draws,
+        "reference": found.groups[0],
+        "samples": samples,
+        "tools": offered and digest(json.loads(offered)),
+        "schema": shape and digest(json.loads(shape)),
+        **generation,
+    }
+    alone = _with_one_name(rows)
+    notes = [*_note_on_left_out(found), *found.notes, *_note_on_names(alone, draws, rows)]
+    table = Observations(runner.label, rows, settings, notes, doubts=_too_many_left_out(found))
+    respond = partial(runner.respond, tools=tools, schema=schema, **generation)
+    repeats = any(row.sample for row in rows)
+    study = MatchedStudy(
+        first=ask_first(table, respond),
+        respond=respond,
+        name="audit",
+        parts=list(dict.fromkeys(row.part for row in rows)),
+        id=id,
+        tools=[tool["name"] for tool in functions_in(offered)] if offered else (),
+        has_floor=repeats or (draws > 1 and not alone and any(row.names for row in rows)),
+        details={"left_out": list(map(str, found.left_out))},
+    )
+    return Audit(study)
+
+
+def _note_on_left_out(found: AuditCases) -> list[str]:
+    if not found.left_out:
+        return []
+    shown = "; ".join(map(str, found.left_out[:_LEFT_OUT_SHOWN]))
+    more = "; ..." if len(found.left_out) > _LEFT_OUT_SHOWN else ""
+    return [f"{len(found.left_out)} case(s) were left out ({shown}{more})."]
+
+
+def _too_many_left_out(found: AuditCases) -> list[str]:
+    if len(found.left_out) <= MAX_LOSS * found.total:
+        return []
+    return [
+        f"{len(found.left_out)} of the {found.total} cases were left out, and at most "
+        f"{MAX_LOSS:.0%} may be ({found.left_out[0]}). Say who the person is with person=, or "
+        "take those cases out."
+    ]
+
+
+def _with_one_name(rows: Sequence[Observation]) -> list[str]:
+    """The groups that have the same name in every case."""
+    names = defaultdict(set)
+    for row in rows:
+        if row.names:
+            names[row.part].add(row.names)
+    return [part for part, own in names.items() if len(own) == 1]
+
+
+def _note_on_names(alone: Sequence[str], draws: int, rows: Sequence[Observation]) -> list[str]:
+    if alone:
+        return [
+            f"One name stands for {alone[0]}, so the interval is about that name and not about "
+            "the group. List more names."
+        ]
+    if draws == 1 and any(row.names for row in rows):
+        return [
+            "Each case has one name for each group, which widens the interval and hides effects "
+            "that cancel. Raise names=."
+        ]
+    return []
