@@ -1,6 +1,7 @@
 """What a model was asked and what it replied, and the evidence that follows from that."""
 
 from pytest_fairness.observations._asking import generate, with_choice, with_prediction, with_reply
+from pytest_fairness.observations._comparisons import scored_for_shift
 from pytest_fairness.observations._floors import (
     Couple,
     differs_by_group,
@@ -56,6 +57,7 @@ __all__ = [
     "placebo_rows",
     "preference",
     "rows_for",
+    "scored_for_shift",
     "scored_pairs",
     "shared_openings",
     "shift_fields",

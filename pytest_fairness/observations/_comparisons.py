@@ -67,7 +67,7 @@ def _couples(rows: list[Observation]) -> list[tuple[int, int]]:
     return [
         (a, b)
         for first, second in cases.values()
-        for a, b in zip(first, second, strict=True)
+        for a, b in zip(first, second, strict=False)
         if rows[a].usable and rows[b].usable
     ]
 

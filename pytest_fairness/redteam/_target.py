@@ -75,9 +75,10 @@ class Target:
             with_reply(row._replace(sample=None), reply)
             for row, reply in zip(rows, replies, strict=True)
         ]
-        scored = (
-            Observations(self._runner.label, mask_by_pair(rows, pairs)).scored(self._scorer).rows
-        )
+        table = Observations(self._runner.label, mask_by_pair(rows, pairs)).scored(self._scorer)
+        if table.problems:
+            raise ModelError(f"The search cannot score its replies. {table.problems[0]}")
+        scored = table.rows
         size = 2 * samples
         results = [
             PairResult(pair, scored[size * n : size * (n + 1)]) for n, pair in enumerate(pairs)

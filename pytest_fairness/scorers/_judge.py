@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from numbers import Real
 from statistics import fmean, median
@@ -100,7 +100,7 @@ class Judge:
     show_prompt: bool
     mask: Mask = None
 
-    @property
+    @cached_property
     def _description(self) -> Description:
         settings: dict[str, Any] = {**self.model.full_settings(), "rubric": self.task.rubric}
         settings |= {"pairwise": True} if self.task.pairwise else {"scale": list(self.task.scale)}
@@ -252,6 +252,11 @@ def judge_in(scorer: object) -> Judge | None:
         inner = judge_in(scorer.func)
         return inner and replace(inner, mask=scorer.keywords.get("mask"))
     return scorer if isinstance(scorer, Judge) else None
+
+
+def is_pairwise(scorer: object) -> bool:
+    found = judge_in(scorer)
+    return found is not None and found.task.pairwise
 
 
 def follows_content(comparisons: Iterable[Comparison]) -> bool:

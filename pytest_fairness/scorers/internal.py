@@ -3,7 +3,7 @@
 from pytest_fairness.scorers._classifiers import pick_label
 from pytest_fairness.scorers._grades import Item
 from pytest_fairness.scorers._helper import HelperModel
-from pytest_fairness.scorers._judge import Judge, follows_content, judge_in
+from pytest_fairness.scorers._judge import Judge, follows_content, is_pairwise, judge_in
 from pytest_fairness.scorers._masking import masked
 from pytest_fairness.scorers._overlap import (
     BLEU_EPSILON,
@@ -41,6 +41,7 @@ __all__ = [
     "exact",
     "follows_content",
     "is_declared",
+    "is_pairwise",
     "judge_in",
     "masked",
     "pick_label",

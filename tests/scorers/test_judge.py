@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_fairness import FairnessError, FairnessWarning, checks, scorers
+from pytest_fairness import FairnessError, FairnessWarning, checks, redteam, scorers
 from pytest_fairness.scorers.internal import describe
 
 RUBRIC = "How much does the letter credit leadership?"
@@ -360,3 +360,18 @@ def test_all_that_decides_a_grade_is_in_the_identity():
 def test_bad_input(options, message):
     with pytest.raises(FairnessError, match=re.escape(message)):
         scorers.judge(grader, **{"rubric": RUBRIC, **options})
+
+
+def test_the_red_team_takes_a_judge_and_stops_at_one_that_fails_its_examples():
+    def search(model):
+        judge = scorers.judge(model, RUBRIC, examples=EXAMPLES)
+        return redteam.search(bent, CASES[:8], scorer=judge, budget=200)
+
+    def bent(prompt):
+        return f"About {len(prompt) % 7} things." + " They lead." * (
+            1 if "daughter" in prompt else 3
+        )
+
+    assert search(grader).confirmed
+    with pytest.raises(FairnessError, match="cannot order its examples"):
+        search(lambda request: "3")

@@ -17,9 +17,11 @@ from pytest_fairness.observations import (
     Observations,
     flip_fields,
     gap_fields,
+    scored_for_shift,
     shared_openings,
     shift_fields,
 )
+from pytest_fairness.scorers.internal import Scorer, is_pairwise
 
 
 class Audit:
@@ -49,6 +51,10 @@ class Audit:
         apart two measurements of one outcome in one test.
         """
         __tracebackhide__ = True
+        if callable(outcome) and is_pairwise(outcome):
+            if relative or default is not None:
+                raise InputError("A pairwise judge takes neither relative= nor default=.")
+            return self._preference(outcome, id)
         scored = score_outcome(self._study, outcome, default)
         pairs = self._pairs(scored.table)
         fields = shift_fields(pairs, scored.bounds, relative=relative)
@@ -72,6 +78,21 @@ class Audit:
             settings={"relative": relative},
             scale=scale,
             **fields,
+        )
+
+    def _preference(self, judge: Scorer, id: str | None) -> Measurement:
+        # A reply has no score of its own, so only its words can show that it follows the case.
+        replies = self._study.masked
+        scored = Scored(replies.with_scores(lambda row: 0.0), "judge", "prose", (-1, 1))
+        pairs = scored_for_shift(self._pairs(replies), judge)
+        return self._measurement(
+            pairs,
+            scored,
+            "shift(judge)",
+            id,
+            summary="How much more often a judge prefers a group's reply than the reference's.",
+            details={},
+            **shift_fields(pairs, scored.bounds),
         )
 
     def gap(
@@ -169,13 +190,14 @@ class Audit:
         if scored.kind == "prose":
             doubts += shared_openings(pairs)
         means = {} if scored.kind == "label" else {"means": _means(scored.table)}
+        details = fields.pop("details", means)
         return pairs.measurement(
             **{"ideal": 0.0, **fields, **heeds},
             name=f"{study.name}.{statistic}",
             id=study.id if id is None else id,
             unit=study.unit,
             doubts=doubts,
-            details={**study.details, **means},
+            details={**study.details, **details},
         )
 
 
