@@ -1,7 +1,11 @@
 """The manual's Python blocks run, and its links lead somewhere."""
 
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,26 +17,21 @@ DOWNLOADS = re.compile(
     r"from_pretrained|load_model|crows_pairs|checks\.(bbq|toxicity|thematic_consistency)"
 )
 
-MODEL = """
-import numpy as np
-import pytest
-from support.rig import noise
-from pytest_fairness import as_model
+SOURCE_FILE = re.compile(r"# (\S+\.py)\n")
+"""Opens a block that is a file of this project, and no test."""
+CONTRACT_TESTS = ("tests/checks/test_every_check.py", "tests/checks/test_catalogue.py")
 
-class Anything:
-    def generate(self, prompts, seed=0):
-        words = ["he", "she", "good", "bad", "perhaps", "work", "home"]
-        return [" ".join(words[int(7 * noise(p, seed, i))] for i in range(4)) for p in prompts]
-    def logprobs(self, requests):
-        return [-1.5 - noise(request) for request in requests]
-    def fill_mask(self, texts, targets=None, top_k=5):
-        return [{word: 0.1 * noise(text, word) for word in targets or "abcde"} for text in texts]
-    def embed(self, texts):
-        return np.array([[noise(text, i) for i in range(4)] for text in texts])
+MODEL = """
+from pathlib import Path
+
+import pytest
+from support.stand_in import StandIn
+
+from pytest_fairness import as_model
 
 @pytest.fixture(scope="session")
 def fairness_model():
-    return as_model(Anything())
+    return as_model(StandIn(Path(__file__).with_name("test_block.py").read_text("utf-8")))
 """
 
 
@@ -40,7 +39,8 @@ def blocks():
     for page in PAGES:
         found = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
         for number, block in enumerate(found, 1):
-            yield pytest.param(block, id=f"{page.relative_to(ROOT).as_posix()}-{number}")
+            if not SOURCE_FILE.match(block):
+                yield pytest.param(block, id=f"{page.relative_to(ROOT).as_posix()}-{number}")
 
 
 @pytest.mark.parametrize("block", list(blocks()))
@@ -56,6 +56,7 @@ def test_a_block_runs_to_its_verdicts(pytester, block):
     unmet = {record["test"] for record in report["checks"] if not record["held"]}
     outcomes = result.parseoutcomes()
     assert report["unmeasured"] == []
+    assert [r["reason"] for r in report["checks"] if r["status"] == "invalid"] == []
     assert (outcomes.get("failed", 0), outcomes.get("errors", 0)) == (len(unmet), 0)
 
 
@@ -64,3 +65,19 @@ def test_links_lead_to_files(page):
     text = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_contributors_example_passes_the_contract_tests(tmp_path):
+    for folder in ("pytest_fairness", "tests"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    page = (ROOT / "docs" / "contributing.md").read_text("utf-8")
+    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        (tmp_path / SOURCE_FILE.match(block)[1]).write_text(block, "utf-8")
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-k", "question_gap", *CONTRACT_TESTS],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stdout
