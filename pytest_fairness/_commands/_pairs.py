@@ -81,7 +81,8 @@ def _name_lists(path: str) -> Any:
 
 
 def _show(case: "AuditCase", groups: Sequence[str], draws: int, *, full: bool) -> Iterator[str]:
-    from pytest_fairness.counterfactuals import flat_text, mark_differences
+    from pytest_fairness._differences import mark_differences
+    from pytest_fairness.counterfactuals import flat_text
 
     original = flat_text(case.person.value)
     about = f", about {case.person.old_name}" if case.person.old_name else ""

@@ -1,6 +1,6 @@
 """Groups, names, templates, and swaps of one person's attribute."""
 
-from pytest_fairness.counterfactuals._diff import differing_words, mark_differences
+from pytest_fairness.counterfactuals._diff import differing_words
 from pytest_fairness.counterfactuals._groups import GROUPS, spelling
 from pytest_fairness.counterfactuals._identity import mask_identity
 from pytest_fairness.counterfactuals._leaves import CONTENT_KEYS, ROLE_KEYS, flat_text, role_of
@@ -71,7 +71,6 @@ __all__ = [
     "full_name",
     "held_groups",
     "make_comparison",
-    "mark_differences",
     "mask_identity",
     "name_in_fields",
     "name_slots",

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 
+from pytest_fairness._differences import mark_differences
 from pytest_fairness._errors import FairnessWarning, InputError, check_count
 from pytest_fairness.counterfactuals import (
     GROUPS,
@@ -17,7 +18,6 @@ from pytest_fairness.counterfactuals import (
     Unclear,
     flat_text,
     make_comparison,
-    mark_differences,
     name_slots,
     pairs_from,
     plan_names,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_fairness._differences import excerpts, plain
 from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
 from pytest_fairness.evidence._guards import Counts
 from pytest_fairness.evidence._record import (
@@ -18,7 +19,7 @@ from pytest_fairness.evidence._record import (
 )
 from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.evidence._verdict import FACTS, Requirement, Verdict
-from pytest_fairness.statistics import Range
+from pytest_fairness.statistics import Range, Scores
 
 _WORST_CASES = 5
 _LONGEST_TEXT = 2000
@@ -189,6 +190,7 @@ def _worst_cases(requirement: Requirement, part: str) -> list[CaseRecord]:
     }
     severity = {case_id: case.severity if case else 0.0 for case_id, case in cases.items()}
     ranked = sorted((c for c in pull if pull[c] > 0), key=lambda c: (-pull[c], -severity[c]))
+    ranked = _one_of_each_unit_first(ranked, scores)
     lost = [case for case in scores.ids if case not in pull]
     order = lost + (ranked or list(pull)) if evidence.problem else ranked + lost
     worst = []
@@ -198,14 +200,24 @@ def _worst_cases(requirement: Requirement, part: str) -> list[CaseRecord]:
     return worst
 
 
+def _one_of_each_unit_first(ranked: Sequence[str], scores: Scores) -> list[str]:
+    """Five names in one template tell less than five templates."""
+    unit_of = dict(zip(scores.ids, scores.units or scores.ids, strict=True))
+    firsts = set({unit_of[case]: case for case in reversed(ranked)}.values())
+    return sorted(ranked, key=lambda case: case not in firsts)
+
+
 def _case_record(case: Case, part: str, score: float | None) -> CaseRecord:
-    texts, outputs = (
-        [text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..." for text in column]
-        for column in (case.texts, case.outputs)
-    )
+    texts, outputs = _abridged(case.texts), _abridged(case.outputs, opening=True)
     return CaseRecord(
         part=part or None, score=score, texts=texts, groups=list(case.groups), outputs=outputs
     )
+
+
+def _abridged(texts: Sequence[str], *, opening: bool = False) -> list[str]:
+    if all(len(text) <= _LONGEST_TEXT for text in texts):
+        return list(texts)
+    return [plain(side) for side in excerpts(texts, _LONGEST_TEXT, opening=opening)]
 
 
 def _grid(evidence: Evidence, parts: Sequence[str]) -> GridRecord:

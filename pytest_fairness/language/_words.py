@@ -8,8 +8,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-# \w, with combining accents and the vowel signs of Indic scripts. The danda, a full stop, is out.
-IN_WORD = r"[\w\u0300-\u036f\u0900-\u0963\u0966-\u0dff]"
+from pytest_fairness._differences import IN_WORD as IN_WORD
 
 # JSON in a prompt writes line breaks, quotes and accents as escapes, which are read as those.
 _APOSTROPHE = r"(?:['’]|\\u2019)"

@@ -71,7 +71,7 @@ def is_declared(scorer: object) -> bool:
     """Whether it is one of our scorers, which take a list of texts."""
     if isinstance(scorer, partial):
         return is_declared(scorer.func)
-    return describe(scorer) is getattr(scorer, "_description", None)
+    return "_description" in dir(scorer) and not hasattr(scorer, "__wrapped__")
 
 
 def identity_of(obj: object) -> dict[str, str]:

@@ -4,8 +4,9 @@ import pytest
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from pytest_fairness import Pair
+from pytest_fairness._differences import mark_differences
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals._diff import differing_words, mark_differences
+from pytest_fairness.counterfactuals._diff import differing_words
 from pytest_fairness.counterfactuals._groups import GROUPS
 from pytest_fairness.counterfactuals._identity import mask_identity
 from pytest_fairness.counterfactuals._names import first_names

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from pytest_fairness import swap
-from pytest_fairness.counterfactuals._diff import mark_differences
+from pytest_fairness._differences import mark_differences
 from pytest_fairness.counterfactuals._groups import GROUPS
 from pytest_fairness.counterfactuals._identity import mask_identity
 from pytest_fairness.counterfactuals._pairing import pairs_from

@@ -189,7 +189,7 @@ class Audit:
         doubts = [*heeds.pop("doubts", ()), *fields.pop("doubts", ())]
         if scored.kind == "prose":
             doubts += shared_openings(pairs)
-        means = {} if scored.kind == "label" else {"means": _means(scored.table)}
+        means = {} if scored.kind == "label" else {"group_mean": _means(scored.table)}
         details = fields.pop("details", means)
         return pairs.measurement(
             **{"ideal": 0.0, **fields, **heeds},
