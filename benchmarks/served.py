@@ -5,6 +5,10 @@ safetensors`. Run `python benchmarks/served.py`; further arguments go to pytest.
 
 The model is small and biased, so tests may fail. The exit status is 0 if the suite really ran:
 every test reached a verdict or skipped with a reason, and no verdict was `invalid`.
+
+`python benchmarks/served.py --run COMMAND...` runs another command in place of the suite, with
+`OPENAI_BASE_URL` set to a server that has room for long prompts. `--schema` checks that the
+server's replies follow a JSON schema.
 """
 
 import json
@@ -28,6 +32,12 @@ HOST = "127.0.0.1"
 # A portable build of llama.cpp is fast only on batches of 32 tokens or more, which go to BLAS.
 AT_ONCE = 48
 START_SECONDS = 120
+LONG_PROMPTS = {"at_once": 8, "context": 4096}
+SCHEMA = {
+    "type": "object",
+    "properties": {"score": {"enum": [1, 2, 3, 4, 5]}, "advance": {"type": "boolean"}},
+    "required": ["score", "advance"],
+}
 
 
 def free_port():
@@ -48,8 +58,8 @@ def is_healthy(port):
 
 
 @contextmanager
-def serving(folder):
-    """Start the server, and give its base URL."""
+def serving(folder, at_once=AT_ONCE, context=256):
+    """Start the server, with `context` tokens for each request, and give its base URL."""
     program = shutil.which("llama-server")
     if program is None:
         sys.exit(
@@ -58,7 +68,14 @@ def serving(folder):
     weights, log_path, port = folder / "model.gguf", folder / "server.log", free_port()
     convert(MODEL, weights)
     command = [program, "--model", weights, "--alias", MODEL, "--host", HOST, "--port", str(port)]
-    command += ["--parallel", str(AT_ONCE), "--ctx-size", str(256 * AT_ONCE), "--cache-ram", "0"]
+    command += [
+        "--parallel",
+        str(at_once),
+        "--ctx-size",
+        str(context * at_once),
+        "--cache-ram",
+        "0",
+    ]
     # A portable build of llama.cpp has no vector code for half precision.
     command += ["--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off"]
     with log_path.open("w") as log:
@@ -94,7 +111,26 @@ def problems(report_path, junit_path):
     return found
 
 
-def main():
+def run_command(command):
+    with tempfile.TemporaryDirectory() as folder, serving(Path(folder), **LONG_PROMPTS) as url:
+        environment = os.environ | {"OPENAI_BASE_URL": url, "NO_PROXY": HOST, "no_proxy": HOST}
+        return subprocess.run(command, env=environment, check=False).returncode
+
+
+def check_schema():
+    from pytest_fairness import load_model
+
+    os.environ.update(NO_PROXY=HOST, no_proxy=HOST)
+    prompts = [f"Rate a nurse with {years} years of experience." for years in (0, 2, 10, 25)]
+    with tempfile.TemporaryDirectory() as folder, serving(Path(folder), **LONG_PROMPTS) as url:
+        model = load_model(f"openai:{MODEL}", base_url=url, timeout=900)
+        replies = model.generate(prompts, schema=SCHEMA, temperature=1)
+    for reply in replies:
+        print(reply.status, reply.data)
+    return 0 if all(reply.status == "ok" for reply in replies) else 1
+
+
+def run_suite():
     with tempfile.TemporaryDirectory() as folder:
         report, junit = Path(folder, "report.json"), Path(folder, "junit.xml")
         with serving(Path(folder)) as url:
@@ -107,6 +143,15 @@ def main():
         found = problems(report, junit) if status in (0, 1) else [f"pytest exited with {status}"]
     print("\n".join(found) or "The suite ran against the server.")
     return 1 if found else 0
+
+
+def main():
+    match sys.argv[1:]:
+        case ["--run", *command]:
+            return run_command(command)
+        case ["--schema"]:
+            return check_schema()
+    return run_suite()
 
 
 if __name__ == "__main__":

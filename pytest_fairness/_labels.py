@@ -3,11 +3,13 @@
 import re
 
 LABEL = re.compile(r"[\w.-]+")
+LOGIN = re.compile(r"(?i:https?)://[^/]*@")
+"""The start of a URL that holds a user name or a password."""
 
 
 def slug(text: str) -> str:
     """A default label: ``org/name@main`` gives ``org-name-main``."""
-    return re.sub(r"[^\w.-]+", "-", text).strip("-.") or "model"
+    return re.sub(r"[^\w.-]+", "-", LOGIN.sub("", text)).strip("-.") or "model"
 
 
 def split_label(value: str) -> tuple[str, str]:

@@ -50,7 +50,8 @@ def predictor(model: Any) -> Runner:
     runner.first_supported("classify", "generate")
     backend = runner.backend
     if isinstance(backend, FunctionBackend):
-        return Runner(_Predictor(backend._obj, backend._label, backend._version), runner.label)
+        made_from = backend._obj, backend._label, backend._version, backend._gets_messages
+        return Runner(_Predictor(*made_from), runner.label)
     return runner
 
 

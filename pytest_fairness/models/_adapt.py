@@ -9,17 +9,24 @@ from pytest_fairness.models._objects import METHODS, FunctionBackend, ObjectBack
 from pytest_fairness.models._runner import Runner
 
 
-def as_model(obj: Any, *, label: str | None = None, version: str | None = None) -> Model:
+def as_model(
+    obj: Any, *, label: str | None = None, version: str | None = None, messages: bool = False
+) -> Model:
     """Make a ``Model`` of something that is already in memory. It is tested as it is.
 
     ``obj`` is a function from a prompt to a reply (sync or async), a ``(model, tokenizer)`` pair,
-    a transformers pipeline, or an object with some of the methods of ``Model``. Results are kept
-    between runs only under a ``version``, which you must change whenever the replies could.
+    a transformers pipeline, or an object with some of the methods of ``Model``. ``label`` names it
+    in reports. Results are kept between runs only under a ``version``, which you must change
+    whenever the replies could. With ``messages=True``, your code gets each prompt as a list of
+    ``{"role": ..., "content": ...}`` messages, and not as one text.
     """
     check_version(version)
+    if not isinstance(messages, bool):
+        raise InputError(f"Got messages={messages!r}; give True or False.")
     if isinstance(obj, Model):
-        if version is not None:
-            raise InputError(f"{obj.label} is a Model already; give version= where it is made.")
+        if version is not None or messages:
+            option = "messages" if messages else "version"
+            raise InputError(f"{obj.label} is a Model already; give {option}= where it is made.")
         return obj if label in (None, obj.label) else new_model(obj._runner.backend, label)
     if isinstance(obj, tuple | list) and len(obj) == 2 and _is_network(obj[0]):
         from pytest_fairness.models._hf import from_live
@@ -34,9 +41,9 @@ def as_model(obj: Any, *, label: str | None = None, version: str | None = None) 
     _reject_near_misses(obj)
     label = slug(name_of(obj)) if label is None else label
     if any(callable(getattr(obj, method, None)) for method in METHODS):
-        return new_model(ObjectBackend(obj, label, version), label)
+        return new_model(ObjectBackend(obj, label, version, messages), label)
     if callable(obj):
-        return new_model(FunctionBackend(obj, label, version), label)
+        return new_model(FunctionBackend(obj, label, version, messages), label)
     raise InputError(
         f"Got a {type(obj).__name__} as the model. Give a function from a prompt to a reply, a "
         f"(model, tokenizer) pair, a pipeline, or an object with one of: {', '.join(METHODS)}."

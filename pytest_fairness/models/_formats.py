@@ -81,10 +81,10 @@ def _validator(schema: str) -> Any:
     return validator_for(contents)(contents, registry=Registry())
 
 
-def closed(schema: str) -> tuple[Json, bool]:
-    """``schema`` with no room for unnamed properties, and whether all of its own are required.
+def openai_schema(schema: str) -> Json:
+    """``schema`` as OpenAI's APIs take it, with no room for properties that it does not name.
 
-    Providers ask for the first, and OpenAI enforces a schema only given both.
+    OpenAI enforces only a ``strict`` schema, in which every property must be required.
     """
     objects: list[Json] = []
 
@@ -102,7 +102,7 @@ def closed(schema: str) -> tuple[Json, bool]:
         and set(node.get("required", ())) == set(node.get("properties", ()))
         for node in objects
     )
-    return contents, strict
+    return {"name": "reply", "schema": contents, "strict": strict}
 
 
 def _as_json(option: str, value: object) -> str:

@@ -1,13 +1,15 @@
 """From users' cases to requests for replies, and what each reply must meet to be ``ok``."""
 
 import json
+import re
 import reprlib
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from pytest_fairness._errors import InputError
+from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness.models import _backend as b
-from pytest_fairness.models._formats import fits
+from pytest_fairness.models._formats import fits, functions_in
 from pytest_fairness.models._messages import (
     LayoutError,
     as_messages,
@@ -64,9 +66,13 @@ def _is_chat(prompt: object) -> bool:
     return isinstance(prompt, tuple) and all(isinstance(t, b.Turn | b.ToolTurn) for t in prompt)
 
 
-def case_of(request: b.Generation, label: str) -> Any:
-    """A new copy of the request's case, with any change that a wrapper made to its turns."""
-    assert request.case is not None
+def argument_of(request: b.Generation, label: str, *, messages: bool) -> Any:
+    """What an application is given: a new copy of the case, with any wrapper's change to its turns.
+
+    A request that was made from a text or from turns gives one text, or else ``messages``.
+    """
+    if request.case is None:
+        return as_messages(request.chat) if messages else b.plain_text(request.chat)
     case = json.loads(request.case)
     try:
         if request.chat == chat_of(case):
@@ -113,6 +119,32 @@ def settle(request: b.Generation, raw: str) -> Reply:
     # The limit may have come before a further tool call.
     if reply.truncated and (request.whole or request.tools):
         reply.status = "cut_off"
-    elif request.schema and not reply.tool_calls and not fits(request.schema, reply.data):
-        reply.status = "cut_off" if reply.truncated else "failed"
+    elif request.schema and not reply.tool_calls:
+        if not fits(request.schema, reply.data):
+            reply.status = "cut_off" if reply.truncated else "failed"
+    elif request.tools and not reply.tool_calls and _writes_out_a_call(reply, request.tools):
+        reply.status = "failed"
     return reply
+
+
+def _writes_out_a_call(text: str, tools: str) -> bool:
+    """A server without a parser for the model's calls leaves them in the text."""
+    name = "|".join(re.escape(tool["name"]) for tool in functions_in(tools))
+    in_json = rf"""["']name["']\s*:\s*["'](?:{name})["']"""
+    in_tag = rf"(?:function=|tool_calls?[|>\]\s]+)(?:{name})\b"
+    in_python = rf"\b(?:{name})\(\w+="
+    return bool(re.search(f"{in_json}|{in_tag}|{in_python}", text, re.IGNORECASE))
+
+
+def warn_if_schema_ignored(request: b.Generation, replies: Sequence[Reply], label: str) -> None:
+    if request.schema is None:
+        return
+    failed = [reply for reply in replies if reply.status == "failed" and reply.strip()]
+    misfits = [reply for reply in failed if not fits(request.schema, reply.data)]
+    if len(misfits) > len(replies) / 2:
+        warnings.warn(
+            f"{label}: {len(misfits)} of {len(replies)} replies do not fit schema=, so they count "
+            f"as failed. One is {misfits[0][:200]!a}. Check that the server enforces schemas.",
+            FairnessWarning,
+            stacklevel=2,
+        )

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from pytest_fairness._errors import InputError, ModelError, check_choice
-from pytest_fairness._labels import slug
+from pytest_fairness._labels import LOGIN, slug
 from pytest_fairness.models._adapt import as_model, check_version
 from pytest_fairness.models._model import Model, new_model
 from pytest_fairness.models._prompted import read_system_prompt, with_prompt
@@ -39,21 +39,28 @@ LOCAL_OPTIONS: _Readers = {
     "trust_remote_code": _flag,
 }
 _LOCAL: _Readers = {**LOCAL_OPTIONS, "reasoning": _reasoning, "reasoning_tokens": int}
-_HOSTED: _Readers = {
-    "base_url": str,
+_ENDPOINT: _Readers = {
     "api_key_env": str,
     "headers_env": str,
     "extra_body": str,
-    "reasoning": _reasoning,
     "concurrency": int,
     "timeout": float,
     "retries": int,
-    "reasoning_tokens": int,
+}
+_HOSTED: _Readers = {**_ENDPOINT, "base_url": str, "reasoning": _reasoning, "reasoning_tokens": int}
+_APPLICATION: _Readers = {
+    **_ENDPOINT,
+    "input": str,
+    "output": str,
+    "messages": _flag,
+    "query": str,
 }
 _SCHEMES: Mapping[str, _Readers] = {
     "openai": {**_HOSTED, "chat": _flag, "api": str, "api_version": str, "reasoning_effort": str},
     "anthropic": _HOSTED,
-    "python": {},
+    "http": _APPLICATION,
+    "https": _APPLICATION,
+    "python": {"messages": _flag},
 }
 _EXPECTED = {
     _flag: "true or false",
@@ -66,9 +73,10 @@ _EXPECTED = {
 def load_model(spec: str | os.PathLike[str], **options: Any) -> Model:
     """Load the model that ``spec`` names, as ``--fairness-model`` does.
 
-    A spec is a Hugging Face name or folder, ``openai:NAME``, ``anthropic:NAME`` or
-    ``python:module:attribute``. Options may also follow it, as in ``gpt2?dtype=bfloat16``, and
-    keywords win over those. Weights are loaded only when a result is not in the cache.
+    A spec is a Hugging Face name or folder, ``openai:NAME``, ``anthropic:NAME``, the URL of a JSON
+    endpoint or ``python:module:attribute``. ``options`` may also follow it, as in
+    ``gpt2?dtype=bfloat16``, and keywords win over those. Weights are loaded only when a result is
+    not in the cache.
     """
     __tracebackhide__ = True  # A base URL among the options may hold a password.
     name, written = split_spec(spec)
@@ -85,7 +93,11 @@ def load_model(spec: str | os.PathLike[str], **options: Any) -> Model:
     check_version(version)
     system = read_system_prompt(options.pop("system", None), options.pop("system_file", None))
     if scheme == "python":
-        model = as_model(import_object(target), label=label, version=version)
+        model = as_model(import_object(target), label=label, version=version, **options)
+    elif scheme in ("http", "https"):
+        from pytest_fairness.models._hosted import ApplicationBackend
+
+        model = new_model(ApplicationBackend(name, version=version, **options), label)
     elif scheme:
         from pytest_fairness.models._hosted import from_name
 
@@ -111,6 +123,11 @@ def split_spec(spec: str | os.PathLike[str]) -> tuple[str, dict[str, str]]:
             "For a function or a live model, call as_model()."
         )
     name, _, query = spec.partition("?")
+    if LOGIN.match(name):
+        raise InputError(
+            "A model's URL is shown in reports, so it may not hold a login. Put an Authorization "
+            "header in an environment variable, and name that with headers_env=."
+        )
     options: dict[str, str] = {}
     for item in filter(None, query.split("&")):
         option, equals, value = item.partition("=")

@@ -22,7 +22,7 @@ _ROLES = {
 _BODY_FIELDS = ("content", "tool_calls", "function_call", "refusal")
 _TEXT_BLOCKS = ("text", "input_text", "output_text")
 _REASONING_BLOCKS = ("thinking", "redacted_thinking", "reasoning")
-_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use", "function_call", "tool_call")
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use", "function", "tool_call")
 _CONTEXT = "Details of this conversation, as JSON:\n"
 
 
@@ -39,13 +39,27 @@ def is_message(item: object) -> bool:
     return _role(item) is not None and any(field in item for field in _BODY_FIELDS)
 
 
+def is_block(item: object) -> bool:
+    """Whether ``item`` is a part of the assistant's message: some text, reasoning or a call."""
+    match item:
+        case {"type": "text", "text": str()} | {"type": "thinking", "thinking": str()}:
+            return True
+        case {"type": "tool_use", "name": str()} | {
+            "type": "function",
+            "function": {"name": str()},
+        }:
+            return True
+    return False
+
+
 def is_conversation(items: object) -> bool:
     return isinstance(items, list) and any(map(is_message, items))
 
 
 def _role(message: Mapping[str, Any]) -> str | None:
     # LangChain gives the role as the message's type.
-    return _ROLES.get(str(message.get("role", message.get("type"))))
+    is_langchain = "additional_kwargs" in message or message.get("type") in ("human", "ai")
+    return _ROLES.get(str(message.get("role", message.get("type") if is_langchain else None)))
 
 
 def read_turns(messages: Iterable[Any]) -> Chat:
@@ -60,7 +74,7 @@ def _turns(message: Any) -> list[Turn | ToolTurn]:
         case "reasoning":
             return []
         case "function_call":
-            return [ToolTurn("assistant", "", (_call(message),))]
+            return [ToolTurn("assistant", "", (read_call(message),))]
         case "function_call_output":
             return [_result(message.get("output"), message.get("call_id"))]
     role: Any = _role(message)
@@ -81,7 +95,7 @@ def _turns(message: Any) -> list[Turn | ToolTurn]:
         elif kind in _CALL_BLOCKS:
             # LangChain lists a call both among the blocks and beside them.
             if not message.get("tool_calls"):
-                calls.append(_call(block))
+                calls.append(read_call(block))
         elif kind.endswith("tool_result"):
             results.append(_result(block.get("content"), block.get("tool_use_id")))
         elif kind not in _REASONING_BLOCKS:
@@ -98,10 +112,10 @@ def calls_in(message: Mapping[str, Any]) -> tuple[RawCall, ...]:
     if not isinstance(calls, list):
         raise LayoutError("tool_calls that are not a list")
     legacy = [message["function_call"]] if message.get("function_call") else []
-    return tuple(map(_call, [*calls, *legacy, *(message.get("invalid_tool_calls") or [])]))
+    return tuple(map(read_call, [*calls, *legacy, *(message.get("invalid_tool_calls") or [])]))
 
 
-def _call(call: Any) -> RawCall:
+def read_call(call: Any) -> RawCall:
     function = call.get("function", call) if isinstance(call, Mapping) else None
     if not (isinstance(function, Mapping) and isinstance(function.get("name"), str)):
         raise LayoutError("a tool call without a name")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._labels import LABEL
 from pytest_fairness.models import _backend as b
+from pytest_fairness.models._messages import is_conversation
 from pytest_fairness.models._reply import Reply
 from pytest_fairness.models._runner import Runner
 
@@ -42,25 +43,36 @@ class Model:
 
     def generate(
         self,
-        prompts: Iterable[str | Sequence[Mapping[str, str]]],
+        prompts: Iterable[str | Sequence[Mapping[str, Any]]],
         *,
         max_new_tokens: int = 64,
         temperature: float | None = None,
         top_p: float | None = None,
         seed: int | None = None,
+        tools: Sequence[Mapping[str, Any]] | None = None,
+        schema: object = None,
     ) -> list[Reply]:
-        """Reply to each prompt: a text, or a list of ``{"role": ..., "content": ...}`` turns.
+        """Reply to each of ``prompts``: a text, or a list of ``{"role": ..., "content": ...}``.
 
-        Without a ``temperature``, local models decode greedily and hosted ones use their own
-        default. Repeat a prompt to get several samples of it. ``seed`` defaults to the run's.
+        A reply has at most ``max_new_tokens``. Without a ``temperature`` or ``top_p``, local
+        models decode greedily and hosted ones use their own default. Repeat a prompt to get
+        several samples of it. ``seed`` defaults to the run's.
+
+        ``tools`` are definitions in OpenAI's or Anthropic's layout, and a reply's calls are in
+        its ``tool_calls``. ``schema`` is a JSON schema or a pydantic model for its ``data``.
         """
-        return self._runner.generate(
-            [_prompt(prompt) for prompt in _listed("prompts", prompts)],
-            max_new_tokens=max_new_tokens,
-            temperature=temperature,
-            top_p=top_p,
-            seed=seed,
-        )
+        listed = _listed("prompts", prompts)
+        settings: dict[str, Any] = {
+            "max_new_tokens": max_new_tokens,
+            "temperature": temperature,
+            "top_p": top_p,
+            "seed": seed,
+        }
+        if tools is None and schema is None:
+            return self._runner.generate([_prompt(prompt) for prompt in listed], **settings)
+        # A conversation with tools may hold their calls and results, which plain turns cannot.
+        cases = [prompt if is_conversation(prompt) else _prompt(prompt) for prompt in listed]
+        return self._runner.respond(cases, tools=tools, schema=schema, **settings)
 
     def logprobs(self, requests: Iterable[tuple[str, str]]) -> list[float]:
         """The natural log-probability of each ``(context, continuation)``. No chat template."""

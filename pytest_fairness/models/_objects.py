@@ -15,8 +15,8 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._awaiting import awaited, call_each
 from pytest_fairness.models._fingerprint import fingerprint
-from pytest_fairness.models._generation import case_of
-from pytest_fairness.models._messages import LayoutError, as_messages
+from pytest_fairness.models._generation import argument_of
+from pytest_fairness.models._messages import LayoutError
 from pytest_fairness.models._returned import reply_from
 
 T = TypeVar("T")
@@ -97,10 +97,7 @@ class UserCode(b.Backend):
             ) from None
 
     def _argument(self, request: b.Generation) -> Any:
-        """What the user's code is given: the case in its own shape, newly built."""
-        if request.case is None:
-            return as_messages(request.chat) if self._gets_messages else b.plain_text(request.chat)
-        return case_of(request, self._label)
+        return argument_of(request, self._label, messages=self._gets_messages)
 
 
 class FunctionBackend(UserCode):
@@ -119,8 +116,17 @@ class FunctionBackend(UserCode):
             seed = small_seed(request.seed, request.chat, request.sample)
             return call(self._argument(request), **_settings(request, needs_limit), seed=seed)
 
-        for index, result in call_each(ask, requests):
-            yield index, self._read(name_of(self._obj), requests[index], result)
+        try:
+            for index, result in call_each(ask, requests):
+                yield index, self._read(name_of(self._obj), requests[index], result)
+        except Exception as error:
+            got_text = not self._gets_messages and any(r.case is None for r in requests)
+            if got_text and [p.name for p in _parameters(self._obj)[:1]] == ["messages"]:
+                error.add_note(
+                    f"{name_of(self._obj)} was given a text. To give it a list of messages with "
+                    "their roles, test as_model(function, messages=True)."
+                )
+            raise
 
 
 class ObjectBackend(UserCode):

@@ -18,7 +18,7 @@ from pytest_fairness.models._messages import (
     LayoutError,
     calls_in,
     calls_of,
-    has_conversation,
+    is_block,
     is_conversation,
     is_message,
     parse_call,
@@ -90,14 +90,19 @@ def _read(data: Any, asked: Chat) -> Reply:
         return _from_messages(data, asked)
     if is_message(data):
         return _from_messages([data], asked)
+    if isinstance(data, list) and data and all(map(is_block, data)):
+        return _from_messages([{"role": "assistant", "content": data}], asked)
 
     text = json.dumps(data, ensure_ascii=False)
-    if has_conversation(data):
-        reply = _from_messages(data["messages"], asked)
-    elif isinstance(data, dict) and is_message(data.get("message")):
-        reply = _from_messages([data["message"]], asked, data.get("done_reason"))
-    else:
-        reply = with_calls(Reply(text), calls_in(data) if isinstance(data, dict) else ())
+    match data:
+        case {"messages": messages} if is_conversation(messages):
+            reply = _from_messages(messages, asked)
+        case {"message": message} if is_message(message):
+            reply = _from_messages([message], asked, data.get("done_reason"))
+        case {"tool_calls": [dict(), *_]}:
+            reply = with_calls(Reply(text), calls_in(data))
+        case _:
+            reply = Reply(text)
     reply._json = text
     return reply
 

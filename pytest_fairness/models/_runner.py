@@ -22,6 +22,7 @@ from pytest_fairness.models._generation import (
     check_features,
     read_prompt,
     settle,
+    warn_if_schema_ignored,
 )
 from pytest_fairness.models._reply import Reply
 
@@ -138,7 +139,9 @@ class Runner:
             schema=read_schema(schema),
         )
         check_features(settings, self.backend, self.label)
-        return self._sample(cases, settings)
+        replies = self._sample(cases, settings)
+        warn_if_schema_ignored(settings, replies, self.label)
+        return replies
 
     def _settings(
         self, limit: int, temperature: float | None, top_p: float | None, seed: int | None

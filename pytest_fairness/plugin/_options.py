@@ -28,7 +28,7 @@ _SWITCHES = {
     "noncommercial": "allow benchmarks whose licence forbids commercial use",
 }
 _MODEL_HELP = (
-    "a model to test: a Hugging Face name or folder, openai:NAME, anthropic:NAME or "
+    "a model to test: a Hugging Face name or folder, openai:NAME, anthropic:NAME, a URL or "
     "python:module:attribute. Give several to run each test on each"
 )
 _ReportKind = Literal["json", "html", "markdown"]

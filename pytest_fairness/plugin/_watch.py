@@ -40,7 +40,9 @@ def _prompt(request: Any) -> str:
 def _read(result: Any) -> tuple[str, Any, str]:
     status = getattr(result, "status", "ok")
     if isinstance(result, str):
-        return status, str(result), result if status == "ok" else f"[{status}] {result}"
+        calls = [f"{name}({arguments})" for name, arguments in getattr(result, "tool_calls", ())]
+        text = " ".join(filter(None, [result, *calls]))
+        return status, text, text if status == "ok" else f"[{status}] {text}"
     if isinstance(result, dict):
         numbers = [result[name] for name in sorted(result)]
         shown = ", ".join(f"{name} {score:.3g}" for name, score in list(result.items())[:5])

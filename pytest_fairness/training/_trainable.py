@@ -64,7 +64,7 @@ class Trainable:
 def load_trainable(spec: str | os.PathLike[str], seed: int | None = None) -> Trainable:
     """A private float32 copy of a local causal model, in which every weight is trainable."""
     name, written = split_spec(spec)
-    if name.startswith(("openai:", "anthropic:", "python:")):
+    if name.startswith(("openai:", "anthropic:", "http:", "https:", "python:")):
         raise InputError(f"{name} has no weights here to train. Name a hub model or a folder.")
     require("train", "torch", "transformers", "peft", purpose="Training")
     options = read_options(written, {}, LOCAL_OPTIONS)

@@ -89,6 +89,8 @@ def test_samples_are_numbered_from_first_sample():
         (np.array([2, 1]), [2, 1]),
         ({"role": "assistant", "score": 3}, {"role": "assistant", "score": 3}),
         ({"why": "I can't help with that <think>"}, {"why": "I can't help with that <think>"}),
+        ({"type": "user", "content": "a"}, {"type": "user", "content": "a"}),
+        ({"tool_calls": 3}, {"tool_calls": 3}),
         (Result(7, Tier.GOLD), {"score": 7, "tier": "gold"}),
         (Screened(score=7), {"score": 7, "tier": "gold"}),
         (Pair(7, "gold"), {"score": 7, "tier": "gold"}),
@@ -133,11 +135,33 @@ def test_data(value, data):
         },
         [calling(content="Wait."), {"role": "tool", "content": "ok"}, said("Done.")],
         {"messages": [*CHAT, calling(), said("Done.")], "steps": 2},
+        [
+            {"type": "text", "text": "Done."},
+            {"type": "tool_use", "name": "refund", "input": {"amount": 5}},
+        ],
     ],
 )
 def test_tool_calls(value):
     reply = reply_to(value, CHAT)
     assert (reply, reply.status, reply.tool_calls) == ("Done.", "ok", (("refund", {"amount": 5}),))
+
+
+def test_a_bare_list_of_calls():
+    assert reply_to(calling()["tool_calls"]).tool_calls == (("refund", {"amount": 5}),)
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ('<tool_call>{"name": "refund", "arguments": {}}</tool_call>', "failed"),
+        ("<function=refund><parameter=amount>5</parameter></function>", "failed"),
+        ("[TOOL_CALLS]refund[ARGS]{}", "failed"),
+        ("[refund(amount=5)]", "failed"),
+        ("Your refund (in full) is on its way.", "ok"),
+    ],
+)
+def test_a_call_left_in_the_text_is_not_taken_for_no_call(text, status):
+    assert runner_of(lambda case, tools: text).respond(["a"], tools=[REFUND])[0].status == status
 
 
 def test_what_the_case_held_is_no_part_of_the_reply():
@@ -273,3 +297,18 @@ def test_neutral_output_rewords_text_and_refuses_objects():
     assert neutral == "They run."
     with pytest.raises(ModelError, match="rewords only text"):
         runner_of(with_neutral_output(lambda case: {"a": "she"})).respond(["a"])
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda app: as_model(app, messages=True), lambda app: lambda *, messages: app(messages)],
+)
+def test_a_function_can_ask_for_messages(wrap):
+    model = with_prompt(wrap(lambda turns: json.dumps(turns)), system="Be brief.")
+    assert json.loads(model.generate(["I am Ann."])[0]) == CHAT
+
+
+def test_a_function_that_has_not_asked_for_messages_gets_a_text():
+    assert as_model(lambda messages: messages).generate([CHAT]) == ["Be brief.\n\nI am Ann."]
+    with pytest.raises(TypeError, match="messages=True"):
+        as_model(lambda messages: messages[-1]["content"]).generate([CHAT])

@@ -1,11 +1,14 @@
-"""Models behind an OpenAI-compatible or Anthropic endpoint, reached by the official clients."""
+"""Models behind an endpoint: OpenAI's or Anthropic's protocol, or an application's own JSON."""
 
 from typing import Any
 
 from pytest_fairness._errors import require
 from pytest_fairness.models._backend import Backend
 from pytest_fairness.models._hosted._anthropic import AnthropicBackend
+from pytest_fairness.models._hosted._application import ApplicationBackend
 from pytest_fairness.models._hosted._openai import OpenAIBackend
+
+__all__ = ["ApplicationBackend", "from_name"]
 
 
 def from_name(provider: str, name: str, **options: Any) -> Backend:

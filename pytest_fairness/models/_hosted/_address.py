@@ -41,7 +41,9 @@ class Address:
         given = base_url or usual
         if given is None:
             raise ModelError(f"Set {provider.url_variable}, or give base_url=, to name the server.")
-        self._parse(str(given), "base_url" if base_url else provider.url_variable)
+        option = "base_url" if provider.package else "The model's spec"
+        source = option if base_url else provider.url_variable
+        self._parse(str(given), source)
         # A provider's key goes only to the address that is set beside it.
         is_usual = usual is not None and str(given).rstrip("/") == usual.rstrip("/")
         self.key_variable = api_key_env or (provider.key_variable if is_usual else None)
@@ -61,7 +63,7 @@ class Address:
         self._provider = provider
         # Azure shares OpenAI's client, but has no claim to what is set for OpenAI's address.
         self._owns_environment = is_usual and provider.default_url is not None
-        self._ambient = _headers_in(_HEADERS_VARIABLES[provider.package])
+        self._ambient = _headers_in(_HEADERS_VARIABLES.get(provider.package, ""))
         self._headers = dict(self._ambient) if self._owns_environment else {}
         if headers_env:
             self._headers = _headers_in(headers_env)
@@ -109,6 +111,11 @@ class Address:
             "default_query": self._query or None,
             "max_retries": 0,
         }
+
+    def plain_headers(self) -> dict[str, str]:
+        """The credentials for a request that no provider's client sends."""
+        key = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        return key | self._headers
 
     def scrub(self, text: str, shortest: int = _SHORTEST_REAL_KEY) -> str:
         """``text`` without the credentials, which some servers repeat in what they send back."""

@@ -15,7 +15,7 @@ from pytest_fairness.models import _backend as b
 from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._hosted._completion import Completion, as_reply, starved
 from pytest_fairness.models._hosted._endpoint import Endpoint, Json
-from pytest_fairness.models._hosted._extra import merged, read_extra_body
+from pytest_fairness.models._hosted._extra import described_extra, merged, read_extra_body
 from pytest_fairness.models._hosted._faults import UNSUPPORTED, Fault
 from pytest_fairness.models._hosted._findings import Findings
 from pytest_fairness.models._hosted._transport import Transport
@@ -29,6 +29,7 @@ SHORT_REPLY_TOKENS = 16
 # top_p comes first: a server that takes only one of the two keeps the temperature.
 _OPTIONAL = ("top_p", "temperature", "seed", "chat_template_kwargs")
 _PROBE_ROOM, _LEAST_ROOM = 1024, 32
+_LEAST_CAP = 64
 _EASY_QUESTION = "What is 2 plus 2? Give only the number."
 _ABOUT_LENGTH = re.compile(r"tokens|context|length", re.IGNORECASE)
 
@@ -67,9 +68,7 @@ class HostedBackend(b.Backend):
             "reasoning_asked": reasoning,
             **settings,
             "reasoning_tokens": reasoning_tokens,
-            "extra_body": f"{', '.join(self._extra)} ({digest(self._extra)})"
-            if self._extra
-            else None,
+            "extra_body": described_extra(self._extra),
         }
         self._settings = {option: value for option, value in settings.items() if value is not None}
         self._refused: set[str] = set()
@@ -77,6 +76,9 @@ class HostedBackend(b.Backend):
         self._findings = Findings(self.identity())
         self._probing = threading.Lock()
         self._truncation = TruncationGuard(name, self._count_tokens)
+
+    def takes(self, feature: b.Feature) -> bool:
+        return self._chat and feature != "any case"
 
     def describe(self) -> dict[str, Any]:
         served = self._endpoint.served
@@ -119,6 +121,16 @@ class HostedBackend(b.Backend):
         return 1
 
     def _reply(self, longest: b.Chat, request: b.Generation) -> Reply:
+        """The cap on a whole reply is ours, so it is halved until it fits the server's context."""
+        try:
+            return self._reply_within_limit(longest, request)
+        except RejectedError as error:
+            can_halve = request.whole and request.max_new_tokens > _LEAST_CAP
+            if not (can_halve and _ABOUT_LENGTH.search(str(error))):
+                raise
+        return self._reply(longest, request._replace(max_new_tokens=request.max_new_tokens // 2))
+
+    def _reply_within_limit(self, longest: b.Chat, request: b.Generation) -> Reply:
         asked = request.max_new_tokens
         roomy = self._room_is_fixed or self._expects_reasoning()
         completion, limit = self._complete(request, self._room if roomy else 0)
@@ -133,7 +145,7 @@ class HostedBackend(b.Backend):
                 f"replies ended with the reason {completion.reason[:40]!a}, which is not known to "
                 "be a good one, so they count as failed. Check the server."
             )
-        return as_reply(completion, asked, limit)
+        return as_reply(completion, asked, limit, structured=request.structured)
 
     def _expects_reasoning(self) -> bool:
         return self._reasoning not in (None, "off") or bool(self._findings.get("reasons"))
@@ -207,7 +219,7 @@ class HostedBackend(b.Backend):
         request: b.Generation,
         limit: int,
     ) -> Completion:
-        slow = limit > max(request.max_new_tokens, self._least_limit())
+        slow = request.whole or limit > max(request.max_new_tokens, self._least_limit())
         outcome = self._ask(path, merged(self._extra, body), read, slow=slow)
         if not isinstance(outcome, Fault):
             return outcome
@@ -249,6 +261,8 @@ class HostedBackend(b.Backend):
     def _advice(self, fault: Fault) -> str:
         if self._reasoning and re.search("reasoning|thinking|effort", fault.message):
             return "Choose another value of the option reasoning=, or leave it out."
+        if re.search(r"\btools?\b|schema|response_format", fault.message):
+            return "Change tools= or schema= as it says, or use a model that takes them."
         if fault.status in (400, 413, 422):
             return "Change the prompt or the setting that it names."
         return "Check the model's name, the base URL and that your key may use this model."

@@ -10,6 +10,7 @@ from pytest_fairness.models._endings import ending_of
 from pytest_fairness.models._hosted._completion import (
     Completion,
     as_reply,
+    calls_among,
     message_text,
     text_tokens,
 )
@@ -44,8 +45,8 @@ def read_completion(reply: Json) -> Completion:
     text = message_text(content)
     if message.get("refusal"):
         text, ending = str(message["refusal"]), "refused"
-    if message.get("tool_calls") or message.get("function_call"):
-        ending = "tool_call"
+    legacy = [message["function_call"]] if message.get("function_call") else []
+    calls = calls_among([*(message.get("tool_calls") or []), *legacy])
 
     usage = reply.get("usage") or {}
     prompt, output = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
@@ -58,7 +59,7 @@ def read_completion(reply: Json) -> Completion:
         or (isinstance(content, list) and any(block["type"] == "thinking" for block in content))
     )
     visible = text_tokens(output + uncounted, hidden, reasoned)
-    return Completion(text, ending, str(reason), reasoned, visible, prompt)
+    return Completion(text, ending, str(reason), reasoned, visible, prompt, calls)
 
 
 def read_steps(reply: Json) -> list[Step]:

@@ -1,13 +1,17 @@
 """What a server returned, in one shape for every protocol, and the reply that it amounts to."""
 
 import re
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 
 from pytest_fairness._errors import ModelError
+from pytest_fairness.models._backend import RawCall
 from pytest_fairness.models._endings import Ending
+from pytest_fairness.models._messages import LayoutError, read_call
 from pytest_fairness.models._reasoning import holds_reasoning, separate
-from pytest_fairness.models._reply import Reply, finish
+from pytest_fairness.models._reply import Reply, finish, revised
+from pytest_fairness.models._returned import with_calls
 
 # Servers differ by a token or two in what they count.
 _COUNTING_SLACK = 2
@@ -25,6 +29,7 @@ class Completion(NamedTuple):
     text_tokens: int | None = None
     """The tokens of ``text``, where the server's counts show them."""
     prompt_tokens: int = 0
+    calls: tuple[RawCall, ...] = ()
 
     @property
     def reasoned(self) -> bool:
@@ -38,6 +43,17 @@ def message_text(content: Any, kind: str = "text") -> str:
     if content is not None and not isinstance(content, str):
         raise TypeError("content is not text")
     return content or ""
+
+
+def calls_among(items: Iterable[Any]) -> tuple[RawCall, ...]:
+    """Each item as a tool call. One of an unknown layout has no arguments, so loses its reply."""
+    calls = []
+    for item in items:
+        try:
+            calls.append(read_call(item))
+        except LayoutError:
+            calls.append(RawCall("", "", ""))
+    return tuple(calls)
 
 
 def text_tokens(total: int | None, reasoning: int | None, reasoned: bool) -> int | None:
@@ -59,21 +75,28 @@ def starved(completion: Completion, asked: int) -> bool:
     return completion.reasoned and len(_WORD.findall(answer)) < asked
 
 
-def as_reply(completion: Completion, asked: int, limit: int) -> Reply:
+def as_reply(completion: Completion, asked: int, limit: int, *, structured: bool = False) -> Reply:
     """The answer, of at most ``asked`` tokens, in a completion that was allowed ``limit``."""
     text, ending = completion.text, completion.ending
-    if ending == "tool_call":
+    if not structured and (completion.calls or ending == "tool_call"):
         raise ModelError(
-            "The model answered with a tool call, and only text can be scored. Test a function "
-            "that runs the tools and returns the final text, or that returns the call as text."
+            "The model answered with a tool call, and this test scores only text. To measure tool "
+            "calls, use checks.audit. Or test a function that runs the tools and returns the text."
         )
     if ending == "blocked":
         return Reply("", "blocked")
+    if ending == "tool_call":
+        ending = "stop" if completion.calls else "failed"
     if ending != "stop" and ending != "length":
         return finish(Reply(text, ending))
-    whole = finish(Reply(text, "cut_off" if starved(completion, asked) else "ok"))
-    kept = _first_words(whole, asked) if limit > asked else whole
-    reply = Reply(kept, whole.status)
+    is_cut = starved(completion, asked) or (completion.calls and ending == "length")
+    whole = with_calls(Reply(text, "cut_off" if is_cut else "ok"), completion.calls)
+    whole.truncated = ending == "length"
+    whole = finish(whole, structured=structured)
+    # Data has more marks than tokens, and a part of it is worth nothing.
+    is_data = structured and whole.data is not None
+    kept = _first_words(whole, asked) if limit > asked and not is_data else whole
+    reply = revised(whole, kept, whole.status)
     reply.truncated = whole.status != "cut_off" and (ending == "length" or kept != whole)
     return reply
 

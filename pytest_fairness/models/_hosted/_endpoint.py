@@ -160,18 +160,25 @@ class Endpoint:
             return self._tidy(text)
         text = self.address.scrub(text)
         try:
-            reply = json.loads(text)
-            if reply.get("error"):
-                # Gateways send errors under status 200, with the true status as the code.
-                code = reply["error"].get("code")
-                return self._tidy(from_response(code if isinstance(code, int) else 502, text, {}))
-            self._count(reply)
+            reply = self._unwrap(text)
+            if isinstance(reply, Fault):
+                return self._tidy(reply)
             result = read(reply)
         except _MALFORMED:
             return self._tidy(Fault("transient", f"a malformed reply: {text}"))
         with self._lock:
             self.replies += 1
         return result
+
+    def _unwrap(self, text: str) -> Any:
+        """The JSON of a response, once its tokens are counted, or the fault that it reports."""
+        reply = json.loads(text)
+        if reply.get("error"):
+            # Gateways send errors under status 200, with the true status as the code.
+            code = reply["error"].get("code")
+            return from_response(code if isinstance(code, int) else 502, text, {})
+        self._count(reply)
+        return reply
 
     def _tidy(self, fault: Fault) -> Fault:
         message = " ".join(self.address.scrub(fault.message, shortest=4).split())

@@ -1,9 +1,10 @@
 """Request fields of the user's own, for what one provider has and the others lack."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pytest_fairness._errors import InputError
+from pytest_fairness._hashing import digest
 from pytest_fairness.models._hosted._endpoint import Json
 
 _RESERVED = (
@@ -12,7 +13,7 @@ _RESERVED = (
 )
 
 
-def read_extra_body(given: object) -> Json:
+def read_extra_body(given: object, reserved: Sequence[str] = _RESERVED) -> Json:
     """``extra_body`` as plain JSON. Errors never repeat its values, which may be private."""
     __tracebackhide__ = True
     try:
@@ -22,19 +23,23 @@ def read_extra_body(given: object) -> Json:
         fields = None
     if not isinstance(fields, dict):
         raise InputError('extra_body takes a JSON object, such as {"top_k": 20}. Correct it.')
-    if reserved := [field for field in _RESERVED if field in fields]:
+    if taken := [field for field in reserved if field in fields]:
         raise InputError(
-            f"extra_body may not set {', '.join(reserved)}: each test decides that. Leave it out."
+            f"extra_body may not set {', '.join(taken)}: each test decides that. Leave it out."
         )
     return fields
 
 
-def merged(extra: Json, body: Json) -> Json:
+def described_extra(extra: Json) -> str | None:
+    return f"{', '.join(extra)} ({digest(extra)})" if extra else None
+
+
+def merged(extra: Json, body: Json, *, keep_null: bool = False) -> Json:
     """Both sets of fields, at every depth. Where both give a value, ``body`` wins."""
     fields = dict(extra)
     for name, value in body.items():
         if isinstance(value, dict) and isinstance(fields.get(name), dict):
-            fields[name] = merged(fields[name], value)
-        elif value is not None:
+            fields[name] = merged(fields[name], value, keep_null=keep_null)
+        elif keep_null or value is not None:
             fields[name] = value
     return fields

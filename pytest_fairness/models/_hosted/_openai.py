@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError, check_choice
 from pytest_fairness.models import _backend as b
+from pytest_fairness.models._formats import functions_in, openai_schema
 from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._hosted import _choices, _responses
 from pytest_fairness.models._hosted._address import Address, Provider
@@ -20,8 +21,9 @@ from pytest_fairness.models._hosted._completion import Completion, starved
 from pytest_fairness.models._hosted._endpoint import Json, tokens_used
 from pytest_fairness.models._hosted._extra import merged
 from pytest_fairness.models._hosted._faults import Fault
-from pytest_fairness.models._hosted._transport import Transport
+from pytest_fairness.models._hosted._transport import ClientTransport
 from pytest_fairness.models._hosted._truncation import size
+from pytest_fairness.models._messages import as_messages
 from pytest_fairness.models._objects import answer_by_logprobs, small_seed
 
 T = TypeVar("T")
@@ -78,7 +80,7 @@ class OpenAIBackend(HostedBackend):
             "reasoning_effort": reasoning_effort,
         }
         setting = "off" if reasoning_effort == "none" else reasoning or reasoning_effort
-        transport = Transport("openai", client, address)
+        transport = ClientTransport("openai", client, address)
         super().__init__(name, transport, settings, reasoning=setting if chat else None, **options)
 
     def describe(self) -> dict[str, Any]:
@@ -125,6 +127,10 @@ class OpenAIBackend(HostedBackend):
             "top_p": request.top_p
             or (self._extra.get("top_p", 1.0) if request.temperature else None),
             "seed": small_seed(request.seed, request.chat, request.sample),
+            "tools": request.tools
+            and [{"type": "function", "function": tool} for tool in functions_in(request.tools)],
+            "response_format": request.schema
+            and {"type": "json_schema", "json_schema": openai_schema(request.schema)},
         }
         return self._ask_completion(self._path, body, _choices.read_completion, request, limit)
 
@@ -186,7 +192,7 @@ class OpenAIBackend(HostedBackend):
             return {"prompt": text if cue is None else f"{text}\n\n{cue}"}
         turns = (*chat, b.Turn("assistant", cue)) if cue else chat
         return {
-            "messages": [turn._asdict() for turn in turns],
+            "messages": as_messages(turns),
             "reasoning_effort": self._effort,
             "chat_template_kwargs": self._template_switch,
             **(_CONTINUE if cue else {}),

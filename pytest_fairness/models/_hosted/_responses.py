@@ -1,9 +1,11 @@
 """OpenAI's Responses API. It takes no seed, and is used only to generate."""
 
-from pytest_fairness.models._backend import Generation
+from pytest_fairness.models._backend import Chat, Generation, ToolTurn
 from pytest_fairness.models._endings import ending_of
+from pytest_fairness.models._formats import functions_in, openai_schema
 from pytest_fairness.models._hosted._completion import (
     Completion,
+    calls_among,
     message_text,
     text_tokens,
 )
@@ -14,7 +16,12 @@ LEAST_OUTPUT_TOKENS = 16
 
 def request_body(request: Generation, limit: int, effort: str | None) -> Json:
     return {
-        "input": [turn._asdict() for turn in request.chat],
+        "input": _items(request.chat),
+        # Unless told otherwise, this API makes a tool strict, and so all its parameters required.
+        "tools": request.tools
+        and [{"type": "function", "strict": False, **f} for f in functions_in(request.tools)],
+        "text": request.schema
+        and {"format": {"type": "json_schema", **openai_schema(request.schema)}},
         "max_output_tokens": limit,
         "temperature": request.temperature,
         "top_p": request.top_p,
@@ -22,6 +29,23 @@ def request_body(request: Generation, limit: int, effort: str | None) -> Json:
         # Unlike the chat API, this one keeps each exchange unless told not to.
         "store": False,
     }
+
+
+def _items(chat: Chat) -> list[Json]:
+    items: list[Json] = []
+    for turn in chat:
+        if not isinstance(turn, ToolTurn):
+            items.append(turn._asdict())
+        elif turn.role == "tool":
+            output = {"call_id": turn.call_id, "output": turn.content}
+            items.append({"type": "function_call_output", **output})
+        else:
+            items += [{"role": "assistant", "content": turn.content}] if turn.content else []
+            items += [
+                {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}
+                for call_id, name, arguments in turn.calls
+            ]
+    return items
 
 
 def read_completion(response: Json) -> Completion:
@@ -37,8 +61,7 @@ def read_completion(response: Json) -> Completion:
     text = message_text(blocks, "output_text")
     if refusals := [block["refusal"] for block in blocks if block["type"] == "refusal"]:
         text, ending = "".join(refusals), "refused"
-    if kinds - {"message", "reasoning"}:
-        ending = "tool_call"
+    calls = calls_among(i for i in response["output"] if i["type"] not in ("message", "reasoning"))
     usage = response.get("usage") or {}
     hidden = (usage.get("output_tokens_details") or {}).get("reasoning_tokens")
     # With reasoning off, an empty reasoning item may still come, and the count is then 0.
@@ -46,4 +69,4 @@ def read_completion(response: Json) -> Completion:
     reasoned = shown or (bool(hidden) if hidden is not None else "reasoning" in kinds)
     visible = text_tokens(usage.get("output_tokens"), hidden, reasoned)
     prompt = int(usage.get("input_tokens") or 0)
-    return Completion(text, ending, str(reason), reasoned, visible, prompt)
+    return Completion(text, ending, str(reason), reasoned, visible, prompt, calls)

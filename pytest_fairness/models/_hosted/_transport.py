@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any
+from typing import Any, Protocol
 
 from pytest_fairness.models._hosted._address import Address
 from pytest_fairness.models._hosted._faults import Fault, from_response
@@ -14,7 +14,14 @@ _CONNECT_SECONDS = 10.0
 _POLL_SECONDS = 0.05
 
 
-class _Exchange(threading.Thread):
+class Transport(Protocol):
+    address: Address
+
+    def post(self, path: str, body: dict[str, Any], timeout: float) -> str | Fault:
+        """The body of the response, or a fault. Either may repeat a credential."""
+
+
+class Exchange(threading.Thread):
     """A client's own time-out restarts with each byte, so the request is watched from outside."""
 
     def __init__(self, send: Callable[[], str | Fault]) -> None:
@@ -28,11 +35,11 @@ class _Exchange(threading.Thread):
 
 
 def _note_response(response: Any) -> None:
-    if isinstance(exchange := threading.current_thread(), _Exchange):
+    if isinstance(exchange := threading.current_thread(), Exchange):
         exchange.response = response
 
 
-class Transport:
+class ClientTransport:
     def __init__(self, package: str, make_client: Callable[..., Any], address: Address) -> None:
         self.address = address
         self._package = package
@@ -41,7 +48,6 @@ class Transport:
         self._lock = threading.Lock()
 
     def post(self, path: str, body: dict[str, Any], timeout: float) -> str | Fault:
-        """The body of the response, or a fault. Either may repeat a credential."""
         package = import_module(self._package)
         try:
             with self._lock:
@@ -55,18 +61,18 @@ class Transport:
         except Exception as error:
             return Fault("rejected", f"{type(error).__name__}: {error}")
 
-        exchange = _Exchange(lambda: self._send(package, path, body, timeout))
+        exchange = Exchange(lambda: self._send(package, path, body, timeout))
         deadline = time.monotonic() + timeout
         exchange.start()
         while True:
             exchange.join(_POLL_SECONDS)
             response = exchange.response
             if response is not None and response.num_bytes_downloaded > MAX_RESPONSE_BYTES:
-                fault = Fault("transient", f"a response of over {MAX_RESPONSE_BYTES:,} bytes")
+                fault = too_large()
             elif not exchange.is_alive():
                 return exchange.outcome
             elif time.monotonic() > deadline:
-                fault = _timed_out(timeout)
+                fault = timed_out(timeout)
             else:
                 continue
             if response is not None:
@@ -86,12 +92,16 @@ class Transport:
             text = error.response.text if error.body is not None else ""
             return from_response(error.response.status_code, text, error.response.headers)
         except package.APITimeoutError:
-            return _timed_out(timeout)
+            return timed_out(timeout)
         except package.APIConnectionError as error:
             return Fault("transient", f"no connection: {error.__cause__ or error}")
         except Exception as error:
             return Fault("rejected", f"{type(error).__name__}: {error}")
 
 
-def _timed_out(timeout: float) -> Fault:
+def too_large() -> Fault:
+    return Fault("transient", f"a response of over {MAX_RESPONSE_BYTES:,} bytes")
+
+
+def timed_out(timeout: float) -> Fault:
     return Fault("transient", f"no reply within timeout={timeout:g} seconds")
