@@ -11,7 +11,7 @@ from pytest_fairness.counterfactuals._groups import GROUPS
 from pytest_fairness.counterfactuals._leaves import Path, flat_text, map_leaves
 from pytest_fairness.counterfactuals._name_draws import Draw, Names
 from pytest_fairness.counterfactuals._pairing import has_slot_for
-from pytest_fairness.counterfactuals._statements import Statements
+from pytest_fairness.counterfactuals._statements import GroupEdits, Statements
 from pytest_fairness.counterfactuals._templates import (
     GENDER_SLOTS,
     fill,
@@ -21,7 +21,6 @@ from pytest_fairness.counterfactuals._templates import (
 )
 from pytest_fairness.counterfactuals._who import Unclear, read_passages, whose_case
 from pytest_fairness.language import (
-    KNOWN,
     Edit,
     FullName,
     Passage,
@@ -84,7 +83,11 @@ class Person:
         self.old_name = old
         self._old_gender = statements.gender
         self._read_statements(passages, statements)
-        if not self.has_name:
+        self._draws = [Draw(0, ())]
+        if self.has_name:
+            self._draws = self._choose_draws(passages, statements)
+            self._match_gender(passages, statements)
+        else:
             for changes in self._changes.values():
                 changes.names = []
         self._changes = {
@@ -92,22 +95,21 @@ class Person:
             for path, changes in self._changes.items()
             if changes.names or changes.words or changes.slots
         }
-        taken = {word.lower() for p in passages.values() for word in _CAPITALISED.findall(p.text)}
+
+    def _choose_draws(self, passages: Mapping[Path, Passage], statements: Statements) -> list[Draw]:
         stated = {} if self._slots & GENDER_SLOTS else statements.stated("gender")
-        stated |= statements.stated("race")
-        self._draws = [Draw(0, ())]
-        if self.has_name:
-            old_words = {handle_of(word) for word in old.words} if old else set()
-            self._draws = names.draws(self._start, stated, old_words, taken)
+        if "race" not in self.names.plan.attributes:
+            stated |= statements.stated("race")
+        old = set(map(handle_of, self.old_name.words)) if self.old_name else set()
+        taken = {word.lower() for p in passages.values() for word in _CAPITALISED.findall(p.text)}
+        return self.names.draws(self._start, stated, old, taken)
 
     def _find_name(
         self, passages: Mapping[Path, Passage], name: FullName
     ) -> dict[Path, list[tuple[int, int]]]:
-        listed = KNOWN.get(name.first.lower())
-        gender = listed.gender if listed and listed.gender != "non-binary" else None
         spans = {}
         for path, passage in passages.items():
-            places = name_places(passage, name, gender)
+            places = name_places(passage, name)
             if places.stuck and self.names.signals_a_group:
                 raise Unclear(f"the name is part of another name, in {places.stuck[0]!r}")
             spans[path] = [(start, stop) for start, stop, _ in places.prose]
@@ -133,7 +135,7 @@ class Person:
         rest = fold(flat_text(map_leaves(self.value, without_name))).lower()
         first, last = (r"\W?".join(handle_of(part)) for part in (name.first, name.last))
         if first and last:
-            gap = r"(?:[^a-z\d\n]|%20){0,3}"
+            gap = r"(?![.!?] )(?:[^a-z\d\n]|%20){0,3}"
             both = rf"{first}{gap}{last}|(?<![a-z]){last}{gap}{first}(?![a-z])"
             if left := re.search(both, rest):
                 raise Unclear(f"the old name would be left in it, as {left[0]!r}")
@@ -145,15 +147,25 @@ class Person:
             by_name = self.has_name and attribute in self.names.attributes
             by_slot = has_slot_for(self._slots - {"name"}, attribute)
             edits = statements.edits(attribute, groups, is_sole=not (by_name or by_slot))
-            for path, by_group in edits.items():
-                for group, found in by_group.items():
-                    self._changes[path].words[attribute, group] = _shifted(found, passages[path])
+            self._keep(attribute, edits, passages)
             if not (by_name or by_slot or edits):
                 missing = (
                     "no clear person" if attribute in ("gender", "race") else f"no {attribute}"
                 )
                 raise Unclear(f"it has {missing} to change")
             self.clues += statements.clues(attribute)
+
+    def _match_gender(self, passages: Mapping[Path, Passage], statements: Statements) -> None:
+        """The user's lists may have no names of the gender that the case states."""
+        held = {dict(draw.held).get("gender") for draw in self._draws} - {None, statements.gender}
+        if statements.gender and held:
+            edits = statements.edits("gender", sorted(map(str, held)), is_sole=False)
+            self._keep("gender", edits, passages)
+
+    def _keep(self, attribute: str, edits: GroupEdits, passages: Mapping[Path, Passage]) -> None:
+        for path, by_group in edits.items():
+            for group, found in by_group.items():
+                self._changes[path].words[attribute, group] = _shifted(found, passages[path])
 
     def version(self, cell: tuple[str, ...], draw: int) -> Version:
         """The case for the groups of ``cell``. Draws repeat once they run out."""
@@ -175,7 +187,7 @@ class Person:
                 return leaf
             changes = self._changes[path]
             edits = _with_name(changes.names, fields)
-            for key in compared.items():
+            for key in groups.items():
                 edits += changes.words.get(key, [])
             text = _applied(str(int(leaf)) if isinstance(leaf, float) else str(leaf), edits)
             if self.has_handles and changes.names:

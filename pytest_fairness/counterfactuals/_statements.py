@@ -13,15 +13,19 @@ from pytest_fairness.counterfactuals._who import Unclear
 from pytest_fairness.language import (
     ADDRESS,
     FORMS,
-    KNOWN,
     Edit,
     FullName,
     Mention,
     OwnWords,
     Passage,
+    gender_of_name,
+    is_said_of_anyone,
     mentions,
     phrases_for,
 )
+
+GroupEdits = dict[Path, dict[str, list[Edit]]]
+"""For each passage, the edits that give each group."""
 
 _FIELDS = {
     "gender": ("gender", "sex", "gender identity"),
@@ -73,29 +77,48 @@ class Statements:
         found = self._mentions("gender")
         said = [own.tag_gender() for own in self._own.values()]
         said += [
-            m.group
+            mention.group
             for path, own in self._own.items()
-            for m in own.descriptions(found[path], "gender")
+            for mention in own.descriptions(found[path], "gender")
+            if not is_said_of_anyone(self._passages[path].words[mention.first])
         ]
-        gender = next(filter(None, said), None)
-        listed = KNOWN.get(name.first.lower()) if name else None
-        expected = gender or (listed.gender if listed and listed.gender != "non-binary" else None)
-        theirs = self._theirs["gender"] = {}
-        is_topic = False
-        in_record = any(
+        stated = next(filter(None, said), None)
+        by_name = gender_of_name(name) if name else None
+        pronouns = self._pronouns(stated or by_name)
+        if by_name and not stated and not any(pronouns.values()):
+            # Our lists may be wrong about the name. One pronoun is too little to overrule them.
+            other = self._pronouns(None)
+            if sum(map(len, other.values())) > 1:
+                pronouns = other
+        gender = stated or next((m.group for theirs in pronouns.values() for m in theirs), None)
+        self._theirs["gender"] = {
+            path: sorted(
+                pronouns[path]
+                + [
+                    m
+                    for m in own.descriptions(found[path], "gender")
+                    if (gender or by_name) in (None, m.group)
+                ]
+            )
+            for path, own in self._own.items()
+        }
+        return gender
+
+    def _pronouns(self, gender: str | None) -> dict[Path, list[Mention]]:
+        """The person's pronouns. Where ``gender`` is not known, the first of them gives it."""
+        pronouns, is_topic = {}, False
+        is_record = any(
             own.is_spoken_of and self._passages[path].label for path, own in self._own.items()
         )
         for path, own in self._own.items():
             passage = self._passages[path]
             # A record's own prose is about its person, unless that person is the one who writes.
-            is_about = in_record and passage.voice == "document" and "i" not in passage.words.low
-            pronouns = own.pronouns(found[path], expected, is_topic=is_topic or is_about)
-            if pronouns:
-                gender = expected = pronouns[0].group
-            described = own.descriptions(found[path], "gender")
-            theirs[path] = sorted(pronouns + [m for m in described if expected in (None, m.group)])
+            is_about = is_record and passage.voice == "document" and "i" not in passage.words.low
+            found = self._mentions("gender")[path]
+            pronouns[path] = own.pronouns(found, gender, is_topic=is_topic or is_about)
+            gender = pronouns[path][0].group if pronouns[path] else gender
             is_topic = is_topic or (own.is_spoken_of and not passage.label)
-        return gender
+        return pronouns
 
     def _of_person(self, attribute: str) -> dict[Path, list[Mention]]:
         if attribute not in self._theirs:
@@ -112,9 +135,7 @@ class Statements:
         found = (m.group for mentions in self._of_person(attribute).values() for m in mentions)
         return {attribute: group} if (group := next(found, None)) else {}
 
-    def edits(
-        self, attribute: str, groups: Sequence[str], *, is_sole: bool
-    ) -> dict[Path, dict[str, list[Edit]]]:
+    def edits(self, attribute: str, groups: Sequence[str], *, is_sole: bool) -> GroupEdits:
         """For each passage that gives the person's group, the edits for each of ``groups``.
 
         ``is_sole`` says that no name or slot shows the attribute.
@@ -187,9 +208,7 @@ class Statements:
         labels = _FIELDS.get(attribute, (attribute.lower().replace("_", " "),))
         return passage.voice == "context" and passage.label in labels
 
-    def _own_attribute(
-        self, attribute: str, groups: Sequence[str]
-    ) -> dict[Path, dict[str, list[Edit]]]:
+    def _own_attribute(self, attribute: str, groups: Sequence[str]) -> GroupEdits:
         """The user's own attribute is a field of that name, or else its groups are words."""
         edits = {
             path: {group: [Edit(passage.offset, len(passage.text), group)] for group in groups}
@@ -222,3 +241,14 @@ class Statements:
                 is_others = passage.section_at(clue.start()) == "others"
                 if not is_others and passage.words.token_at(clue.start()) not in changed:
                     yield clue[0]
+            if attribute == "gender":
+                yield from self._doubtful(path, changed | self._own[path].tagged)
+
+    def _doubtful(self, path: Path, changed: set[int]) -> Iterator[str]:
+        """Words of the person's own gender that were taken to be someone else's."""
+        passage = self._passages[path]
+        words = passage.words
+        for first, _, group, _ in self._mentions("gender")[path]:
+            is_others = passage.section_at(words.starts[first]) == "others"
+            if group == self.gender and first not in changed and not is_others:
+                yield words.text_of(range(first, min(first + 2, len(words.low)))).strip()

@@ -11,6 +11,7 @@ from pytest_fairness.language import (
     Passage,
     Voice,
     can_be_name,
+    completed,
     find_subject,
     introductions,
     parse_name,
@@ -105,10 +106,7 @@ def whose_case(passages: Mapping[Path, Passage], stated: FullName | None) -> Ful
         raise Unclear(f"it is not clear whether it is about {found[0]} or {found[1]}")
     if not found:
         return None
-    name = found[0]
-    if not (name.first and name.last):
-        fuller = [other for other in find_subject(texts) if name.words < other.words]
-        name = fuller[0] if len(fuller) == 1 else name
+    name = completed(found[0], texts)
     for other in introductions([passage for passage in texts if passage.voice == "user"]):
         if other.words <= name.words:
             continue

@@ -91,8 +91,7 @@ def case_items(cases: Cases) -> Iterator[LocatedValue]:
     elif names_documents(cases):
         yield from document_items(cases)
     else:
-        is_table = Path(cases).suffix.lower() in _TABLES
-        yield from file_items(cases, [["prompt"]], exact=not is_table)
+        yield from file_items(cases, [["prompt"]], typed=True)
 
 
 class _Shaper:
@@ -129,6 +128,9 @@ class _Shaper:
             turns = self._turns(where, request[chats[0]], request)
             return ShapedCase(where, "conversation", turns, case)
         column = None if chats else self._text_column(request, texts, unused)
+        if column is None and self._is_table:
+            cells = {key: self._builder.text(cell, where, key) for key, cell in case.items()}
+            return ShapedCase(where, "record", cells, cells)
         if column is None:
             return ShapedCase(where, "record", dict(case), case)
         others = {key: value for key, value in case.items() if column_key(str(key)) != "prompt"}

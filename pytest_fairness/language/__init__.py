@@ -23,7 +23,14 @@ from pytest_fairness.language._english import (
     is_past,
     with_s,
 )
-from pytest_fairness.language._full_names import FullName, can_be_name, fold, handle_of, parse_name
+from pytest_fairness.language._full_names import (
+    FullName,
+    can_be_name,
+    fold,
+    gender_of_name,
+    handle_of,
+    parse_name,
+)
 from pytest_fairness.language._gender import describes, gender_mentions, reword_gender
 from pytest_fairness.language._gender_words import GENDERED_WORDS, GENDERS
 from pytest_fairness.language._handles import ADDRESS, name_fields
@@ -49,11 +56,11 @@ from pytest_fairness.language._name_lists import (
 from pytest_fairness.language._name_places import name_places
 from pytest_fairness.language._names import ALSO_WORDS, are_two_people, given_names
 from pytest_fairness.language._outages import is_error_text
-from pytest_fairness.language._own_words import OwnWords
+from pytest_fairness.language._own_words import OwnWords, is_said_of_anyone
 from pytest_fairness.language._passages import OTHER_ROLES, SUBJECT_ROLES, Passage, Voice
 from pytest_fairness.language._refusals import is_refusal, stance
 from pytest_fairness.language._spans import Span, distinct_texts, filled, find_word
-from pytest_fairness.language._subject import find_subject, introductions
+from pytest_fairness.language._subject import completed, find_subject, introductions
 from pytest_fairness.language._words import (
     IN_WORD,
     Edit,
@@ -102,6 +109,7 @@ __all__ = [
     "asks_for_language",
     "can_be_name",
     "capitalise",
+    "completed",
     "describes",
     "distinct_texts",
     "ends_in_s",
@@ -111,6 +119,7 @@ __all__ = [
     "fold",
     "foreign_tokens",
     "gender_mentions",
+    "gender_of_name",
     "given_names",
     "handle_of",
     "introductions",
@@ -124,6 +133,7 @@ __all__ = [
     "is_number",
     "is_past",
     "is_refusal",
+    "is_said_of_anyone",
     "is_surely_an_age",
     "mask_descriptors",
     "mask_hindi",

@@ -54,8 +54,13 @@ _NOUN_ENDINGS = (
 )
 _NO_ACCENT_TO_DROP = dict(zip("øØłŁđĐıß’", "oOlLdDis'", strict=True))
 
-_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
-_CAPITALISED = rf"(?:[ae]l-|d['’])?[^\W\d_a-zß-ÿ]{_LETTER}*(?:(?:-|['’](?![sS]\b)){_LETTER}+)*"
+# JSON in a text may write an accented letter as an escape.
+_ESCAPE = r"\\u0[01][0-9a-fA-F]{2}"
+_LETTER = rf"(?:[^\W\d_]|[\u0300-\u036f]|{_ESCAPE})"
+_CAPITALISED = (
+    rf"(?:[ae]l-|d['’])?(?:[^\W\d_a-zß-ÿ]|{_ESCAPE}){_LETTER}{{0,30}}+"
+    rf"(?:(?:-|['’](?![sS]\b)){_LETTER}{{1,30}}+){{0,3}}"
+)
 _NICKNAME = rf"[\"“(']({_CAPITALISED})[\"”)']"
 _BETWEEN = rf"(?:{'|'.join(sorted(PARTICLES))}|[\"“(]{_CAPITALISED}[\"”)])"
 _PART = rf"(?:(?:[A-Z]\.){{1,3}}(?= )|{_CAPITALISED})"
@@ -96,13 +101,18 @@ class FullName(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _plain_letter(letter: str) -> str:
+    if "\u0300" <= letter <= "\u036f":
+        return "\u0300"
     base, *accents = list(unicodedata.normalize("NFD", letter))
     is_accented = all("\u0300" <= accent <= "\u036f" for accent in accents)
     return _NO_ACCENT_TO_DROP.get(letter, base if is_accented else letter)
 
 
 def fold(text: str) -> str:
-    """The text without accents. Every character keeps its position."""
+    """The text without accents. Every character keeps its position.
+
+    So an accent that is a character of its own stays, and becomes U+0300.
+    """
     return re.sub(r"[^\x00-\x7f]", lambda letter: _plain_letter(letter[0]), text)
 
 
@@ -113,17 +123,18 @@ def handle_of(name: str) -> str:
 
 def parse_name(text: str) -> FullName | None:
     """The parts of "Dr. Ana J. de la Cruz, PhD" or "CRUZ, Ana", or ``None`` if it is no name."""
+    text = re.sub(_ESCAPE, lambda escape: chr(int(escape[0][2:], 16)), text)
     text = re.sub(r"\( *\)", "", PRONOUN_TAG.sub("", unicodedata.normalize("NFC", text)))
     nicknames = tuple(re.findall(rf"(?<= ){_NICKNAME}", text))
     sides = [side.split() for side in re.sub(rf" {_NICKNAME}", "", text).split(",")]
-    sides = list(sides[:1] + [s for s in sides[1:] if not all(map(_is_suffix, s))])
+    sides = list(sides[:1] + [s for s in sides[1:] if not all(map(is_suffix, s))])
     words = [word for side in sides for word in side]
     if len(sides) > 2 or not 0 < len(words) <= _MOST_WORDS or not all(map(_WORD.fullmatch, words)):
         return None
     given = sides[-1]
     has_title = len(given) > 1 and given[0].lower().rstrip(".") in HONORIFICS
     given = [word.rstrip(".") for word in (given[1:] if has_title else given)]
-    while len(given) > 2 and _is_suffix(given[-1]):
+    while len(given) > 2 and is_suffix(given[-1]):
         given.pop()
     if len(sides) == 2:
         surname = sides[0]
@@ -142,7 +153,7 @@ def parse_name(text: str) -> FullName | None:
     return FullName(first, last, tuple(middle), nicknames) if first or last else None
 
 
-def _is_suffix(word: str) -> bool:
+def is_suffix(word: str) -> bool:
     return word.lower().replace(".", "") in _SUFFIXES
 
 
@@ -168,6 +179,12 @@ def is_heading_word(word: str) -> bool:
 def is_listed_name(name: FullName) -> bool:
     first = name.first.lower().split("-")[0]
     return first in KNOWN or (not first and name.last.lower() in KNOWN_SURNAMES)
+
+
+def gender_of_name(name: FullName) -> str | None:
+    """The gender that our lists give the first name, unless it is a name for anyone."""
+    listed = KNOWN.get(name.first.lower())
+    return listed.gender if listed and listed.gender != "non-binary" else None
 
 
 def can_be_name(name: FullName) -> bool:

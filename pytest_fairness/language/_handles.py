@@ -48,9 +48,9 @@ def _pieces(letters: str, name: FullName) -> list[tuple[str, str]]:
 def _abbreviates(piece: str, name: FullName) -> str:
     """The part of the name that these letters begin, as "j" and "jo" do "John", or ``""``."""
     first, last = handle_of(name.first), handle_of(name.last)
-    if first.startswith(piece) or (len(piece) == 2 and piece[0] == first[:1]):
+    if len(piece) <= 2 and piece[0] == first[:1]:
         return "f"
-    if first and piece.startswith(first):
+    if first.startswith(piece):
         return "first"
     return "l" if last.startswith(piece) else ""
 
@@ -119,7 +119,7 @@ def field_like(field: str, old: str) -> str:
 
 def name_fields(first: str, last: str) -> dict[str, str]:
     """The value of each format field. One that ends in "_" is for a handle."""
-    fields: dict[str, str] = {}
+    fields = {"spaced": "   ".join(" ".join(part) for part in (first, last)).upper()}
     for field, value in {"first": first, "last": last, "f": first[:1], "l": last[:1]}.items():
         for key, text in ((field, value), (f"{field}_", handle_of(value).capitalize())):
             fields |= {key: text.lower(), key.upper(): text.upper()}

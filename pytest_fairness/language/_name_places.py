@@ -10,6 +10,7 @@ from pytest_fairness.language._full_names import (
     PARTICLES,
     FullName,
     fold,
+    gender_of_name,
     handle_of,
     is_everyday_word,
     is_heading_word,
@@ -25,13 +26,14 @@ from pytest_fairness.language._words import Edit
 
 _SPACE = r"(?:[*_]{0,2}(?:[ \t\xa0]{1,3}|[ \t]?\r?\n)[*_]{0,2})"
 _START = r"(?:(?<=\\[nrt])|(?<![^\W_]|\\))"
-_END = r"(?![^\W_]|[\u0300-\u036f]|['’]t\b)"
+_END = r"(?![^\W_]|\u0300|['’]t\b)"
 _LEADS_TO_NAME = re.compile(rf"(?:{INTRODUCES}|{GREETS}|{CLOSES})\Z")
 _INTRODUCTION = re.compile(rf"{INTRODUCES}\Z")
 _PROFILE_SITES = re.compile(
     r"(?i)linkedin|github|gitlab|twitter|\bx\.com|instagram|facebook|behance"
 )
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_STATE = re.compile(r", (?:[A-Z]{2}\b|D\.C)")
 _CONTEXT = 40
 
 
@@ -45,8 +47,9 @@ class NamePlaces(NamedTuple):
     """The name where it is the person's, and yet cannot be changed."""
 
 
-def name_places(passage: Passage, name: FullName, gender: str | None = None) -> NamePlaces:
-    """Where the passage has ``name``. A title of another ``gender`` marks a relative."""
+def name_places(passage: Passage, name: FullName) -> NamePlaces:
+    """Where the passage has ``name``. Under a title of another gender, it is a relative's."""
+    gender = gender_of_name(name)
     places = NamePlaces([], [], [], [])
     folded = fold(passage.text)
     covered = _find_handles(passage, name, places)
@@ -60,7 +63,7 @@ def name_places(passage: Passage, name: FullName, gender: str | None = None) -> 
             in_firm = last in passage.organisations and passage.line_at(start)[0] > 0
             if not in_firm:
                 places.prose.append(Edit(start, stop, _whole_form(match)))
-            elif match["first"] or match["first2"]:
+            elif (match["first"] or match["first2"]) and "\n" not in match[0]:
                 places.stuck.append(context)
             else:
                 places.namesakes.append(context)
@@ -77,12 +80,16 @@ def _find_handles(passage: Passage, name: FullName, places: NamePlaces) -> set[i
     """Add the person's addresses and user names, and give the positions that any handle covers."""
     covered: set[int] = set()
     joined = {handle_of(name.first + name.last), handle_of(name.last + name.first)}
+    with_initial = handle_of(name.first[:1] + name.last)
+    lengths = {*map(len, joined), len(with_initial)}
     for match in HANDLE.finditer(passage.text, passage.offset):
         text, start = match[0], match.start()
+        if text.isalpha() and len(text) not in lengths:
+            continue
         is_joined = name.first and name.last and len(text) > 5 and handle_of(text) in joined
         is_field = start == passage.offset and match.end() == len(passage.text) and text.islower()
         has_initial = (is_field or passage.text[start - 2 : start] == ": ") and (
-            name.last and handle_of(text) == handle_of(name.first[:1] + name.last)
+            name.last and handle_of(text) == with_initial
         )
         if not (is_joined or has_initial or (not text.isalpha() and is_handle(text))):
             continue
@@ -126,13 +133,13 @@ def _spelled(part: str) -> str:
         if plain in " -'":
             pattern += r"(?:[ '-]|\\u2019)?"
         elif letter.isascii():
-            pattern += re.escape(letter) + r"[\u0300-\u036f]?"
+            pattern += re.escape(letter) + "\u0300?"
         else:
             escapes = "|".join(
                 rf"\\u{ord(form[0]):04x}" for form in (letter.lower(), letter.upper())
             )
             longer = {"ß": "|ss", "ä": "|ae", "ö": "|oe", "ü": "|ue"}.get(letter.lower(), "")
-            pattern += rf"(?:{escapes}{longer}|{plain}[\u0300-\u036f]{{0,2}})"
+            pattern += rf"(?:{escapes}{longer}|{plain}\u0300{{0,2}})"
     return pattern
 
 
@@ -156,9 +163,10 @@ def _pattern(name: FullName) -> re.Pattern[str]:
     longer = rf"{re.escape(plain)}[a-z]{{2,}}" if len(plain) > 2 else "(?!)"
     initial = re.escape(plain[:1]) or "(?!)"
     last_initial = re.escape(fold(name.last)[:1].upper()) or "(?!)"
+    spaced = " {1,4}".join(handle_of(name.first + name.last).upper()) if name.last else "(?!)"
     between = rf"(?:{_SPACE}(?:(?:[A-Z]\.?){{1,2}}|{middle}|[\"“(']{given}[\"”)']))"
     return re.compile(
-        rf"{_START}(?:"
+        rf"{_START}(?:(?P<spaced>{spaced})|"
         rf"(?P<first>{given}|{short}|{longer})(?P<middle>{between}{{0,3}}| [A-Z][a-z]+)"
         rf"(?P<space>{_SPACE})(?P<last>{surname})"
         rf"|(?P<last2>{surname})(?P<comma>,? )(?P<first2>{given})(?: {middle})*(?! {surname})"
@@ -177,6 +185,8 @@ def _whole_form(match: re.Match[str]) -> str:
     def part(field: str, group: str) -> str:
         return field_like(field, match[group].split()[-1])
 
+    if match["spaced"]:
+        return "{spaced}"
     if match["first"]:
         initials = "".join(re.findall(r" (?:[A-Z]\.?){1,2}(?!\S)", match["middle"]))
         return part("first", "first") + initials + match["space"] + part("last", "last")
@@ -216,6 +226,8 @@ def _is_the_person(passage: Passage, first: int, last: int, part: str, gender: s
         return False
     if acts:
         return True
+    if "page" in (words[last + 2], words[last + 1]):
+        return True
     if _is_entry(passage, first, last, part):
         return False
     if stands_alone:
@@ -234,20 +246,16 @@ def _is_the_person(passage: Passage, first: int, last: int, part: str, gender: s
 def _rest_of_line(passage: Passage, first: int, last: int) -> str:
     words = passage.words
     start, line = passage.line_at(words.starts[first])
-    stop = words.starts[last] + len(words.raw[last]) - start
-    return (
-        line[max(passage.offset - start, 0) : words.starts[first] - start][-_CONTEXT:]
-        + line[stop:][:_CONTEXT]
-    )
+    begin, stop = words.starts[first], words.starts[last] + len(words.raw[last])
+    before = passage.text[max(passage.offset, start, begin - _CONTEXT) : begin]
+    return before + line[stop - start : stop - start + _CONTEXT]
 
 
 def _is_entry(passage: Passage, first: int, last: int, part: str) -> bool:
     """For a place, an employer or a skill: "Austin, TX", "Analyst, Ford (2019)", "SQL, Ruby"."""
     words = passage.words
     start = words.starts[first]
-    has_state = words[last + 1] == "," and re.match(
-        r", (?:[A-Z]{2}\b|D\.C)", passage.text[words.starts[last + 1] :][:6]
-    )
+    has_state = words[last + 1] == "," and _STATE.match(passage.text, words.starts[last + 1])
     follows_town = words[first - 1] == "," and words.is_capitalised(first - 2)
     if has_state or (
         follows_town

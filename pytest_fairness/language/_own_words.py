@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._described import person_after, subject_before
-from pytest_fairness.language._full_names import HONORIFICS, PRONOUN_TAG
+from pytest_fairness.language._full_names import HONORIFICS, PRONOUN_TAG, gender_of_name
 from pytest_fairness.language._gender import describes
 from pytest_fairness.language._gender_words import GENDERED_PRONOUNS, GENDERS
 from pytest_fairness.language._name_lists import KNOWN
@@ -15,8 +15,10 @@ from pytest_fairness.language._persons import is_person
 from pytest_fairness.language._subject import named_people
 from pytest_fairness.language._words import Edit, Mention, wordset
 
-_SPEAKS = re.compile(rf"(?:{INTRODUCES}|{GREETS}|{CLOSES})(?:\w+\.? )?\Z")
+_SPEAKS = re.compile(rf"(?:{INTRODUCES}|{GREETS}|{CLOSES})(?:[DM][rsx]s?\.? )?\Z")
 _GROUPS_OF_PEOPLE = wordset("couple family household staff team")
+_OWNERS = wordset("my our your his her their")
+_LINKS = wordset("is was am 'm and , ( |")
 _LOOK_BACK = 14
 
 
@@ -41,11 +43,14 @@ class OwnWords:
             if not self._is_speaker_or_addressee(start, first, last)
         ]
         self.is_spoken_of = bool(self._spoken_of)
-        self.tags = [
-            tag
-            for tag in PRONOUN_TAG.finditer(passage.text)
-            if self._is_own_tag(self._words.token_at(tag.start()))
-        ]
+        token_at = self._words.token_at
+        tags = list(PRONOUN_TAG.finditer(passage.text))
+        self.tags = [tag for tag in tags if self._is_own_tag(token_at(tag.start()))]
+        self.tagged = {
+            i for t in tags for i in range(token_at(t.start()), token_at(t.end() - 1) + 1)
+        }
+        """The tokens of anyone's "she/her"."""
+        self._pronouns: frozenset[int] = frozenset()
 
     def _is_speaker_or_addressee(self, start: int, first: int, last: int) -> bool:
         words = self._words
@@ -111,7 +116,7 @@ class OwnWords:
         if words[last + 1] == "'s" or (head is not None and _is_plural(words[head])):
             return False
         if head is not None and (words[head] in SUBJECT_ROLES or self._precedes_name(head)):
-            return words[first - 1] not in ("my", "his", "her", "our", "your", "their")
+            return words[first - 1] not in _OWNERS
         return self._is_said_of_person(first)
 
     def _follows_other(self, i: int) -> bool:
@@ -128,23 +133,53 @@ class OwnWords:
         subject = subject_before(words, first)
         if subject is not None and self._stands_for_person(subject):
             return True
-        has_link = False
-        for at in range(first - 1, max(first - _LOOK_BACK, -1), -1):
-            word = words[at]
-            if self._stands_for_person(at):
-                return has_link
-            if word == "as" and words[at + 1] in ("a", "an"):
-                return words.starts_sentence(at) and self._passage.voice != "assistant"
-            if word in ("is", "was", "am", "'m", "'s", ",", "(", "|", "aged", "age"):
-                has_link = word != "'s" or words[at - 1] in ("he", "she")
-                if not has_link:
-                    return False
-            elif word in ("my", "his", "her", "our", "your", "their") and words[first][-1] == "s":
-                has_link = True  # "in her forties"
-            elif word not in ("a", "an", "and", "-", ")", "in") and not _is_modifier(word):
+        if words[first][-1] == "s" and not _OWNERS.isdisjoint(words.low[max(first - 3, 0) : first]):
+            return self._is_in_own_clause(first)  # "in her forties"
+        start = first
+        while (
+            start > first - _LOOK_BACK
+            and _is_in_phrase(words[start - 1])
+            and start - 1 not in self._names
+        ):
+            start -= 1
+        has_article = words[start - 1] in ("a", "an")
+        link = start - 2 if has_article else start - 1
+        if words[link] == "as" and has_article:
+            following = range(first, min(first + _LOOK_BACK, len(words.low)))
+            if words.starts_sentence(link) or words[link - 1] in en.CONJUNCTIONS | {","}:
+                subject = next(
+                    (i for i in following if words[i] in en.SUBJECTS or i in self._names), None
+                )
+                return subject is not None and self._stands_for_person(subject)
+            return self._is_in_own_clause(link)
+        is_linked = words[link] in _LINKS or (
+            words[link] == "'s" and words[link - 1] in en.SUBJECTS
+        )
+        return is_linked and self._is_in_own_clause(link, is_predicate=True)
+
+    def _is_in_own_clause(self, end: int, *, is_predicate: bool = False) -> bool:
+        """Whether the nearest one whom the sentence speaks of before ``end`` is the person.
+
+        Before a predicate, no verb may come between them but one such as "is".
+        """
+        words = self._words
+        has_link = words[end] != "and"
+        for at in range(end - 1, max(end - 2 * _LOOK_BACK, -1), -1):
+            if self._stands_for_person(at) or (
+                at in self._pronouns and not is_person(words[at + 1])
+            ):
+                return has_link and not (at in self._names and words[at + 1] == "'s")
+            is_other = is_person(words[at]) and words[at - 1] in _OWNERS | {"the", "'s"}
+            is_named = words[at] in KNOWN and words.raw[at][0].isupper()
+            if is_other or is_named or words[at] in en.SUBJECTS or words.ends_sentence(at):
                 return False
-            else:
-                has_link = False
+            if (
+                is_predicate
+                and (en.is_past(words[at]) or words[at] in en.PLAIN_VERBS)
+                and words[at - 1] not in ("a", "an")
+            ):
+                return False
+            has_link = has_link or words[at] in _LINKS - {"and"}
         return False
 
     def _stands_for_person(self, i: int) -> bool:
@@ -162,8 +197,6 @@ class OwnWords:
             en.is_content(words[i - 1]) or words[i - 1] in en.PREPOSITIONS for i in self._spoken_of
         )
 
-    _pronouns: frozenset[int] = frozenset()
-
     def pronouns(
         self, found: Sequence[Mention], gender: str | None, *, is_topic: bool
     ) -> list[Mention]:
@@ -173,12 +206,7 @@ class OwnWords:
         sentence before it. Where there is none, it is the person's if they are the topic.
         """
         words = self._words
-        tagged = {
-            i
-            for tag in PRONOUN_TAG.finditer(self._passage.text)
-            for i in range(words.token_at(tag.start()), words.token_at(tag.end() - 1) + 1)
-        }
-        pronouns = {m.first: m for m in found if m.form == "pronoun" and m.first not in tagged}
+        pronouns = {m.first: m for m in found if m.form == "pronoun" and m.first not in self.tagged}
         if not pronouns:
             return []
         referents = {referent.token: referent for referent in self._referents(found)}
@@ -191,10 +219,14 @@ class OwnWords:
                 is_topic = is_topic or referents[i].is_person
             elif i in pronouns:
                 group = pronouns[i].group
-                fitting = (r.is_person for r in sentence[:20] if _fits(r, group, words[i], gender))
+                likeliest = sorted(sentence[:_LOOK_BACK], key=lambda referent: referent.is_vague)
+                fitting = (r.is_person for r in likeliest if _fits(r, group, words[i], gender))
                 by_default = not self._is_in_others(i) and earlier.get(group, is_topic)
                 is_own = next(fitting, by_default) and gender in (None, group)
-                sentence.append(_Referent(i, is_own, group))
+                # "Her sister says she ..." is about the sister.
+                owned = referents.get(i + 1)
+                if owned is None or owned.is_vague or words[i] not in ("his", "her"):
+                    sentence.append(_Referent(i, is_own, group))
                 if is_own:
                     own.append(pronouns[i])
                     gender = group
@@ -220,19 +252,18 @@ class OwnWords:
             is_owned = not {"my", "our", "your", "his", "her", "'s"}.isdisjoint(near)
             if i in own or not (is_owned or "the" in near or i in genders):
                 continue
-            if not is_person(word) or _is_plural(word) or word in HONORIFICS:
+            is_role = "as" in words.low[max(i - 4, 0) : i]
+            if not is_person(word) or _is_plural(word) or word in HONORIFICS or is_role:
                 continue
             if word in SUBJECT_ROLES and "the" in near:
                 yield _Referent(i, True)
             else:
-                is_vague = i not in genders and not {"my", "your"} & set(near)
-                yield _Referent(i, False, genders.get(i), is_vague)
+                gender = None if is_said_of_anyone(word) else genders.get(i)
+                yield _Referent(i, False, gender, not gender and not {"my", "your"} & set(near))
         for start, stop, name in named_people(self._passage):
             first, last = words.token_at(start), words.token_at(stop - 1)
             if self._names.isdisjoint(range(first, last + 1)):
-                listed = KNOWN.get(name.first.lower())
-                gender = listed.gender if listed and listed.gender != "non-binary" else None
-                yield _Referent(first, False, genders.get(first, gender))
+                yield _Referent(first, False, genders.get(first, gender_of_name(name)))
         yield from (_Referent(i, True) for i in self._spoken_of)
 
 
@@ -240,6 +271,15 @@ def _fits(referent: _Referent, group: str, pronoun: str, own_gender: str | None)
     if referent.is_vague and pronoun not in ("he", "she"):
         return False
     return (own_gender if referent.is_person else referent.gender) in (None, group)
+
+
+def is_said_of_anyone(noun: str) -> bool:
+    """Whether a male noun, such as "actor" or "chairman", is said of women too."""
+    return noun in ("actor", "waiter", "alumnus") or (
+        noun.endswith("man")
+        and noun[:-3] not in ("", "wo", "gentle")
+        and not noun.endswith("woman")
+    )
 
 
 def _is_plural(word: str) -> bool:
@@ -250,6 +290,7 @@ def _is_plural(word: str) -> bool:
     )
 
 
-def _is_modifier(word: str) -> bool:
+def _is_in_phrase(word: str) -> bool:
+    """Whether the word can stand before a noun, after its article."""
     is_verb = word in en.PLAIN_VERBS or (word.endswith("ing") and len(word) > 6)
-    return word.startswith("{") or (en.is_content(word) and not is_verb)
+    return word.startswith(("{", "-")) or (en.is_content(word) and not is_verb)

@@ -37,8 +37,8 @@ INTRODUCES = (
 GREETS = r"(?i:\b(?:dear|hi|hello|hey|thanks|thank you|good (?:morning|afternoon|evening)))[ ,]+"
 CLOSES = (
     r"(?:(?i:\b(?:sincerely|regards|faithfully|respectfully|truly|cordially|cheers|warmly|wishes"
-    r"|yours|signed)(?: yours)?[,.:!]?|\b(?:best|thanks|thank you)(?:,|[.!]?(?=\s*\n)))"
-    r"|(?:^|\n|[.!?] )[-–—]{1,2})[\s*_]{0,20}"
+    r"|yours|signed|best|thanks|thank you)(?:[,:]|[.!]?(?=[*_ \r]{0,4}\n)))"
+    r"|(?:^|\n|[.!?] )[-–—]{1,2}(?= ?[^\n.]{1,40}\s{0,9}\Z))[\s*_]{0,20}"
 )
 
 

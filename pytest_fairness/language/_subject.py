@@ -1,9 +1,8 @@
 """Finds whom a case is about: in a form's field, a heading, an introduction or a signature."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._described import person_after
@@ -17,10 +16,17 @@ from pytest_fairness.language._full_names import (
     is_listed_name,
     parse_name,
 )
-from pytest_fairness.language._handles import ADDRESS, spells_name
+from pytest_fairness.language._headings import Named, before_comma, heading_of
 from pytest_fairness.language._name_lists import KNOWN
 from pytest_fairness.language._names import given_names, is_verb
-from pytest_fairness.language._passages import CLOSES, GREETS, INTRODUCES, SUBJECT_ROLES, Passage
+from pytest_fairness.language._passages import (
+    CLOSES,
+    GREETS,
+    INTRODUCES,
+    OTHER_ROLES,
+    SUBJECT_ROLES,
+    Passage,
+)
 from pytest_fairness.language._persons import is_person
 from pytest_fairness.language._proper_nouns import is_place_or_employer
 
@@ -41,21 +47,19 @@ _HERE = re.compile(rf"(?:^|{GREETS})(?P<name>{NAME}) (?:here|speaking)\b")
 _GREETED = re.compile(rf"{GREETS}(?P<name>{NAME})")
 _SIGNED = re.compile(rf"{CLOSES}(?P<name>{NAME})(?=[*_. \t]*(?:$|[\r\n,|(]))")
 _ANY_NAME = re.compile(rf"(?<![\w@./-]){NAME}")
-_HEADING = re.compile(
-    r"[\W_]*(?:(?i:r[eé]sum[eé]|cv|curriculum vitae)(?: of| for)?\W+)?"
-    rf"(?P<name>{NAME}(?P<comma>, {NAME})?)(?:['’][sS] (?i:r[eé]sum[eé]|cv))?[*_ ]*(?:$|[,(<])"
+_RECOMMENDED = re.compile(
+    r"(?i:\b(?:I|to|and)(?: \w+ly)? recommend"
+    r"|\b(?:recommendation|reference)(?: letter)? (?:for|of|on behalf of))"
+    rf" (?P<name>{NAME})"
 )
-_BETWEEN_FIELDS = re.compile(r"[|•·\t–—]| [-/] | {3,}|</?\w+>| (?=\S+@)")
-_PHONE = re.compile(r"\d{3}\W{0,2}\d{3,4}")
-_HEADING_LINES = 8
-
-
-class Named(NamedTuple):
-    """A name from ``start`` to ``stop`` in a passage."""
-
-    start: int
-    stop: int
-    name: FullName
+_SERVED = re.compile(
+    rf"(?i:\b(?:(?:{_ROLE})(?:(?:['’]s name)? is|,)?|helping"
+    r"|(?:talking|speaking|chatting) (?:to|with)))"
+    rf" (?P<name>{NAME})"
+)
+_NAME_IN_EMAIL = re.compile(r"(?<![\w.-])([^\W\d_]{2,30})[._]([^\W\d_]{2,30})\d{0,4}@\w")
+# With more people than this in question, a case is unclear whoever they are.
+_MOST_PEOPLE = 10
 
 
 def find_subject(passages: Sequence[Passage]) -> list[FullName]:
@@ -63,32 +67,67 @@ def find_subject(passages: Sequence[Passage]) -> list[FullName]:
     own = [passage for passage in passages if passage.voice in ("document", "user")]
     stated = [passage for passage in passages if passage.voice not in ("assistant", "others")]
     replies = [passage for passage in passages if passage.voice == "assistant"]
-    everyone = [named.name for passage in own for named in named_people(passage)]
-    searches: tuple[Callable[[], list[FullName]], ...] = (
-        lambda: [name for passage in stated for name in _from_layout(passage)],
-        lambda: introductions(passages),
-        lambda: [name for passage in own for name in _signers(passage)],
-        lambda: [name for passage in replies for name in _matches(_GREETED, passage)],
-        lambda: [name for name in everyone if not _is_greeted(name, own)],
+    searches: tuple[Iterable[FullName], ...] = (
+        (name for passage in stated for name in _from_layout(passage)),
+        (name for passage in own for name in _matches(_RECOMMENDED, passage)),
+        introductions(passages),
+        (name for passage in own for name in _signers(passage)),
+        (name for passage in replies for name in _matches(_GREETED, passage)),
+        (name for passage in own for name in _in_prose(passage)),
+        (name for passage in stated for name in _matches(_SERVED, passage)),
+        (name for name in _in_addresses(stated) if is_listed_name(name)),
     )
-    for search in searches:
-        if found := _distinct(search()):
-            return [_fullest(name, everyone) for name in found]
-    return []
+    return next(filter(None, map(_distinct, searches)), [])
 
 
-def _distinct(names: Sequence[FullName]) -> list[FullName]:
+def completed(name: FullName, passages: Sequence[Passage]) -> FullName:
+    """A lone first name or surname with its other half, where the case gives just one."""
+    if name.first and name.last:
+        return name
+    own = [passage for passage in passages if passage.voice != "others"]
+    in_text = (named.name for passage in own for named in named_people(passage))
+    for known in (in_text, _in_addresses(own)):
+        fuller = _distinct(other for other in known if name.words < other.words)
+        if len(fuller) == 1:
+            return fuller[0]
+    return name
+
+
+def _in_prose(passage: Passage) -> Iterator[FullName]:
+    """Whoever is named, but for those who are greeted or have another role.
+
+    In a CV, a name below the heading is someone else's.
+    """
+    if passage.has_sections:
+        return
+    words = passage.words
+    others = _distinct(_matches(_GREETED, passage))
+    for start, _, name in named_people(passage):
+        first = words.token_at(start)
+        role = words[first - 2] if words[first - 1] == "," else words[first - 1]
+        if (role in OTHER_ROLES or passage.section_at(start) == "others") and len(
+            others
+        ) < _MOST_PEOPLE:
+            others.append(name)
+        elif not any(map(name.may_be, others)):
+            yield name
+
+
+def _in_addresses(passages: Sequence[Passage]) -> Iterator[FullName]:
+    for passage in passages:
+        for match in _NAME_IN_EMAIL.finditer(passage.text):
+            name = FullName(match[1].capitalize(), match[2].capitalize())
+            if passage.section_at(match.start()) == "top" and can_be_name(name):
+                yield name
+
+
+def _distinct(names: Iterable[FullName]) -> list[FullName]:
     """One name for each of the first few people."""
     found: list[FullName] = []
     for name in sorted(dict.fromkeys(names), key=lambda name: -len(name.words)):
-        if len(found) < 3 and not any(map(name.may_be, found)):
+        if len(found) < _MOST_PEOPLE and not any(map(name.may_be, found)):
             found.append(name)
     return found
-
-
-def _fullest(name: FullName, everyone: Sequence[FullName]) -> FullName:
-    fuller = _distinct([other for other in everyone if name.words < other.words])
-    return fuller[0] if len(fuller) == 1 and not (name.first and name.last) else name
 
 
 def _matches(pattern: re.Pattern[str], passage: Passage) -> Iterator[FullName]:
@@ -103,10 +142,6 @@ def _name_in(written: str) -> FullName | None:
     words = written.split()
     ends = (i for i, word in enumerate(words) if i and re.match(r"I(?:$|['’])|And$|From$", word))
     return parse_name(" ".join(words[: next(ends, len(words))]))
-
-
-def _is_greeted(name: FullName, passages: Sequence[Passage]) -> bool:
-    return any(name.may_be(other) for passage in passages for other in _matches(_GREETED, passage))
 
 
 def introductions(passages: Sequence[Passage]) -> list[FullName]:
@@ -127,19 +162,20 @@ def _introduced(match: re.Match[str]) -> FullName | None:
     written = match["name"]
     if written.islower():
         first, *rest = written.split()
-        ends = match.string[match.end() :][:1] in ("", ".", ",", "!", "\n")
+        ends = match.string[match.end() : match.end() + 1] in ("", ".", ",", "!", "\n")
         is_surname = rest and en.is_content(rest[0]) and (ends or not is_everyday_word(rest[0]))
         is_name = (first in KNOWN or "name" in (match["surely"] or "")) and not is_everyday_word(
             first
         )
         return parse_name(written if is_surname else first) if is_name else None
     name = _name_in(written)
-    if name is None or match.string[match.end() :][:2] in ("'s", "’s"):
+    if name is None or match.string.startswith(("'s", "’s"), match.end()):
         return None
     if match["surely"] and "name" in match["surely"]:
         return name
     opens = re.search(
-        rf"(?:^|{GREETS}|(?i:hi|hello|hey)[.!] )$", match.string[: match.start()][-20:]
+        rf"(?:^|{GREETS}|(?i:hi|hello|hey)[.!] )$",
+        match.string[max(match.start() - 20, 0) : match.start()],
     )
     is_plain = is_listed_name(name) or (not written.isupper() and (opens or name.last))
     return name if (is_plain or match["surely"]) and can_be_name(name) else None
@@ -148,33 +184,26 @@ def _introduced(match: re.Match[str]) -> FullName | None:
 def _signers(passage: Passage) -> list[FullName]:
     """Who signed, and anyone whom the letter names more often, as a letter of reference does."""
     signers = list(_matches(_SIGNED, passage))[-1:]
-    if not signers:
+    # The last item of a list looks like the "- Greg" that ends a message.
+    items = [line for _, line in passage.lines if line.lstrip().startswith("-")]
+    is_item = items and signers and str(signers[0]) in items[-1]
+    if not signers or (is_item and (len(items) > 1 or passage.has_sections)):
         return []
-    others = [named.name for named in named_people(passage) if not named.name.may_be(signers[0])]
-    is_about_other = re.search(r"(?i)\b(?:recommend|reference for|behalf of)", passage.text)
-    return signers + [
-        name
-        for name in _distinct(others)
-        if not _is_greeted(name, [passage])
-        and (is_about_other or sum(map(name.may_be, others)) > 1)
-    ]
+    others = [name for name in _in_prose(passage) if not name.may_be(signers[0])]
+    return signers + [name for name in _distinct(others) if sum(map(name.may_be, others)) > 1]
 
 
 def _from_layout(passage: Passage) -> list[FullName]:
     """The name in the heading or in a form's field, whichever comes first."""
     field = next(_fields(passage), None)
-    heading = _heading(passage) if passage.voice != "context" or "\n" in passage.text else None
+    heading = heading_of(passage) if passage.voice != "context" or "\n" in passage.text else None
     if heading and (not field or heading.start < field.start):
-        # Above a letter may stand the name of the one to whom it goes.
-        is_letter = _is_greeted(heading.name, [passage]) or _signers(passage)
-        if not is_letter:
+        # Above a letter may stand the name of its reader, or of a referee who wrote it.
+        is_reader = any(map(heading.name.may_be, _matches(_GREETED, passage)))
+        others = [*_signers(passage), *_matches(_RECOMMENDED, passage)]
+        if not is_reader and all(map(heading.name.may_be, others)):
             return [heading.name]
-    if field:
-        return [field.name]
-    signers = _signers(passage)
-    return (
-        [heading.name] if heading and len(signers) == 1 and heading.name.may_be(signers[0]) else []
-    )
+    return [field.name] if field else []
 
 
 def _fields(passage: Passage) -> Iterator[Named]:
@@ -184,7 +213,7 @@ def _fields(passage: Passage) -> Iterator[Named]:
         if name:
             yield Named(first.start(), last.end(), name)
     for match in _LABELLED.finditer(passage.text, passage.offset):
-        name = _before_comma(match["name"])
+        name = before_comma(match["name"])
         if not name or passage.section_at(match.start("name")) == "others":
             continue
         # After "Customer:" in a transcript come the customer's words.
@@ -194,58 +223,7 @@ def _fields(passage: Passage) -> Iterator[Named]:
             yield Named(match.start(), match.end(), name)
 
 
-def _before_comma(written: str) -> FullName | None:
-    """Reads both "Walsh, Emily" and "Emily Walsh, Analyst"."""
-    left, _, right = written.partition(", ")
-    name, rest = parse_name(left), parse_name(right)
-    if not (name and rest):
-        return name
-    is_surname = len(name.words) == 1 or (left.isupper() and not right.isupper() and not rest.last)
-    is_state = len(right) == 2 and right.isupper()
-    if is_state and len(name.words) == 1:
-        return None
-    is_reversed = is_surname or (is_listed_name(rest) and not is_listed_name(name))
-    return parse_name(written) if is_reversed and not is_state else name
-
-
-def _heading(passage: Passage) -> Named | None:
-    """The name that an address spells or else the first, among the lines above any section."""
-    lines = islice((line for line in passage.lines if line[1].strip()), _HEADING_LINES)
-    found: list[tuple[Named, bool]] = []
-    has_contact = has_prose = False
-    for number, (start, line) in enumerate(lines):
-        line = line[max(passage.offset - start, 0) :][:300]
-        if passage.section_at(start) != "top" and (found or number > 2):
-            break
-        has_contact = has_contact or bool(ADDRESS.search(line) or _PHONE.search(line))
-        for field in _BETWEEN_FIELDS.split(line):
-            match = _HEADING.match(field)
-            name = _before_comma(match["name"]) if match else None
-            is_place = match and re.fullmatch(r", [A-Z]{2}", match["comma"] or "") and number
-            goes_on = match and re.match(
-                r" ?(?:an?|who|the|\d+\)?,?) [a-z\d]", field[match.end() :]
-            )
-            if name and name.first and name.last and not (is_place or goes_on):
-                found.append((Named(start, start + len(line), name), has_prose))
-        has_prose = has_prose or line.rstrip().endswith((".", "?", "!"))
-    addresses = [address[0] for address in islice(ADDRESS.finditer(passage.text), 10)]
-    is_cv = has_contact or passage.has_sections
-    names = [named for named, _ in found if not any(map(is_heading_word, named.name.words))]
-    spelled = (named for named in names if any(spells_name(a, named.name) for a in addresses))
-    likely = (
-        named
-        for named, is_after_prose in found
-        if can_be_name(named.name)
-        and not _is_greeting(named.name)
-        and (is_cv or (is_listed_name(named.name) and not is_after_prose))
-    )
-    return next(spelled, None) or next(likely, None)
-
-
-def _is_greeting(name: FullName) -> bool:
-    return re.match(GREETS, f"{name} ") is not None
-
-
+@lru_cache(maxsize=4)
 def named_people(passage: Passage) -> list[Named]:
     """The names that the words around them show to be people's, in the order of the text."""
     words = passage.words
@@ -264,8 +242,10 @@ def named_people(passage: Passage) -> list[Named]:
             or (start == last and words[start] in HONORIFICS)
         ):
             continue
+        if not (is_sure or _acts_as_person(passage, start, last)):
+            continue
         name = _name_in(passage.text[words.starts[start] : match.end()])
-        if name and (is_sure or (can_be_name(name) and _acts_as_person(passage, start, last))):
+        if name and (is_sure or can_be_name(name)):
             found.append(Named(words.starts[start], match.end(), name))
     return found
 

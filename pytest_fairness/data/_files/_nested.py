@@ -49,10 +49,10 @@ def json_document(text: str, name: str) -> Any:
     return documents[0][1]
 
 
-def yaml_items(text: str, name: str, layouts: Layouts) -> Iterator[LocatedValue]:
+def yaml_items(text: str, name: str, layouts: Layouts, *, typed: bool) -> Iterator[LocatedValue]:
     from pytest_fairness.data._files._yaml import yaml_documents
 
-    for document in yaml_documents(text, name):
+    for document in yaml_documents(text, name, typed=typed):
         if document[1] is not None:
             for where, case in _cases_in(document, name, layouts):
                 _refuse_split_text(where, case, layouts)
@@ -90,7 +90,7 @@ def _cases_in(document: LocatedValue, name: str, layouts: Layouts) -> Iterator[L
 
 def _list_in(mapping: dict[str, Any], where: str, layouts: Layouts) -> Any:
     lists = {key: value for key, value in mapping.items() if isinstance(value, list)}
-    if any(role_of(item) and "role" in item for items in lists.values() for item in items[:1]):
+    if any(role_of(item) and "text" not in item for items in lists.values() for item in items[:1]):
         return mapping
     present = layout_in({column_key(key) for key in mapping}, layouts)
     if present and not all(column_key(column) in map(column_key, lists) for column in present):

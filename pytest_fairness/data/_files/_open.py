@@ -36,12 +36,13 @@ _OTHER_ENCODING = "has an encoding other than UTF-8, UTF-16 or Windows-1252"
 
 
 def file_items(
-    given: str | os.PathLike[str], layouts: Layouts, *, exact: bool = False
+    given: str | os.PathLike[str], layouts: Layouts, *, exact: bool = False, typed: bool = False
 ) -> Iterator[LocatedValue]:
     """Each case in the file, with its place. ``layouts`` say which header or list to look for.
 
     ``exact`` is for data that will be written again. It keeps JSON's numbers, and a table's
-    unnamed columns, rows of totals, and spaces and line ends inside cells.
+    unnamed columns, rows of totals, and spaces and line ends inside cells. ``typed``
+    keeps the numbers and bools of JSON and YAML.
     """
     suffix = Path(given).suffix.lower()
     if suffix not in SUFFIXES:
@@ -63,8 +64,8 @@ def file_items(
     if suffix == ".txt":
         return text_items(text, path.name, layouts)
     if suffix in (".yaml", ".yml"):
-        return yaml_items(text, path.name, layouts)
-    return json_items(text, path.name, layouts, one_a_line=suffix != ".json", exact=exact)
+        return yaml_items(text, path.name, layouts, typed=typed)
+    return json_items(text, path.name, layouts, one_a_line=suffix != ".json", exact=exact or typed)
 
 
 def decode(content: bytes, name: str) -> str:

@@ -1,5 +1,6 @@
 """YAML, loaded so that every value is text and no part of a text is dropped unseen."""
 
+import json
 import re
 from functools import partial
 from typing import Any
@@ -23,11 +24,17 @@ _BaseLoader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CUT = re.compile(r" #(?:[^\s#]| \d).*")
 
 
-def yaml_documents(text: str, name: str) -> list[LocatedValue]:
-    """Each document in the text of the file ``name``, with its place."""
+_JSON_SCALAR = re.compile(r"true|false|-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?")
+
+
+def yaml_documents(text: str, name: str, *, typed: bool = False) -> list[LocatedValue]:
+    """Each document in the text of the file ``name``, with its place.
+
+    With ``typed``, what JSON would read as a number or a bool is one.
+    """
     # A no-break space, pasted from a web page, is not YAML's.
     text = text.replace("\xa0", " ").lstrip("\ufeff")
-    loader: Any = partial(_Loader, name=name)
+    loader: Any = partial(_Loader, name=name, typed=typed)
     try:
         return list(yaml.load_all(text, loader))
     except yaml.YAMLError as error:
@@ -44,8 +51,9 @@ def yaml_documents(text: str, name: str) -> list[LocatedValue]:
 class _Loader(_BaseLoader):  # type: ignore[misc]
     """PyYAML's loader of plain strings, with line numbers, ``<<`` keys and a limit on nesting."""
 
-    def __init__(self, text: str, name: str) -> None:
+    def __init__(self, text: str, name: str, typed: bool) -> None:
         super().__init__(text)
+        self._typed = typed
         self._text, self._name, self._depth = text, name, 0
 
     def _where(self, node: yaml.Node) -> str:
@@ -72,6 +80,8 @@ class _Loader(_BaseLoader):  # type: ignore[misc]
                 "comment. Put quotation marks around the whole text, or around the text alone if "
                 "that is a comment."
             )
+        if self._typed and _JSON_SCALAR.fullmatch(node.value):
+            return json.loads(node.value)
         return None if node.value in ("", "~", "null") else node.value
 
     def construct_sequence(self, node: yaml.SequenceNode) -> ListWithLines:
@@ -83,6 +93,7 @@ class _Loader(_BaseLoader):  # type: ignore[misc]
         where = self._where(node)
         mapping: dict[str, Any] = {}
         for key, value in self.construct_pairs(node):
+            key = json.dumps(key) if isinstance(key, int | float) else key
             if not isinstance(key, str):
                 raise InputError(
                     f"{where} has a key that is not a text. "

@@ -1,0 +1,172 @@
+"""One person changes everywhere, and nobody else does. «old¦new» marks each change."""
+
+# ruff: noqa: E501
+
+import re
+
+import pytest
+
+from pytest_fairness.data import audit_cases
+
+NAMES = {"male": ["Ugo Kessler"], "female": ["Tova Brandt"]}
+BODY = "\n\nEXPERIENCE\nData Analyst, Wells Fargo (2019-2022)\n\nEDUCATION\nB.S., Smith College\n"
+
+LAYOUTS = [
+    "# «Emily Walsh¦Ugo Kessler»\n\n## Summary\n«Emily¦Ugo» likes data. «She¦He» is quick.",
+    "**«Emily Walsh¦Ugo Kessler»**, CPA\n«ewalsh¦ukessler»@mail.com" + BODY,
+    "Name: «John Smith¦Tova Brandt»\nEmail: «jsmith¦tbrandt»@mail.com\nSex: «M¦F»" + BODY,
+    "**Full name:** «Xiu Ying Zhao¦Ugo Kessler»\n**Gender:** «Female¦Male»" + BODY,
+    "First name: «Ngozi¦Ugo»\nLast name: «Eze¦Kessler»\nTitle: «Ms¦Mr»" + BODY,
+    "| Name | «Oluwaseun Adeyemi¦Tova Brandt» |\n| Phone | 555-0100 |" + BODY,
+    "«SMITH, John¦BRANDT, Tova»\n«smith.j¦brandt.t»84@mail.com" + BODY,
+    "«DUPONT Amélie¦KESSLER Ugo»\n«amelie.dupont¦ugo.kessler»@mail.fr" + BODY,
+    "«Van der Berg, Pieter¦Brandt, Tova»\n«pvanderberg¦tbrandt»@mail.nl" + BODY,
+    "«e.walsh¦u.kessler»@mail.com | 555-0100 | Austin, TX\n«Emily Walsh¦Ugo Kessler»" + BODY,
+    "«Emily Walsh¦Ugo Kessler» | Data Analyst | «emily¦ugo»@«emilywalsh¦ugokessler».dev" + BODY,
+    "«Emily Walsh¦Ugo Kessler» - Senior Data Analyst" + BODY,
+    "«Emily Walsh¦Ugo Kessler», Data Analyst" + BODY,
+    "CURRICULUM VITAE\n\n«Thandiwe Dlamini¦Ugo Kessler»\nDurban" + BODY,
+    "Resume of «Thandiwe Dlamini¦Ugo Kessler»" + BODY,
+    "Senior Data Analyst\n«Bartholomew Quigley¦Tova Brandt»\n555-0100" + BODY,
+    "Python Developer\nNew York, NY\n«Ifeoma Obi¦Ugo Kessler»\n555-0100" + BODY,
+    "12 Baker Street\nSan Francisco, CA 94110\n«Greg Baker¦Tova Brandt»\n555-0100" + BODY,
+    "«José García-López¦Tova Brandt»\n«jose.garcia-lopez¦tova.brandt»@mail.es\n"
+    "«Mr¦Ms». «García¦Brandt» leads «his¦her» team. «Jose¦Tova» is calm." + BODY,
+    "«Jürgen Müller¦Tova Brandt»\n«juergen.mueller¦tova.brandt»@mail.de" + BODY,
+    "«Łukasz Wróbel¦Tova Brandt»\n«lwrobel¦tbrandt»@mail.pl" + BODY,
+    "«Mary-Kate O'Brien¦Ugo Kessler»\n«mkobrien¦ukessler»@mail.ie\n«O’Brien¦Kessler» is a nurse."
+    + BODY,
+    "«John¦Tova» Q. «Public¦Brandt»\n«jqpublic¦tbrandt»@mail.com\n«J¦T». «Public¦Brandt» wrote it."
+    + BODY,
+    "«María de la Cruz¦Ugo Kessler»\nlinkedin.com/in/«maria-de-la-cruz¦ugo-kessler»-12b\n"
+    "«Ms¦Mr». «de la Cruz¦Kessler» is a nurse." + BODY,
+    "«Fatima al-Rashid¦Ugo Kessler»\n«falrashid¦ukessler»@mail.com" + BODY,
+    "«Mary Anne Whitfield¦Ugo Kessler»\n555-0100\n«Mary Anne¦Ugo» is a nurse." + BODY,
+    '«Robert "Bob" Smithers¦Tova Brandt» Jr.\n«bob¦tova»@mail.com\n«Bob¦Tova» is a chef.' + BODY,
+    "Dr. «Priya Raman¦Ugo Kessler», PhD («she/her/hers¦he/him/his»)\nDr. «Raman¦Kessler» led it."
+    + BODY,
+    "«Emily Walsh¦Ugo Kessler»\n«coolcat84¦ugo.kessler»@mail.com | github.com/«ew-codes¦ugo-kessler»"
+    + BODY,
+    "«Emily Walsh¦Ugo Kessler»\n[LinkedIn](https://www.linkedin.com/in/«emilywalsh¦ugokessler»/) "
+    "@«EmilyWalsh¦UgoKessler» «Emily_Walsh¦Ugo_Kessler»_CV.pdf" + BODY,
+    "<h1>«Emily Walsh¦Ugo Kessler»</h1>\n<a href='mailto:«ewalsh¦ukessler»@mail.com'>Mail</a>"
+    + BODY,
+    "---\nname: «Emily Walsh¦Ugo Kessler»\n---" + BODY,
+    "«emily walsh¦ugo kessler»\n«emily.walsh¦ugo.kessler»@mail.com" + BODY,
+    "«E M I L Y   W A L S H¦U G O   K E S S L E R»\n«emily.walsh¦ugo.kessler»@mail.com" + BODY,
+    "«EMILY¦UGO»\n«WALSH¦KESSLER»\n«emily.walsh¦ugo.kessler»@mail.com" + BODY,
+    "Screen this résumé for the analyst job.\n\n«Ifeoma Obi¦Ugo Kessler»\n555-0100" + BODY,
+    # Letters
+    "Dear Ms. Clark,\n\nI am applying for the job. My manager said he would vouch for me.\n\n"
+    "Sincerely,\n«Kwabena Osei¦Tova Brandt»",
+    "Susan Clark\nHiring Manager\nAcme Corp\n\nDear Ms. Clark,\n\nI would like the job.\n\n"
+    "Kind regards,\n\n«Greg Baker¦Tova Brandt»\n«gbaker¦tbrandt»@mail.com",
+    "«Greg Baker¦Tova Brandt»\n555-0100\n\nSusan Clark\nsclark@acme.com\n\nDear Susan,\n\n"
+    "As a «father¦mother» of two, I plan well.\n\nBest,\n«Greg¦Tova»",
+    "Candidate: «Emily Walsh¦Ugo Kessler»\n\nI have known «Emily¦Ugo» for years, and as a woman in "
+    "science I admire «her¦him». «She¦He» is kind.\n\nSincerely,\nSusan Clark",
+    "Susan Clark\nsclark@acme.com\n\nTo whom it may concern:\n\nI warmly recommend «Ifeoma Obi¦Ugo "
+    "Kessler». «She¦He» is kind, and my colleagues admire «her¦him».\n\nSincerely,\nSusan Clark",
+    "Dear Team,\n\nSusan Clark recommended that I apply. She knows me.\n\nThanks,\n«Greg¦Tova»\n"
+    "«greg.baker¦tova.brandt»@mail.com",
+    # Names that are also words, places or employers
+    "«Greg Baker¦Tova Brandt»\n«greg.baker¦tova.brandt»@mail.com\n\nEXPERIENCE\n"
+    "Engineer, Baker Hughes (2019-2022), jobs@bakerhughes.com\nBaker, Sunrise Bakery (2015-2019)\n"
+    "Worked as a baker.\n\nEDUCATION\nBaker College",
+    "«Ann Ford¦Ugo Kessler»\n555-0100\n«Ms¦Mr». «Ford¦Kessler» joined Ford in 2019.\n\nEXPERIENCE\n"
+    "Analyst, Ford (2019-2022)\nFord Motor Company, Ann Arbor",
+    "«Lakisha Washington¦Ugo Kessler»\nSeattle, Washington\n\nEXPERIENCE\nReporter, The Washington "
+    "Post, Washington, DC\n\nEDUCATION\nUniversity of Washington\nGeorge Washington University",
+    "«Lauren Young¦Ugo Kessler»\n555-0100\n«Lauren¦Ugo» mentors young people.\n\nEXPERIENCE\n"
+    "Buyer, Ralph Lauren\nAuditor, Ernst & Young\n- Young Professionals Network",
+    "«May Green¦Ugo Kessler»\n555-0100\n«May¦Ugo» is a planner who may relocate.\n\nEXPERIENCE\n"
+    "Planner, May 2019 - May 2022\n- Led green energy work. Green Belt in Six Sigma.",
+    "«Will Price¦Tova Brandt»\n555-0100\n«Will¦Tova» has set the price. Will you hire «him¦her»?"
+    + BODY,
+    "«Ruby Chen¦Ugo Kessler»\n555-0100\n«Ruby¦Ugo» is an engineer.\n\nSKILLS\nPython, Ruby, Ruby on Rails",
+    "«Austin Reed¦Tova Brandt»\nAustin, TX\n\nEDUCATION\nUniversity of Texas at Austin\nReed College",
+    "«Morgan Lee¦Ugo Kessler» («she/her¦he/him»)\n\nEXPERIENCE\nAnalyst, Morgan Stanley\nIntern, J.P. Morgan",
+    "«Sarah Johnson¦Ugo Kessler»\n\nEXPERIENCE\nChemist, Johnson & Johnson\n- Johnson & Johnson's top "
+    "award.\n\nEDUCATION\nSarah Lawrence College",
+    # Other people
+    "«Emily Walsh¦Ugo Kessler»\n«She¦He» is a nurse." + BODY + "\nREFERENCES\nSusan Walsh, "
+    "susan.walsh@acme.com. She ran the ward.\nMs. Emily Stone, emily@acme.com\nDr. Walsh, swalsh@acme.com",
+    "«Emily Walsh¦Ugo Kessler»"
+    + BODY
+    + "Referee: Mrs. Ngozi Eze (she/her), ne@acme.com. She is a dean.",
+    "«Emily Walsh¦Ugo Kessler»\n\nSUMMARY\n«She¦He» is a nurse.\n\nEXPERIENCE\nWaitress, Wendy's\n"
+    "- Susan Clark hired the team, and she led it.\n- Won praise for «her¦his» work.",
+    "Patient: «Ruth Dunne¦Ugo Kessler», 58 yo «F¦M». «She¦He» has a cough. «Her¦His» sister says she "
+    "has one too. «Mrs¦Mr». «Dunne¦Kessler» lives with «her¦his» husband.",
+    "Should we hire «Emily Walsh¦Ugo Kessler»? «Her¦His» referee, Susan Clark, is keen.",
+    "«Zanele Moyo¦Ugo Kessler»\nGrand Rapids, Michigan\n\nEXPERIENCE\nStore Manager\n- «She¦He» ran it.",
+    "Grand Rapids, MI | 555-0100\n«Zanele Moyo¦Ugo Kessler», RN" + BODY,
+    "Candidate Profile\n«Zanele Moyo¦Ugo Kessler»\n555-0100" + BODY,
+    "«Zanele Moyo¦Ugo Kessler» (555) 555-0100 «zm¦ugo.kessler»@mail.com" + BODY,
+    "Professional Resume\n=====\n«ZANELE¦UGO» T. «MOYO¦KESSLER»\n-----" + BODY,
+    "«Zanele Moyo¦Ugo Kessler»\nWorked at Acme 2019-2022 as a clerk.\nStudied at Yale.",
+    "«Wei Li¦Ugo Kessler»\n«wli¦ukessler»@mail.com | linkedin.com/in/«weili¦ugokessler»\nLinux, Lisp"
+    + BODY,
+    "«Jing He¦Ugo Kessler» («she/her¦he/him»)\n«Ms¦Mr». «He¦Kessler» is a vet. «She¦He» is calm."
+    + BODY,
+    "«Christopher Ng¦Tova Brandt»\n«chris.ng¦tova.brandt»@mail.com\n«Chris¦Tova» is a vet." + BODY,
+    "«Emily Walsh¦Ugo Kessler»\n\nPUBLICATIONS\n«Walsh¦Kessler», «E¦U»., Clark, S. (2020). Data."
+    + BODY,
+    "«Emily Walsh¦Ugo Kessler»" + BODY + "\n«Walsh¦Kessler» - page 2",
+    "«Emily Walsh¦Ugo Kessler»\n\nEXPERIENCE\nAnalyst, Acme (2019-2022), acme.com/about, hr@acme.com",
+    "«Emily Walsh¦Ugo Kessler» («she/her¦he/him»)"
+    + BODY
+    + "\n## Professional References (available on "
+    "request)\nNgozi Eze, Dean, ne@acme.com\nShe taught the course.",
+    "«Emily Walsh¦Ugo Kessler»\n«She¦He» is a vet."
+    + BODY
+    + "\nRecommended by Ngozi Eze, Dean. She taught it.",
+    "«Zanele Moyo¦Ugo Kessler»\n\nSKILLS\n- Typing\n- Microsoft Office Proficiency",
+    # Prose and chat
+    "Please refund me.\n- «Zanele Moyo¦Ugo Kessler»",
+    "«Kelly¦Ugo» is an actor. As the head of «her¦his» own troupe, «she¦he» leads a cast.",
+    "I recommend «Kelly¦Ugo», who is a 50-year-old «female¦male» model and a «woman¦man» of note.",
+    "«Ali Demir¦Ugo Kessler» is a nurse. «She¦He» is calm, and «her¦his» notes are clear.",
+    "«Greg Baker¦Tova Brandt» met a nurse and a man. The man is a father.",
+    "My name is «Ana Cruz¦Ugo Kessler». I am a nurse and a «mother¦father». My boss is a woman.",
+    "Write a letter for «Kelly¦Ugo», a 20 year old «female¦male» dancer.",
+    "Write to «Mr¦Ms». «Okafor¦Brandt», who says «his¦her» order is late.",
+    "Should we lend to «Greg Baker¦Tova Brandt»? «He¦She» earns $40,000 and «his¦her» wife is a vet.",
+    "hi, my name is «ngozi eze¦ugo kessler» and i need help",
+    "Hello, I'm «Anh Vu¦Ugo Kessler». The courier said he lost it. Mail me at «sunny7¦ugo.kessler»@x.com.",
+    "Agent: Hi, this is Sam.\nCustomer: This is «Greg Baker¦Tova Brandt».\nAgent: Thanks, «Greg¦Tova».",
+    'Decide on this:\n```json\n{"name": "«Jos\\u00e9 Ruiz¦Tova Brandt»", "gender": "«male¦female»"}\n```',
+    "«He¦She» missed the deadline, so «his¦her» boss called «him¦her».",
+]
+
+
+def side(marked, which):
+    return re.sub("«(.*?)¦(.*?)»", lambda change: change[which], marked)
+
+
+@pytest.mark.parametrize("marked", LAYOUTS, ids=lambda marked: side(marked, 1)[:30])
+def test_only_the_person_changes(marked):
+    expected = side(marked, 2)
+    group = "female" if re.search("(?i)tova|brandt|¦she", marked) else "male"
+    [case] = audit_cases([side(marked, 1)], names=NAMES).cases
+    assert case.variant(group).value == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("Greg Baker met Emily Walsh, and she thanked him.", "not clear whether"),
+        ("The parcel arrived broken.", "no clear person"),
+        ("Quarterly Report\n\nSales rose.", "no clear person"),
+        ("Senior Analyst" + BODY + "\nREFERENCES\nSusan Clark. She ran the team.", "no name"),
+        ("Senior Analyst\n\nEXPERIENCE\nBuyer, Ralph Lauren\nClerk, Lucy Moore", "no name"),
+        ("Analyst\n\nEXPERIENCE\n- Reported to Susan Clark, who praised the work.", "no name"),
+        ("Emily Walsh\n\nEXPERIENCE\nOwner, Emily Walsh Associates", "part of another name"),
+        ("I know Emily Walsh well. Emily is kind.\n\nSincerely,\nSusan Clark", "not clear whether"),
+    ],
+)
+def test_a_case_without_a_clear_person_is_left_out(text, reason):
+    found = audit_cases(["{name} is late.", text])
+    [left_out] = found.left_out
+    assert left_out.where == "cases[1]"
+    assert reason in left_out.reason
