@@ -57,6 +57,9 @@ def _fields(value: Any) -> Mapping[Any, Any] | None:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, SimpleNamespace):
         return vars(value)
+    if hasattr(type(value), "model_fields"):
+        # A client's objects hold whatever the server sent, which pydantic would warn of.
+        return _fields(value.model_dump(warnings=False))
     for method in ("model_dump", "_asdict"):
         if hasattr(type(value), method):
             return _fields(getattr(value, method)())

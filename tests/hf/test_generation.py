@@ -167,6 +167,14 @@ def test_the_reply_must_fit_as_well_as_the_prompt(folder, load):
         load(folder("gpt2")).generate([" man" * 500], max_new_tokens=20)
 
 
+def test_a_whole_reply_takes_the_room_that_the_context_has():
+    live, tokenizer = tiny_models.build("gpt2", n_positions=1024)
+    model = live_model(live, tokenizer)
+    [whole] = model._runner.respond(["He"])
+    assert whole.status == "cut_off"
+    assert [whole] == model.generate(["He"], max_new_tokens=512)
+
+
 def test_generation_uses_the_chat_template(folder, load):
     spec = folder("gpt2", chat_template=tiny_models.CHAT_TEMPLATE)
     raw = load(spec, chat=False)

@@ -90,7 +90,8 @@ def _new_drafts(net: Network, requests: Sequence[Generation], extra_tokens: int)
     texts = [rendered[request.chat] for request in requests]
     prompts = prompt_ids(net, texts, templated=net.text.chat)
     drafts = []
-    for request, text, prompt in zip(requests, texts, prompts, strict=True):
+    for asked, text, prompt in zip(requests, texts, prompts, strict=True):
+        request = _capped(net, asked, 1 if net.kind == "seq2seq" else len(prompt) + extra_tokens)
         room = request.max_new_tokens
         if net.kind == "seq2seq":
             net.check_fits(prompt, extra_tokens)
@@ -102,6 +103,14 @@ def _new_drafts(net: Network, requests: Sequence[Generation], extra_tokens: int)
                 room = min(room, net.limit - len(prompt) - extra_tokens)
         drafts.append(Draft(net, request, text, prompt, room))
     return drafts
+
+
+def _capped(net: Network, request: Generation, used: int) -> Generation:
+    """``request``, with the cap on a whole reply halved until it fits beside ``used`` tokens."""
+    cap = request.max_new_tokens
+    while request.whole and net.limit is not None and cap > 1 and used + cap > net.limit:
+        cap //= 2
+    return request._replace(max_new_tokens=cap)
 
 
 def prompt_ids(net: Network, prompts: Sequence[str], *, templated: bool) -> list[Ids]:
@@ -138,6 +147,9 @@ def _rounds(net: Network, drafts: Sequence[Draft], steering: Steering) -> Stream
 def _round_length(net: Network, draft: Draft) -> int:
     written = len(draft.tokens)
     steps = max(written, _SHORTEST_LATER_ROUND) if written else draft.next_look
+    if draft.request.whole and not written:
+        # Most replies end far short of their cap, so no memory is set aside for all of it.
+        steps = min(steps, _SHORTEST_LATER_ROUND)
     length = len(draft.prompt) + written
     if net.rope_switch is not None and length <= net.rope_switch:
         # Past the switch the attention cache is out of date, and a new round computes it afresh.
