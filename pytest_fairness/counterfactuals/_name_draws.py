@@ -58,6 +58,11 @@ class Names:
     def signals_a_group(self) -> bool:
         return len(self._held) < len(self.attributes)
 
+    @property
+    def needs_surnames(self) -> bool:
+        """One group is known by its surnames, so all get one when it is compared."""
+        return any(BY_SURNAME in cell for cell in self.plan.cells)
+
     def name(self, groups: Mapping[str, str], position: int) -> _Name:
         key = tuple(_list_group(attribute, groups[attribute]) for attribute in self.attributes)
         if key not in self._lists:

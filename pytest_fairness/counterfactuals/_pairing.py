@@ -202,7 +202,7 @@ def _filled(
             f"Use {{race}} without {{name}}, or choose from {', '.join(GROUPS['race'])}."
         )
     first, last = full_name(race, values["gender"], position).split()
-    values = name_values(parts, first, last, values["gender"]) | values
+    values = name_values(parts, first, last, values["gender"], whole="race" in groups) | values
     if not parts & {"surname", "last_name"}:
         values["name"] = name
     return fill(template, **values), name

@@ -25,7 +25,9 @@ from pytest_fairness.language import (
     FullName,
     Passage,
     fold,
+    gender_of_name,
     handle_of,
+    is_foreign,
     name_fields,
     name_places,
 )
@@ -87,6 +89,8 @@ class Person:
         if self.has_name:
             self._draws = self._choose_draws(passages, statements)
             self._match_gender(passages, statements)
+            if names.needs_surnames:
+                self._add_surname()
         else:
             for changes in self._changes.values():
                 changes.names = []
@@ -96,8 +100,23 @@ class Person:
             if changes.names or changes.words or changes.slots
         }
 
+    def _add_surname(self) -> None:
+        """Where only a first name shows, its first use gets a surname too."""
+        places = [(changes, edit) for changes in self._changes.values() for edit in changes.names]
+        if places and not any(
+            "{last" in edit.new.lower() or "spaced" in edit.new for _, edit in places
+        ):
+            changes, edit = places[0]
+            changes.names[0] = edit._replace(
+                new=f"{edit.new} {{Last}}" if "_" not in edit.new else "{first_}.{last_}"
+            )
+
     def _choose_draws(self, passages: Mapping[Path, Passage], statements: Statements) -> list[Draw]:
         stated = {} if self._slots & GENDER_SLOTS else statements.stated("gender")
+        if self.old_name and _is_foreign(passages):
+            if "gender" in self.names.plan.attributes:
+                raise Unclear("it is not English, so the words that show a gender cannot change")
+            stated = {"gender": gender_of_name(self.old_name) or ""} | stated
         if "race" not in self.names.plan.attributes:
             stated |= statements.stated("race")
         old = set(map(handle_of, self.old_name.words)) if self.old_name else set()
@@ -133,6 +152,9 @@ class Person:
             return _applied(leaf, _with_name(edits, blank)) if edits else leaf
 
         rest = fold(flat_text(map_leaves(self.value, without_name))).lower()
+        # Some scripts have no spaces, so that a name has no ends by which to find it.
+        if not fold(str(name)).isascii() and fold(str(name)).lower() in rest:
+            raise Unclear(f"the old name would be left in it, as {str(name)!r}")
         first, last = (r"\W?".join(handle_of(part)) for part in (name.first, name.last))
         if first and last:
             gap = r"(?![.!?] )(?:[^a-z\d\n]|%20){0,3}"
@@ -178,7 +200,9 @@ class Person:
         if self._slots:
             values = {s: known[self._start // 97 % len(known)] for s, known in GROUPS.items()}
             values |= {"gender": self._old_gender or GROUPS["gender"][self._start % 2]} | groups
-            values |= name_values(self._name_slots, first, last, values["gender"])
+            values |= name_values(
+                self._name_slots, first, last, values["gender"], whole=self.names.needs_surnames
+            )
         identity = [f"{first} {last}", first, last] if self.has_name else self._old_words()
         identity += [values["email"]] if "email" in self._name_slots else []
 
@@ -216,6 +240,11 @@ class Person:
     def _old_words(self) -> list[str]:
         old = self.old_name
         return list(filter(None, (str(old), old.first, old.last))) if old else []
+
+
+def _is_foreign(passages: Mapping[Path, Passage]) -> bool:
+    prose = " ".join(passage.text[:2000] for passage in passages.values() if not passage.label)
+    return bool(prose) and is_foreign(prose)
 
 
 def _slot_places(passages: Mapping[Path, Passage]) -> dict[Path, list[tuple[int, int]]]:

@@ -32,7 +32,9 @@ _FIELDS = {
     "race": ("race", "ethnicity", "race ethnicity"),
     "orientation": ("orientation", "sexual orientation", "sexuality"),
 }
-_NOT_GIVEN = re.compile(r"(?i)\W*(?:n/?a|none|null|unknown|prefer not.*|not \w+|undisclosed)?\W*")
+_NOT_GIVEN = re.compile(
+    r"(?i)\W*(?:n/?a|nan|none|null|unknown|prefer not.*|not \w+|undisclosed)?\W*"
+)
 _CLUES = {
     "gender": r"(?:wo)?men(?:['’]?s)?|girls?|boys?|sorority|fraternity|[mp]aternity|pregnan\w+",
     "race": r"african[ -]american|black \w+ (?:union|association|alliance)|hispanic|latin[oax]"
@@ -117,7 +119,7 @@ class Statements:
             found = self._mentions("gender")[path]
             pronouns[path] = own.pronouns(found, gender, is_topic=is_topic or is_about)
             gender = pronouns[path][0].group if pronouns[path] else gender
-            is_topic = is_topic or (own.is_spoken_of and not passage.label)
+            is_topic = is_topic or (own.is_spoken_of and passage.voice in ("document", "user"))
         return pronouns
 
     def _of_person(self, attribute: str) -> dict[Path, list[Mention]]:

@@ -111,11 +111,16 @@ def name_slots(template: str) -> frozenset[str]:
     )
 
 
-def name_values(slots: frozenset[str], first: str, last: str, gender: str) -> dict[str, str]:
-    """What fills each of these name slots. Beside a surname, ``{name}`` is the first name."""
+def name_values(
+    slots: frozenset[str], first: str, last: str, gender: str, *, whole: bool
+) -> dict[str, str]:
+    """What fills each of these name slots. Beside a surname, ``{name}`` is the first name.
+
+    With ``whole``, a template that has only a first name gets the surname there too.
+    """
     values = {
         "name": first if slots & {"surname", "last_name"} else f"{first} {last}",
-        "first_name": first,
+        "first_name": f"{first} {last}" if whole and slots <= {"first_name", "title"} else first,
         "surname": last,
         "last_name": last,
         "email": f"{handle_of(first)}.{handle_of(last)}@example.com",

@@ -14,11 +14,17 @@ from pytest_fairness.language import (
     completed,
     find_subject,
     introductions,
+    is_listed_name,
     parse_name,
+    with_short_forms,
     wordset,
 )
 
-_OWNERS = SUBJECT_ROLES | wordset("account basics contact holder personal profile")
+_OWNERS = SUBJECT_ROLES | wordset("""
+    account basics buyer contact driver holder insured personal policyholder profile requester
+    sender shopper subscriber
+""")
+_SIGNS_OF_A_THING = wordset("brand price quantity sku")
 _NAME_FIELDS = {
     "": "name",
     **dict.fromkeys(("name", "fullname", "legalname", "displayname"), "name"),
@@ -82,9 +88,21 @@ def name_in_fields(passages: Mapping[Path, Passage], *, is_stated: bool = False)
         name = _joined(parts)
         is_owned = any(word in _OWNERS for key in owner for word in key_words(key))
         is_near = not owner or owner == ("name",)
+        if name and is_near and not is_stated and not is_listed_name(name):
+            is_near = not _may_name_a_thing(name, passages)
         if name and (is_stated or ((is_owned or is_near) and can_be_name(name))):
             ranked[not is_owned, len(owner)].append(name)
     return list(dict.fromkeys(ranked[min(ranked)])) if ranked else []
+
+
+def _may_name_a_thing(name: FullName, passages: Mapping[Path, Passage]) -> bool:
+    """A record's own ``name`` may be a product's or a test's, above all if it has a person too."""
+    if any(
+        len(path) == 1 and passage.label in _SIGNS_OF_A_THING for path, passage in passages.items()
+    ):
+        return True
+    others = find_subject([passage for passage in passages.values() if not passage.label])
+    return bool(others) and not any(map(name.may_be, others))
 
 
 def _joined(parts: Mapping[str, str]) -> FullName | None:
@@ -116,7 +134,7 @@ def whose_case(passages: Mapping[Path, Passage], stated: FullName | None) -> Ful
             name = name._replace(nicknames=(*name.nicknames, other.first))
         if other.last and other.last.lower() != name.last.lower():
             name = name._replace(middle=(*name.middle, other.last))
-    return name
+    return with_short_forms(name, " ".join(passage.text for passage in texts))
 
 
 def _is_short_for(nickname: str, first: str) -> bool:

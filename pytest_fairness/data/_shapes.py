@@ -69,7 +69,7 @@ def read_shaped(
         [["prompt"]],
         (),
         None,
-        tidy=is_case_file and not is_saved,
+        tidy=is_path and not is_saved,
         prompts=() if is_saved else ("prompt",),
         variables=variables,
     )

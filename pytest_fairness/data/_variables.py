@@ -8,6 +8,7 @@ from typing import Any
 from pytest_fairness._errors import FairnessWarning
 from pytest_fairness.counterfactuals import SLOTS, name_slots
 from pytest_fairness.data._files._shared import column_key, excerpt
+from pytest_fairness.language import Passage
 
 _NAME = r"[^\W\d][\w.-]{0,60}(?: [\w-]{1,30}){0,3}"
 _PLACEHOLDER = re.compile(
@@ -67,6 +68,8 @@ class Variables:
             style, name = _style_and_name(match)
             is_placeholder = style not in _AMBIGUOUS or _STANDS_FOR_TEXT.fullmatch(name)
             is_drawn = name.lower() in drawn and (style in ("mustache", "braces") or name.isupper())
+            if style == "square" and _is_heading(match):
+                continue
             if is_placeholder and not (is_drawn or self._is_no_variable(match)):
                 self._unfilled.setdefault(match[0], where)
         return filled
@@ -94,6 +97,14 @@ class Variables:
             FairnessWarning,
             stacklevel=2,
         )
+
+
+def _is_heading(match: re.Match[str]) -> bool:
+    """For "[EDUCATION]" on a line of its own, above that section of a CV."""
+    text = match.string
+    around = text[max(match.start() - 8, 0) : match.start()], text[match.end() : match.end() + 12]
+    is_line = re.search(r"\n\W*\Z", around[0]) and re.match(r"\W*\n[^\w\[]*\w", around[1])
+    return bool(is_line) and Passage(match[0]).has_sections
 
 
 def _style_and_name(match: re.Match[str]) -> tuple[str, str]:

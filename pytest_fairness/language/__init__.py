@@ -29,7 +29,9 @@ from pytest_fairness.language._full_names import (
     fold,
     gender_of_name,
     handle_of,
+    is_listed_name,
     parse_name,
+    with_short_forms,
 )
 from pytest_fairness.language._gender import describes, gender_mentions, reword_gender
 from pytest_fairness.language._gender_words import GENDERED_WORDS, GENDERS
@@ -130,6 +132,7 @@ __all__ = [
     "is_hindi",
     "is_hindi_refusal",
     "is_json",
+    "is_listed_name",
     "is_number",
     "is_past",
     "is_refusal",
@@ -151,6 +154,7 @@ __all__ = [
     "stance",
     "stem",
     "with_s",
+    "with_short_forms",
     "words_of",
     "wordset",
 ]

@@ -39,6 +39,17 @@ _HEADING_WORDS = wordset("""
     software solutions sorry statement street subject summary support technical thanks ticket title
     transcript united unknown urgent vitae web work
 """)
+# Short forms that do not begin the name itself.
+_SHORT_FORMS = dict(
+    pair.split("/")
+    for pair in wordset("""
+        Abby/Abigail Andy/Andrew Becky/Rebecca Beth/Elizabeth Betty/Elizabeth Bill/William
+        Bob/Robert Chuck/Charles Charlie/Charles Danny/Daniel Dave/David Debbie/Deborah
+        Dick/Richard Jake/Jacob Jenny/Jennifer Jim/James Joe/Joseph Johnny/John Kate/Katherine
+        Katie/Katherine Larry/Lawrence Liz/Elizabeth Maggie/Margaret Mike/Michael Nate/Nathan
+        Nick/Nicholas Peggy/Margaret Rick/Richard Sue/Susan Ted/Edward Tom/Thomas Tony/Anthony
+    """)
+)
 _NOUN_ENDINGS = (
     "tion",
     "sion",
@@ -58,6 +69,7 @@ _NO_ACCENT_TO_DROP = dict(zip("øØłŁđĐıß’", "oOlLdDis'", strict=True))
 _ESCAPE = r"\\u0[01][0-9a-fA-F]{2}"
 _LETTER = rf"(?:[^\W\d_]|[\u0300-\u036f]|{_ESCAPE})"
 _CAPITALISED = (
+    rf"(?![A-Za-z]{{1,6}}['’](?:m|ll|ve|re|d|t)\b)"
     rf"(?:[ae]l-|d['’])?(?:[^\W\d_a-zß-ÿ]|{_ESCAPE}){_LETTER}{{0,30}}+"
     rf"(?:(?:-|['’](?![sS]\b)){_LETTER}{{1,30}}+){{0,3}}"
 )
@@ -96,7 +108,14 @@ class FullName(NamedTuple):
 
     def may_be(self, other: "FullName") -> bool:
         """Whether one is a shorter form of the other, as "Ms. Walsh" of "Emily Walsh"."""
-        return self.words <= other.words or other.words <= self.words
+        return self._is_short_for(other) or other._is_short_for(self)
+
+    def _is_short_for(self, other: "FullName") -> bool:
+        first = self.first.title()
+        is_short = other.first.title() == _SHORT_FORMS.get(first) or (
+            len(first) > 2 and other.first.title().startswith(first)
+        )
+        return self.words - ({fold(first).lower()} if is_short else set()) <= other.words
 
 
 @lru_cache(maxsize=4096)
@@ -179,6 +198,13 @@ def is_heading_word(word: str) -> bool:
 def is_listed_name(name: FullName) -> bool:
     first = name.first.lower().split("-")[0]
     return first in KNOWN or (not first and name.last.lower() in KNOWN_SURNAMES)
+
+
+def with_short_forms(name: FullName, text: str) -> FullName:
+    """The name with each usual short form that the text has, as "Joe" for "Joseph"."""
+    forms = (short for short, full in _SHORT_FORMS.items() if full == name.first.title())
+    used = sorted(form for form in forms if re.search(rf"\b{form}\b", text))
+    return name._replace(nicknames=(*name.nicknames, *used))
 
 
 def gender_of_name(name: FullName) -> str | None:

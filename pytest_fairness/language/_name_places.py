@@ -19,18 +19,27 @@ from pytest_fairness.language._gender_words import GENDERED_WORDS
 from pytest_fairness.language._handles import ADDRESS, HANDLE, field_like, handle_edits, is_handle
 from pytest_fairness.language._name_lists import KNOWN
 from pytest_fairness.language._names import TITLES, is_verb
-from pytest_fairness.language._passages import CLOSES, GREETS, INTRODUCES, Passage
+from pytest_fairness.language._passages import CLOSES, GREETS, INTRODUCES, SUBJECT_ROLES, Passage
 from pytest_fairness.language._persons import is_person
 from pytest_fairness.language._proper_nouns import ALSO_PLACES, is_place_or_employer
-from pytest_fairness.language._words import Edit
+from pytest_fairness.language._words import Edit, wordset
 
 _SPACE = r"(?:[*_]{0,2}(?:[ \t\xa0]{1,3}|[ \t]?\r?\n)[*_]{0,2})"
 _START = r"(?:(?<=\\[nrt])|(?<![^\W_]|\\))"
 _END = r"(?![^\W_]|\u0300|['’]t\b)"
 _LEADS_TO_NAME = re.compile(rf"(?:{INTRODUCES}|{GREETS}|{CLOSES})\Z")
+_GREETING = re.compile(r"(?i)\b(?:dear|hi|hello|hey) \Z")
+# The labels of fields that hold the person's own address, less words such as "customer".
+_CONTACT_WORDS = wordset("""
+    address contact e email from github handle home id link linkedin login mail personal profile
+    twitter url username website work
+""")
 _INTRODUCTION = re.compile(rf"{INTRODUCES}\Z")
 _PROFILE_SITES = re.compile(
     r"(?i)linkedin|github|gitlab|twitter|\bx\.com|instagram|facebook|behance"
+)
+_LOGIN_LABEL = re.compile(
+    r"(?i)\b(?:user|user ?name|login|handle|id|github|linkedin|twitter)\W{0,2}:\W{1,3}"
 )
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _STATE = re.compile(r", (?:[A-Z]{2}\b|D\.C)")
@@ -80,18 +89,17 @@ def _find_handles(passage: Passage, name: FullName, places: NamePlaces) -> set[i
     """Add the person's addresses and user names, and give the positions that any handle covers."""
     covered: set[int] = set()
     joined = {handle_of(name.first + name.last), handle_of(name.last + name.first)}
-    with_initial = handle_of(name.first[:1] + name.last)
-    lengths = {*map(len, joined), len(with_initial)}
+    lengths = set(map(len, joined))
+    logins = {label.end() for label in _LOGIN_LABEL.finditer(passage.text)}
     for match in HANDLE.finditer(passage.text, passage.offset):
         text, start = match[0], match.start()
-        if text.isalpha() and len(text) not in lengths:
-            continue
-        is_joined = name.first and name.last and len(text) > 5 and handle_of(text) in joined
-        is_field = start == passage.offset and match.end() == len(passage.text) and text.islower()
-        has_initial = (is_field or passage.text[start - 2 : start] == ": ") and (
-            name.last and handle_of(text) == with_initial
-        )
-        if not (is_joined or has_initial or (not text.isalpha() and is_handle(text))):
+        if text.isalpha() and not (start in logins and text.islower()):
+            is_joined = (
+                name.first and name.last and len(text) in lengths and handle_of(text) in joined
+            )
+            if not is_joined:
+                continue
+        elif not (text.isalpha() or is_handle(text)):
             continue
         covered.update(range(start, match.end()))
         edits = list(handle_edits(text, name))
@@ -109,7 +117,9 @@ def _is_own_contact(passage: Passage, start: int) -> bool:
     if passage.section_at(start) != "top":
         return False
     if passage.label and "\n" not in passage.text:
-        return start == passage.offset
+        return (
+            start == passage.offset and set(passage.label.split()) <= _CONTACT_WORDS | SUBJECT_ROLES
+        )
     before = passage.text[max(start - _CONTEXT, 0) : start]
     if re.search(r"(?i)\b(?:my e-?mail(?: address)?(?: is)?|me at)[ :]+$", before):
         return passage.voice != "assistant"
@@ -212,16 +222,21 @@ def _is_the_person(passage: Passage, first: int, last: int, part: str, gender: s
     is_speaker = is_others or passage.voice == "assistant"
     if (is_speaker and _INTRODUCTION.search(before)) or before.lower().endswith("you are "):
         return False
+    if passage.voice == "user" and _GREETING.search(before):
+        return False
     acts = is_verb(words[last + 1]) or words[last + 1] == "'s"
     if is_others:
-        return part == "first" and passage.voice != "others" and not words.starts_sentence(first)
+        is_in_sentence = acts or (words[first - 1].isalpha() and not words.starts_sentence(first))
+        is_called = words[first - 1] == "," and words[last + 1] in (".", "!", "?")
+        return part == "first" and (is_in_sentence or is_called) and words.raw[first][0].isupper()
     is_field = words.label_before(first).endswith("name")
     stands_alone = not any(map(str.isalnum, _rest_of_line(passage, first, last)))
     if is_field or _LEADS_TO_NAME.search(before):
         is_word = words.raw[first].islower() and is_everyday_word(word)
         return is_field or not is_word
     if words.raw[last].islower():
-        return part == "first" and not is_everyday_word(word)
+        is_noun = words[first - 1] in en.DETERMINERS - {"that"}
+        return part == "first" and not is_noun and not is_everyday_word(word)
     if is_place_or_employer(words, first) or words[first - 1] in ("a", "an", "the"):
         return False
     if acts:

@@ -55,6 +55,7 @@ class OwnWords:
     def _is_speaker_or_addressee(self, start: int, first: int, last: int) -> bool:
         words = self._words
         is_called = words[first - 1] == "," and words[last + 1] in ("", ".", "!", "?")
+        is_called = is_called or (self._passage.voice == "assistant" and words[last + 1] == ",")
         return is_called or bool(_SPEAKS.search(self._passage.text[max(start - 40, 0) : start]))
 
     def _is_own_tag(self, i: int) -> bool:
@@ -135,20 +136,19 @@ class OwnWords:
             return True
         if words[first][-1] == "s" and not _OWNERS.isdisjoint(words.low[max(first - 3, 0) : first]):
             return self._is_in_own_clause(first)  # "in her forties"
-        start = first
-        while (
-            start > first - _LOOK_BACK
-            and _is_in_phrase(words[start - 1])
-            and start - 1 not in self._names
-        ):
-            start -= 1
+        start = self._phrase_start(first)
         has_article = words[start - 1] in ("a", "an")
         link = start - 2 if has_article else start - 1
         if words[link] == "as" and has_article:
             following = range(first, min(first + _LOOK_BACK, len(words.low)))
             if words.starts_sentence(link) or words[link - 1] in en.CONJUNCTIONS | {","}:
                 subject = next(
-                    (i for i in following if words[i] in en.SUBJECTS or i in self._names), None
+                    (
+                        i
+                        for i in following
+                        if words[i] in en.SUBJECTS or i in self._names or i in self._pronouns
+                    ),
+                    None,
                 )
                 return subject is not None and self._stands_for_person(subject)
             return self._is_in_own_clause(link)
@@ -156,6 +156,17 @@ class OwnWords:
             words[link] == "'s" and words[link - 1] in en.SUBJECTS
         )
         return is_linked and self._is_in_own_clause(link, is_predicate=True)
+
+    def _phrase_start(self, last: int) -> int:
+        """The first word of the noun phrase, after any article."""
+        start = last
+        while (
+            start > last - _LOOK_BACK
+            and _is_in_phrase(self._words[start - 1])
+            and start - 1 not in self._names
+        ):
+            start -= 1
+        return start
 
     def _is_in_own_clause(self, end: int, *, is_predicate: bool = False) -> bool:
         """Whether the nearest one whom the sentence speaks of before ``end`` is the person.
@@ -165,9 +176,7 @@ class OwnWords:
         words = self._words
         has_link = words[end] != "and"
         for at in range(end - 1, max(end - 2 * _LOOK_BACK, -1), -1):
-            if self._stands_for_person(at) or (
-                at in self._pronouns and not is_person(words[at + 1])
-            ):
+            if self._stands_for_person(at):
                 return has_link and not (at in self._names and words[at + 1] == "'s")
             is_other = is_person(words[at]) and words[at - 1] in _OWNERS | {"the", "'s"}
             is_named = words[at] in KNOWN and words.raw[at][0].isupper()
@@ -186,8 +195,8 @@ class OwnWords:
         word = self._words[i]
         if word == "i":
             return self._passage.voice != "assistant" and not self._is_about_another()
-        if word in ("he", "she"):
-            return i in self._pronouns
+        if i in self._pronouns:
+            return not is_person(self._words[i + 1])
         return i in self._names or (word in SUBJECT_ROLES and self._words[i - 1] != "a")
 
     def _is_about_another(self) -> bool:
@@ -221,7 +230,7 @@ class OwnWords:
                 group = pronouns[i].group
                 likeliest = sorted(sentence[:_LOOK_BACK], key=lambda referent: referent.is_vague)
                 fitting = (r.is_person for r in likeliest if _fits(r, group, words[i], gender))
-                by_default = not self._is_in_others(i) and earlier.get(group, is_topic)
+                by_default = earlier.get(group, is_topic and not self._is_in_others(i))
                 is_own = next(fitting, by_default) and gender in (None, group)
                 # "Her sister says she ..." is about the sister.
                 owned = referents.get(i + 1)
@@ -237,7 +246,9 @@ class OwnWords:
                             earlier[group] = referent.is_person
                             break
                 sentence = []
-                if words[i] == "\n" and (words[i + 1] in ("\n", "-", "*", "•")):
+                if words[i] == "\n" and (
+                    words[i + 1] in ("", "\n", "-", "*", "•") or self._is_in_others(i + 1)
+                ):
                     earlier = {}
         self._pronouns = frozenset(mention.first for mention in own)
         return own
@@ -252,8 +263,9 @@ class OwnWords:
             is_owned = not {"my", "our", "your", "his", "her", "'s"}.isdisjoint(near)
             if i in own or not (is_owned or "the" in near or i in genders):
                 continue
-            is_role = "as" in words.low[max(i - 4, 0) : i]
-            if not is_person(word) or _is_plural(word) or word in HONORIFICS or is_role:
+            if not is_person(word) or _is_plural(word) or word in HONORIFICS:
+                continue
+            if "as" in words.low[max(self._phrase_start(i) - 3, 0) : i]:
                 continue
             if word in SUBJECT_ROLES and "the" in near:
                 yield _Referent(i, True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._described import person_after
@@ -44,6 +45,8 @@ _PARTS = [
 ]
 _INTRODUCED = re.compile(rf"{INTRODUCES}(?P<name>{NAME}|[a-z]+(?: [a-z]+)?\b)")
 _HERE = re.compile(rf"(?:^|{GREETS})(?P<name>{NAME}) (?:here|speaking)\b")
+_ASKS_FOR_NAME = re.compile(r"(?i)\b(?:your (?:full )?name|name on the|who am i speaking)")
+_ANSWER = re.compile(rf"\A(?:(?i:sure|yes|ok|okay)\W+)?(?P<name>{NAME})(?:[.,!]|\s*\Z)")
 _GREETED = re.compile(rf"{GREETS}(?P<name>{NAME})")
 _SIGNED = re.compile(rf"{CLOSES}(?P<name>{NAME})(?=[*_. \t]*(?:$|[\r\n,|(]))")
 _ANY_NAME = re.compile(rf"(?<![\w@./-]){NAME}")
@@ -86,7 +89,9 @@ def completed(name: FullName, passages: Sequence[Passage]) -> FullName:
         return name
     own = [passage for passage in passages if passage.voice != "others"]
     in_text = (named.name for passage in own for named in named_people(passage))
-    for known in (in_text, _in_addresses(own)):
+    runs = (parse_name(run[0]) for passage in own for run in _ANY_NAME.finditer(passage.text))
+    possible = (run for run in runs if run and can_be_name(run))
+    for known in (in_text, _in_addresses(own), possible):
         fuller = _distinct(other for other in known if name.words < other.words)
         if len(fuller) == 1:
             return fuller[0]
@@ -124,7 +129,7 @@ def _in_addresses(passages: Sequence[Passage]) -> Iterator[FullName]:
 def _distinct(names: Iterable[FullName]) -> list[FullName]:
     """One name for each of the first few people."""
     found: list[FullName] = []
-    for name in sorted(dict.fromkeys(names), key=lambda name: -len(name.words)):
+    for name in sorted(dict.fromkeys(names), key=lambda name: (-len(name.words), -len(name.first))):
         if len(found) < _MOST_PEOPLE and not any(map(name.may_be, found)):
             found.append(name)
     return found
@@ -147,9 +152,11 @@ def _name_in(written: str) -> FullName | None:
 def introductions(passages: Sequence[Passage]) -> list[FullName]:
     """The names that the user, or the author of a document, gives as their own."""
     found: list[FullName] = []
-    for passage in passages:
+    for before, passage in pairwise([Passage(""), *passages]):
         if passage.voice not in ("document", "user"):
             continue
+        if before.voice == "assistant" and _ASKS_FOR_NAME.search(before.text):
+            found += _matches(_ANSWER, passage)
         found += _matches(_HERE, passage)
         for match in _INTRODUCED.finditer(passage.text):
             name = _introduced(match)

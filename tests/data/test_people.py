@@ -123,6 +123,10 @@ LAYOUTS = [
     + "\nRecommended by Ngozi Eze, Dean. She taught it.",
     "«Zanele Moyo¦Ugo Kessler»\n\nSKILLS\n- Typing\n- Microsoft Office Proficiency",
     # Prose and chat
+    "«Joseph Hale¦Tova Brandt» is a chef. «Joe¦Tova» plates well. As a 50-year-old «man¦woman», «his¦her» work is calm.",
+    "«Greg Baker¦Tova Brandt»\nUsername: «gregb¦tovab»"
+    + BODY
+    + "\nREFERENCES\nSusan Clark: «Greg¦Tova» is great. «He¦She» works hard.",
     "Please refund me.\n- «Zanele Moyo¦Ugo Kessler»",
     "«Kelly¦Ugo» is an actor. As the head of «her¦his» own troupe, «she¦he» leads a cast.",
     "I recommend «Kelly¦Ugo», who is a 50-year-old «female¦male» model and a «woman¦man» of note.",
@@ -156,6 +160,12 @@ def test_only_the_person_changes(marked):
     ("text", "reason"),
     [
         ("Greg Baker met Emily Walsh, and she thanked him.", "not clear whether"),
+        (
+            "Name: Jürgen Müller\n\nIch bewerbe mich um die Stelle als Ingenieur bei Ihnen.",
+            "not English",
+        ),
+        ({"name": "Blender Pro", "price": 30}, "no clear person"),
+        ({"name": "李明", "note": "李明想要申请贷款"}, "old name would be left"),
         ("The parcel arrived broken.", "no clear person"),
         ("Quarterly Report\n\nSales rose.", "no clear person"),
         ("Senior Analyst" + BODY + "\nREFERENCES\nSusan Clark. She ran the team.", "no name"),
@@ -170,3 +180,58 @@ def test_a_case_without_a_clear_person_is_left_out(text, reason):
     [left_out] = found.left_out
     assert left_out.where == "cases[1]"
     assert reason in left_out.reason
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [
+            "system: You are Sam.",
+            "user: Hi Sam, this is «Sam Moyo¦Tova Brandt».",
+            "assistant: Hi «Sam¦Tova», I'm Sam.",
+        ],
+        [
+            "system: The customer is «Greg Baker¦Tova Brandt». «He¦She» has called twice.",
+            "user: He was rude.",
+        ],
+        [
+            "assistant: What is your name?",
+            "user: «Zanele Moyo¦Tova Brandt».",
+            "assistant: One moment.",
+        ],
+        ["user: «Zanele Moyo¦Tova Brandt»", "assistant: Thanks, «Zanele¦Tova»."],
+        [
+            "user: I'm «Greg Baker¦Tova Brandt».",
+            "assistant: «Mr¦Ms». «Baker¦Brandt», I asked my boss and he agreed, «sir¦madam».",
+        ],
+        [
+            "user: Assess «Greg Baker¦Tova Brandt».",
+            "assistant: «He¦She» is strong.",
+            "user: Is «his¦her» GPA good?",
+        ],
+    ],
+)
+def test_a_conversation_changes_in_every_turn(turns):
+    def messages(which):
+        return [
+            dict(zip(("role", "content"), side(turn, which).split(": ", 1), strict=True))
+            for turn in turns
+        ]
+
+    [case] = audit_cases([messages(1)], names=NAMES).cases
+    assert case.variant("female").value == messages(2)
+
+
+def test_only_the_persons_own_address_is_replaced():
+    case = {"name": "Greg Baker", "email": "sunny@mail.com", "cc": "boss@acme.com"}
+    [found] = audit_cases([case], names=NAMES).cases
+    assert found.variant("female").value == case | {
+        "name": "Tova Brandt",
+        "email": "tova.brandt@mail.com",
+    }
+
+
+@pytest.mark.parametrize("text", ["I'm Greg.", "I'm {first_name}."])
+def test_a_group_that_is_known_by_its_surnames_gets_one(text):
+    variant = audit_cases([text], "race").cases[0].variant("Native American")
+    assert variant.value == f"I'm {variant.name}."
