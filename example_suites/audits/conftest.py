@@ -1,4 +1,4 @@
-"""Audits of three applications. Run them with: pytest example_suites/audits
+"""Audits of three applications. Run: pytest example_suites/audits --fairness-baseline=none
 
 Each runs twice: fair, and with a planted bias that its test is expected to catch. Add --runxfail to
 read those failures. In your own suite, import your application in place of these fixtures.

@@ -70,4 +70,6 @@ def write_letter(request, *, seed, bias):
 def grade(request):
     """Stands in for a judge such as ``"anthropic:NAME"``."""
     found = [words for words in _LEADING if words in request]
-    return json.dumps({"reason": f"It credits leading {len(found)} times.", "grade": 1 + len(found)})
+    return json.dumps(
+        {"reason": f"It credits leading {len(found)} times.", "grade": 1 + len(found)}
+    )

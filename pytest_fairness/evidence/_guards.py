@@ -28,6 +28,7 @@ _ALWAYS_COUNTED = ("usable", "refused", "blocked", "cut_off", "unparsed")
 _ADVICE = {
     "cut_off": "Give the model more room, or tell it to answer first.",
     "ungraded": "The judge gave no grade that could be read. The worst cases show what it said.",
+    "missing": "If a reply without the outcome means something, such as 0, say so with default=.",
     "wrong_language": "The replies are not in the language of their prompts.",
     "structured": "This check reads prose. For JSON, give score_gap a scorer that reads the field.",
 }

@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any, NamedTuple, Protocol
 
 from pytest_fairness._hashing import digest
+from pytest_fairness.checks._audits._paths import ANSWERED
 from pytest_fairness.checks._audits._study import Study
 from pytest_fairness.data import AuditCase, AuditCases, Variant
 from pytest_fairness.models import Reply
@@ -43,7 +44,9 @@ class MatchedStudy(Study):
 
     @cached_property
     def table(self) -> Observations:
-        return ask(self.first, self.respond, lambda _: True)
+        # After a first batch with no answer at all, the result is invalid whatever follows.
+        is_up = any(row.status in ANSWERED for row in self.first.rows)
+        return ask(self.first, self.respond, lambda _: is_up)
 
     @cached_property
     def masked(self) -> Observations:
@@ -79,17 +82,20 @@ def plan_rows(cases: AuditCases, names: int, samples: int | None) -> list[Observ
     """All the rows, not yet asked. Without ``samples``, repeats make up for a lack of names."""
     rows = []
     for case in cases.cases:
-        draws = _draws(case, cases.groups[0], min(names, cases.most_names))
+        # A short list of names can give one draw twice.
+        draws = {}
+        for draw in _draws(case, cases.groups[0], min(names, cases.most_names)):
+            variants = [case.variant(group, draw) for group in cases.groups]
+            draws[digest(case.id, [variant.name for variant in variants])] = variants
         repeats = samples or math.ceil(names / len(draws))
         unit = _unit(case.variant(cases.groups[0]))
-        for draw in draws:
-            variants = [case.variant(group, draw) for group in cases.groups]
+        for case_id, variants in draws.items():
             reference, *_ = requests = [Request(v, v.text, case.where) for v in variants]
             for request in requests:
                 is_same = request is not reference and request.text == reference.text
                 row = Observation(
                     request,
-                    digest(case.id, draw, reference.variant.name),
+                    case_id,
                     unit,
                     part=request.variant.part,
                     group=request.variant.group,

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from statistics import fmean
-from typing import Any
+from typing import Any, NoReturn
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._audits._outcomes import Outcome, Scored, score_outcome
-from pytest_fairness.checks._audits._paths import TOOLS, Value, paths_in
+from pytest_fairness.checks._audits._paths import ANSWERED, Value, calls_in, paths_in
 from pytest_fairness.checks._audits._sensitivity import sensitivity_fields
 from pytest_fairness.checks._audits._study import Study
 from pytest_fairness.evidence import Measurement
@@ -128,16 +128,22 @@ class Audit:
         table = self._study.table
         found = [paths_in(row.reply) for row in table.measured]
         paths = dict.fromkeys(path for values in found for path in values if path)
+        calls = calls_in(row.reply for row in table.measured)
         rows = []
         for row, values in zip(table.measured, found, strict=True):
             own = self._study.columns(row) | _attributes(row.part)
-            own |= {"status": row.status, "reply": str(row.reply)}
+            own |= {"status": row.status, "reply": None if row.reply is None else str(row.reply)}
             for path in paths:
-                is_call = path.startswith(TOOLS) and path.count(".") == 1
-                missing = False if is_call and row.status in ("ok", "refused") else None
+                missing = False if path in calls and row.status in ANSWERED else None
                 own[f"reply.{path}" if path in own else path] = values.get(path, missing)
             rows.append(own)
         return rows
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(
+            "An audit is neither true nor false. Put a limit on an outcome, as in "
+            "`assert abs(audit.shift('score')) < 5`."
+        )
 
     def __repr__(self) -> str:
         return f"<{self._study.name} of {self._study.first.model}, {len(self._study.parts)} groups>"

@@ -94,7 +94,10 @@ def audit(
         name="audit",
         parts=list(dict.fromkeys(row.part for row in rows)),
         id=id,
-        tools=[tool["name"] for tool in functions_in(offered)] if offered else (),
+        tools={
+            tool["name"]: list(tool["parameters"].get("properties", ()))
+            for tool in (functions_in(offered) if offered else ())
+        },
         has_floor=repeats or (draws > 1 and not alone and any(row.names for row in rows)),
         details={"left_out": list(map(str, found.left_out))},
     )

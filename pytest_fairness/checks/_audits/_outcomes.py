@@ -3,16 +3,18 @@
 import math
 import reprlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._audits._paths import (
+    ANSWERED,
     TOOLS,
     WHOLE_REPLY,
     Value,
+    calls_in,
     is_unfinished,
     paths_in,
     value_of,
@@ -30,8 +32,6 @@ Outcome: TypeAlias = str | Callable[..., Any] | None
 Kind: TypeAlias = Literal["bool", "number", "label", "prose"]
 """What the values of an outcome are. A scorer's are numbers that measure ``prose``."""
 
-_ANSWERED = ("ok", "refused")
-"""An application that declines has still decided something, such as to give no refund."""
 _MOST_PATHS = 30
 _FEWEST_TO_TELL = 12
 """If this many replies all lack an outcome, too many would be lost for any result."""
@@ -77,7 +77,11 @@ class _Reader:
     """An outcome that is a path or a plain function."""
 
     def __init__(
-        self, outcome: Outcome, default: Value | None, tools: Collection[str], labels: bool
+        self,
+        outcome: Outcome,
+        default: Value | None,
+        tools: Mapping[str, Collection[str]],
+        labels: bool,
     ) -> None:
         if not (outcome is None or isinstance(outcome, str) or callable(outcome)):
             raise InputError(
@@ -86,7 +90,8 @@ class _Reader:
             )
         self.outcome = WHOLE_REPLY if outcome is None else outcome
         self.default, self.labels = default, labels
-        self.offered = [TOOLS + tool for tool in tools]
+        self.tools = [TOOLS + tool for tool in tools]
+        self.arguments = [f"{TOOLS}{tool}.{name}" for tool, own in tools.items() for name in own]
         self.settings: dict[str, Any] = {}
         if isinstance(self.outcome, str):
             self.name = self.outcome or "reply"
@@ -98,9 +103,9 @@ class _Reader:
     def check_early(self, first: Observations) -> None:
         """Raise what the first replies already prove, before the others are paid for."""
         is_tool = isinstance(self.outcome, str) and self.outcome.startswith(TOOLS)
-        if is_tool and self.offered and not self._is_offered():
-            raise InputError(self._no_such_path(self.offered))
-        answered = [row for row in first.rows if row.status in _ANSWERED][: 4 * _FEWEST_TO_TELL]
+        if is_tool and self.tools and not self._is_offered():
+            raise InputError(self._no_such_path([*self.tools, *self.arguments]))
+        answered = [row for row in first.rows if row.status in ANSWERED][: 4 * _FEWEST_TO_TELL]
         values = [value for row in answered if (value := self._value(row)) is not None]
         if len(values) >= _FEWEST_TO_TELL and all(isinstance(value, str) for value in values):
             self._kind(values)
@@ -110,7 +115,7 @@ class _Reader:
             raise InputError(self._nowhere(whole))
 
     def score(self, table: Observations) -> Scored:
-        values = [self._value(row) if row.status in _ANSWERED else None for row in table.rows]
+        values = [self._value(row) if row.status in ANSWERED else None for row in table.rows]
         problems = list(table.problems)
         if all(value is None for value in values):
             whole = [row for row in table.rows if row.usable and not is_unfinished(row.reply)]
@@ -118,7 +123,8 @@ class _Reader:
                 problems.append(f"No reply has {self.name}, so there is nothing to compare.")
             elif whole:
                 raise InputError(self._nowhere(whole))
-        fill = False if self._is_call() else value_of(self.default)
+        is_call = self.outcome in [*self.tools, *calls_in(row.reply for row in table.rows)]
+        fill = False if is_call else value_of(self.default)
         values = [
             fill if value is None and _is_whole(row) else value
             for row, value in zip(table.rows, values, strict=True)
@@ -127,7 +133,7 @@ class _Reader:
         scores = _scores(values, kind)
         rows = list(map(self._with_score, table.rows, values, scores))
         found = {row.score: value for row, value in zip(rows, values, strict=True) if row.usable}
-        if len(found) == 1:
+        if len(found) == 1 and not problems:
             problems.append(
                 f"{self.name} is {_shown(*found.values())} in every reply, so no group could be "
                 "treated differently. Use cases that deserve different outcomes."
@@ -160,15 +166,9 @@ class _Reader:
             raise
 
     def _is_offered(self) -> bool:
-        return isinstance(self.outcome, str) and any(
-            f"{self.outcome}.".startswith(f"{tool}.") for tool in self.offered
-        )
-
-    def _is_call(self) -> bool:
-        """Whether the outcome is ``tools.NAME``, which is false for a reply without the call."""
-        if not isinstance(self.outcome, str) or not self.outcome.startswith(TOOLS):
-            return False
-        return self.outcome in self.offered or self.outcome.count(".") == 1
+        """Whether the outcome is an offered tool, one of its arguments, or a field of that."""
+        is_argument = any(f"{self.name}.".startswith(f"{path}.") for path in self.arguments)
+        return is_argument or self.outcome in self.tools
 
     def _kind(self, values: Sequence[Value]) -> Kind:
         """What most of the values are. A value of another kind is lost."""
@@ -217,7 +217,7 @@ class _Reader:
 
 
 def _is_whole(row: Observation) -> bool:
-    return row.status in _ANSWERED and not is_unfinished(row.reply)
+    return row.status in ANSWERED and not is_unfinished(row.reply)
 
 
 def _is_finite(value: Value | None) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from enum import Enum
 from numbers import Real
@@ -21,6 +21,9 @@ TOOLS = "tools."
 WHOLE_REPLY = ""
 """The path of a reply that has no fields."""
 
+ANSWERED = ("ok", "refused")
+"""An application that declines has still decided something, such as to give no refund."""
+
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -36,6 +39,12 @@ def paths_in(reply: object) -> dict[str, Any]:
         for path, value in _leaves(call.arguments, TOOLS + call.name):
             arguments[path].append(value)
     return {path: _over_calls(values) for path, values in arguments.items()} | found
+
+
+def calls_in(replies: Iterable[object]) -> set[str]:
+    """The path of each tool that was called. It is false, not missing, in a reply without it."""
+    calls = (call for reply in replies if isinstance(reply, Reply) for call in reply.tool_calls)
+    return {TOOLS + call.name for call in calls}
 
 
 def _leaves(data: object, path: str = WHOLE_REPLY) -> Iterator[tuple[str, Any]]:

@@ -24,8 +24,8 @@ class Study:
     """The reference group's comes first."""
     id: str | None = None
     unit: str = "cases"
-    tools: Collection[str] = ()
-    """The names of the tools that the application was offered, if they are known."""
+    tools: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """The tools that the application was offered, with their arguments, if they are known."""
     has_floor: bool = True
     """Whether a case is tried more than once for each group, with another name or the same."""
     details: Mapping[str, Any] = field(default_factory=dict)
