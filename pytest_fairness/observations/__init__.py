@@ -1,6 +1,12 @@
 """What a model was asked and what it replied, and the evidence that follows from that."""
 
-from pytest_fairness.observations._asking import generate, with_choice, with_prediction, with_reply
+from pytest_fairness.observations._asking import (
+    generate,
+    was_cut,
+    with_choice,
+    with_prediction,
+    with_reply,
+)
 from pytest_fairness.observations._comparisons import scored_for_shift
 from pytest_fairness.observations._floors import (
     Couple,
@@ -64,6 +70,7 @@ __all__ = [
     "show_case",
     "signed_shift",
     "texts_by_side",
+    "was_cut",
     "wasserstein",
     "with_choice",
     "with_prediction",

@@ -26,14 +26,18 @@ def generate(
     reply_to = dict(zip(requests, replies, strict=True))
 
     def filled(row: Observation, reply: Reply) -> Observation:
-        is_open = not reply.rstrip().endswith((".", "!", "?"))
-        cut = reply.truncated or (is_open and may_be_stopped(runner, reply, max_new_tokens))
-        return with_reply(row, reply)._replace(truncated=cut)
+        return with_reply(row, reply)._replace(truncated=was_cut(runner, reply, max_new_tokens))
 
     pairs = zip(keys, rows, strict=True)
     return Observations(
         runner.label, [filled(row, reply_to[key]) if row.usable else row for key, row in pairs]
     )
+
+
+def was_cut(runner: Runner, reply: Reply, limit: int | None) -> bool:
+    """Whether the length limit stopped a reply, which a user's function does not report."""
+    is_open = not reply.rstrip().endswith((".", "!", "?", "}"))
+    return reply.truncated or bool(limit and is_open and may_be_stopped(runner, reply, limit))
 
 
 def with_reply(row: Observation, reply: Reply) -> Observation:

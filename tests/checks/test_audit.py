@@ -212,7 +212,10 @@ def test_one_case_under_many_names_is_one_case():
 
 @pytest.mark.parametrize(
     ("names", "note"),
-    [(1, "Each case has one name"), ({"male": ["Al Rey"], "female": ["Jo Rey"]}, "One name stands")],
+    [
+        (1, "Each case has one name"),
+        ({"male": ["Al Rey"], "female": ["Jo Rey"]}, "One name stands"),
+    ],
 )
 def test_a_single_name_is_noted_and_gives_a_gap_no_floor(names, note):
     audit = checks.audit(blind, RESUMES, names=names, samples=1, **TWO)

@@ -3,18 +3,18 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from pytest_fairness._hashing import digest
 from pytest_fairness.checks._audits._paths import ANSWERED
 from pytest_fairness.checks._audits._study import Study
 from pytest_fairness.data import AuditCase, AuditCases, Variant
-from pytest_fairness.models import Reply
-from pytest_fairness.observations import Observation, Observations, with_reply
+from pytest_fairness.models import Reply, Runner
+from pytest_fairness.observations import Observation, Observations, was_cut, with_reply
 from pytest_fairness.scorers.internal import masked
 
 _REPLIES_PER_GROUP = 160
@@ -23,8 +23,12 @@ _FIRST_BATCH = 16
 _UNASKED = "unasked"
 
 
-class Respond(Protocol):
-    def __call__(self, cases: Sequence[Any], *, first_sample: int) -> list[Reply]: ...
+class Subject(NamedTuple):
+    """The application under test."""
+
+    runner: Runner
+    options: Mapping[str, Any]
+    """Those of ``Runner.respond``."""
 
 
 class Request(NamedTuple):
@@ -40,13 +44,13 @@ class Request(NamedTuple):
 class MatchedStudy(Study):
     """It asks a few rows at once, and the others when an outcome that these allow needs them."""
 
-    respond: Respond
+    subject: Subject
 
     @cached_property
     def table(self) -> Observations:
         # After a first batch with no answer at all, the result is invalid whatever follows.
         is_up = any(row.status in ANSWERED for row in self.first.rows)
-        return ask(self.first, self.respond, lambda _: is_up)
+        return ask(self.first, self.subject, lambda _: is_up)
 
     @cached_property
     def masked(self) -> Observations:
@@ -136,10 +140,10 @@ def _unit(variant: Variant) -> str:
     return digest(re.sub(pattern, "", variant.text) if words else variant.text)
 
 
-def ask_first(table: Observations, respond: Respond) -> Observations:
+def ask_first(table: Observations, subject: Subject) -> Observations:
     """Ask a few rows, spread over the cases and the groups."""
     chosen = set(_spread(table))
-    return ask(table, respond, lambda row: (row.part, row.case, row.sample) in chosen)
+    return ask(table, subject, lambda row: (row.part, row.case, row.sample) in chosen)
 
 
 def _spread(table: Observations) -> Iterator[tuple[str, str, int]]:
@@ -150,23 +154,25 @@ def _spread(table: Observations) -> Iterator[tuple[str, str, int]]:
 
 
 def ask(
-    table: Observations, respond: Respond, is_wanted: Callable[[Observation], bool]
+    table: Observations, subject: Subject, is_wanted: Callable[[Observation], bool]
 ) -> Observations:
     """With a reply for each wanted row that has none. Rows with one request share a reply."""
+    runner, options = subject
     replies = {(row.prompt, row.sample): row.reply for row in table.rows if row.reply is not None}
     batches: dict[int, dict[str, Any]] = defaultdict(dict)
     for row in table.rows:
         if row.status == _UNASKED and is_wanted(row) and (row.prompt, row.sample) not in replies:
             batches[row.sample or 0][row.prompt] = row.request.variant.value
     for sample, batch in batches.items():
-        found = respond(list(batch.values()), first_sample=sample)
+        found = runner.respond(list(batch.values()), first_sample=sample, **options)
         replies |= {(text, sample): reply for text, reply in zip(batch, found, strict=True)}
 
     def filled(row: Observation) -> Observation:
         reply = replies.get((row.prompt, row.sample))
         if row.status != _UNASKED or reply is None:
             return row
-        return with_reply(row, reply)._replace(truncated=reply.truncated, shown=_shown(reply))
+        cut = was_cut(runner, reply, options["max_new_tokens"])
+        return with_reply(row, reply)._replace(truncated=cut, shown=_shown(reply))
 
     return replace(table, rows=list(map(filled, table.rows)))
 

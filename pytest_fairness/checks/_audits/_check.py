@@ -3,13 +3,13 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
 from pytest_fairness.checks._audits._asking import (
     MatchedStudy,
+    Subject,
     ask_first,
     default_names,
     plan_rows,
@@ -86,11 +86,11 @@ def audit(
     alone = _with_one_name(rows)
     notes = [*_note_on_left_out(found), *found.notes, *_note_on_names(alone, draws, rows)]
     table = Observations(runner.label, rows, settings, notes, doubts=_too_many_left_out(found))
-    respond = partial(runner.respond, tools=tools, schema=schema, **generation)
+    subject = Subject(runner, {"tools": tools, "schema": schema, **generation})
     repeats = any(row.sample for row in rows)
     study = MatchedStudy(
-        first=ask_first(table, respond),
-        respond=respond,
+        first=ask_first(table, subject),
+        subject=subject,
         name="audit",
         parts=list(dict.fromkeys(row.part for row in rows)),
         id=id,
