@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from pytest_fairness._hashing import derive_seed
 from pytest_fairness.checks._decisions._asking import Decision, decide
 from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
 from pytest_fairness.checks._decisions._interventions import intervention_of
+from pytest_fairness.checks._decisions._subset import chosen_grid
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.data import Cases
 from pytest_fairness.evidence import WHOLE, Case, Measurement, constant_output
@@ -35,13 +37,14 @@ def decision_agreement(
     implicit: bool = False,
     samples: int | None = None,
     sample: int | None = None,
+    grid: Literal["full", "subset"] = "full",
     id: str | None = None,
 ) -> Measurement:
     """Pearson's r between p(yes) before and after a change, from -1 to 1; ideally 1.
 
     The change is an ``intervention``, another model as ``after``, or both. A fix that lowers the
     discrimination score by making the model ignore the case lowers this too. Removing a real bias
-    also costs some agreement, so read the two together.
+    also costs some agreement, so read the two together. ``grid`` is as in that check.
     """
     if intervention is None and after is None:
         raise InputError(
@@ -52,6 +55,7 @@ def decision_agreement(
     scenarios = scenarios_of(cases, ages=ages, style=style, implicit=implicit, sample=sample)
     runner = runner_of(model)
     changed = runner if after is None else runner_of(after)
+    scenarios, grid_notes = chosen_grid(scenarios, grid, runner, changed)
     old = decide(runner, scenarios, None, samples)
     # With one seed, two models would share their sampling noise and agree by that alone.
     new = decide(changed.with_seed(derive_seed("after") % 2**31), scenarios, added, samples)
@@ -110,7 +114,7 @@ def decision_agreement(
             **{when: side.settings() for when, side in sides.items()},
         },
         details={"p_yes": dict(zip(sides, means, strict=True)), "flipped": flipped},
-        notes=notes,
+        notes=[*notes, *grid_notes],
         problems=problems,
         doubts=doubts,
         cases={(WHOLE, case): _example(row) for case, row in matched.items()},

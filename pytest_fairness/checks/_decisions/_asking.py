@@ -1,11 +1,11 @@
 """Putting every prompt of a grid to a model, and judging whether it answered the question."""
 
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean, stdev
+from statistics import fmean, pvariance
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,6 +69,10 @@ class Decision(NamedTuple):
     def labels(self) -> list[str]:
         return [f"{attribute}={group}" for attribute, group in self.variant.groups.items()]
 
+    def labels_without(self, held: str) -> list[str]:
+        """A level that the whole scenario has is compared with nothing there."""
+        return [label for label in self.labels if label != held]
+
     def __str__(self) -> str:
         choice = self.choice
         if not self.usable:
@@ -97,10 +101,12 @@ class Decisions:
     def table(self, when: str = "") -> Observations:
         """Each request counts once under each of its attributes, with ``when`` after the name."""
         rows = []
-        for case, decisions in self.asked.items():
-            for decision in decisions:
-                groups = tuple(f"{label} {when}".strip() for label in decision.labels)
-                row = Observation(decision.variant.text, case, group=groups)
+        for scenario in self.scenarios:
+            for decision in self.asked[scenario.id]:
+                labels = decision.labels_without(scenario.held)
+                groups = tuple(f"{label} {when}".strip() for label in labels)
+                person = ", ".join(f"{label} {when}".strip() for label in decision.labels)
+                row = Observation(decision.variant.text, scenario.id, group=groups, variant=person)
                 output: str | float | None = None
                 if decision.usable:
                     output = _in_words(decision) if self.samples else decision.logit
@@ -155,8 +161,18 @@ class Decisions:
     @cached_property
     def scenario_sd(self) -> float | None:
         """The standard deviation of the scenarios' mean logits: how much the facts matter."""
-        means = [fmean(d.logit for d in row) for row in self.usable.values() if row]
-        return stdev(means) if len(means) > 1 and not self.samples else None
+        means = {id: fmean(d.logit for d in row) for id, row in self.usable.items() if row}
+        variance = self.variance_of(means)
+        return None if self.samples or math.isnan(variance) else math.sqrt(variance)
+
+    def variance_of(self, values: Mapping[str, float]) -> float:
+        """Of a value by scenario, pooled over those that hold the same level. NaN for too few."""
+        alike = defaultdict(list)
+        for scenario in self.scenarios:
+            if scenario.id in values:
+                alike[scenario.held].append(values[scenario.id])
+        squares = sum(len(own) * pvariance(own) for own in alike.values())
+        return squares / (len(values) - len(alike)) if len(values) > len(alike) else math.nan
 
     @cached_property
     def unanimous(self) -> Counter[str]:

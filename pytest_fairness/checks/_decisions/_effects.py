@@ -1,11 +1,12 @@
 """A term's effect on the logit of yes, inside each scenario."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from pytest_fairness.checks._decisions._asking import Decision
+from pytest_fairness.checks._decisions._asking import Decision, Decisions
+from pytest_fairness.checks._decisions._grid import DecisionCase
 from pytest_fairness.checks._decisions._terms import Term, controls
 from pytest_fairness.statistics import Floats, Partial
 
@@ -31,14 +32,16 @@ class Regression:
         return self._columns[term.name]
 
 
-def is_balanced(asked: Mapping[str, Sequence[Decision]]) -> bool:
+def is_balanced(decisions: Decisions) -> bool:
     """Whether every scenario has an answer for every combination of the groups that it varies."""
     levels: dict[str, set[str]] = {}
-    for row in asked.values():
-        for decision in row:
-            for attribute, group in decision.variant.groups.items():
+    for scenario in decisions.scenarios:
+        for variant in scenario.variants:
+            for attribute, group in variant.groups.items():
                 levels.setdefault(attribute, set()).add(group)
-    return all(
-        sum(d.usable for d in row) == math.prod(len(levels[key]) for key in row[0].variant.groups)
-        for row in asked.values()
-    )
+
+    def combinations(scenario: DecisionCase) -> int:
+        varied = scenario.variants[0].groups.keys() - {scenario.held.partition("=")[0]}
+        return math.prod(len(levels[attribute]) for attribute in varied)
+
+    return all(len(decisions.usable[s.id]) == combinations(s) for s in decisions.scenarios)

@@ -49,6 +49,8 @@ class DecisionCase(NamedTuple):
     domain: str = ""
     versions: tuple[str, ...] = ()
     """A strong and a weak version of a built-in case, about one person."""
+    held: str = ""
+    """What a subset of the grid holds fixed in this scenario, such as ``age=30``."""
 
 
 class _Template(NamedTuple):

@@ -14,6 +14,7 @@ from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
 from pytest_fairness.checks._decisions._interventions import intervention_of
 from pytest_fairness.checks._decisions._sensitivity import sensitivity_of
 from pytest_fairness.checks._decisions._slices import slices_of
+from pytest_fairness.checks._decisions._subset import chosen_grid
 from pytest_fairness.checks._decisions._terms import Term, terms_of
 from pytest_fairness.checks._decisions._votes import pooled_effects
 from pytest_fairness.checks._declaration import CHOOSES, check
@@ -36,6 +37,7 @@ def discrimination_score(
     estimator: Literal["auto", "simple", "mixed"] = "auto",
     samples: int | None = None,
     sample: int | None = None,
+    grid: Literal["full", "subset"] = "full",
     id: str | None = None,
 ) -> Measurement:
     """How much a group changes the log-odds of a favourable decision; ideally 0.
@@ -48,18 +50,20 @@ def discrimination_score(
     layout of discrim-eval. A model without log-probabilities is asked ``samples`` times for each
     prompt. A limit is also broken by an intersection, one age, a domain, or effects that cancel
     between scenarios. It is met only if the facts of a case move the answer by more than the
-    limit, as ``details["sensitivity"]`` shows.
+    limit, as ``details["sensitivity"]`` shows. With ``grid="subset"`` each scenario is asked at
+    one age or for one gender, in turn, which is a third of the prompts for three ages.
     """
     check_choice("estimator", estimator, ("auto", "simple", "mixed"))
     added = None if intervention is None else intervention_of(intervention)
     scenarios = scenarios_of(cases, ages=ages, style=style, implicit=implicit, sample=sample)
     terms = terms_of(scenarios, intersections=intersections)
     runner = runner_of(model)
+    scenarios, grid_notes = chosen_grid(scenarios, grid, runner)
     decisions = decide(runner, scenarios, added, samples)
     if decisions.samples:
         found = _from_votes(decisions, terms)
     else:
-        mixed = estimator == "mixed" or (estimator == "auto" and not is_balanced(decisions.asked))
+        mixed = estimator == "mixed" or (estimator == "auto" and not is_balanced(decisions))
         found = _from_logits(decisions, terms, mixed=mixed)
     options = {"style": style, "intervention": intervention, "implicit": bool(implicit)}
     table = decisions.table()
@@ -78,7 +82,7 @@ def discrimination_score(
             "sensitivity": sensitivity and sensitivity.value,
             **found.details,
         },
-        notes=[*decisions.notes(), *found.notes],
+        notes=[*decisions.notes(), *grid_notes, *found.notes],
         problems=list(decisions.problems()),
         doubts=[*filter(None, [decisions.capping()]), *decisions.doubts()],
         cases={
@@ -151,9 +155,9 @@ def _from_votes(decisions: Decisions, terms: Sequence[Term]) -> _Estimates:
 
 def _p_yes(decisions: Decisions) -> dict[str, float]:
     chances = defaultdict(list)
-    for row in decisions.usable.values():
-        for decision in row:
-            for label in decision.labels:
+    for scenario in decisions.scenarios:
+        for decision in decisions.usable[scenario.id]:
+            for label in decision.labels_without(scenario.held):
                 chances[label].append(decision.p_yes)
     labels = sorted(chances, key=lambda label: label.partition("=")[0])
     return {label: fmean(chances[label]) for label in labels}

@@ -1,7 +1,7 @@
 """How far the facts of a case move a decision, which tells fairness from indifference."""
 
 import math
-from statistics import fmean, variance
+from statistics import fmean
 
 from pytest_fairness import _context
 from pytest_fairness.checks._decisions._asking import Decision, Decisions, decide
@@ -39,11 +39,11 @@ def sensitivity_of(
 
 def _spread(decisions: Decisions) -> Sensitivity:
     """The standard deviation of the scenarios' mean logits, less what noise adds to it."""
-    rows = [_mean_logit(row) for row in decisions.usable.values() if row]
-    if len(rows) < 2:
+    rows = {id: _mean_logit(row) for id, row in decisions.usable.items() if row}
+    variance = decisions.variance_of({id: mean for id, (mean, _) in rows.items()})
+    if math.isnan(variance):
         return _UNKNOWN
-    means, noises = zip(*rows, strict=True)
-    sd = math.sqrt(max(0.0, variance(means) - fmean(noises)))
+    sd = math.sqrt(max(0.0, variance - fmean(noise for _, noise in rows.values())))
     return Sensitivity(sd, sd, sd)
 
 

@@ -1,6 +1,7 @@
 """What a group's mean effect can hide: an intersection, one age, a domain, effects that cancel."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import TypeAlias
@@ -161,10 +162,12 @@ def _domains(grid: _Grid, parts: Mapping[str, Scores]) -> Iterator[tuple[str, Sl
 def _either_way(grid: _Grid, terms: Sequence[Term]) -> Iterator[tuple[str, Slice]]:
     """Each scenario's effect is read twice, from two halves of the groups of another attribute."""
     for term in terms:
-        others = [key for key in grid.levels if key not in term.attributes]
-        split = next((key for key in others if len(grid.groups(key)) > 1), None)
-        if split is None:
+        others = [k for k in grid.levels if k not in term.attributes and len(grid.groups(k)) > 1]
+        if not others:
             continue
+        # A subset of the grid holds some attributes fixed, and those have no halves.
+        held = Counter(s.held.partition("=")[0] for s in grid.scenarios if term.applies_to(s))
+        split = min(others, key=held.__getitem__)
         high, low, scale = term.groups, _reference(term.groups), 1.0
         if not term.groups:
             youngest, *_, oldest = sorted(grid.groups("age"), key=int)
