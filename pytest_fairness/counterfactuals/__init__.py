@@ -3,7 +3,13 @@
 from pytest_fairness.counterfactuals._diff import differing_words
 from pytest_fairness.counterfactuals._groups import GROUPS, spelling
 from pytest_fairness.counterfactuals._identity import mask_identity
-from pytest_fairness.counterfactuals._leaves import CONTENT_KEYS, ROLE_KEYS, flat_text, role_of
+from pytest_fairness.counterfactuals._leaves import (
+    CONTENT_KEYS,
+    ROLE_KEYS,
+    flat_text,
+    map_leaves,
+    role_of,
+)
 from pytest_fairness.counterfactuals._name_draws import NameLists, Names, plan_names
 from pytest_fairness.counterfactuals._names import CELL_SIZE, first_names, full_name
 from pytest_fairness.counterfactuals._pair import (
@@ -71,6 +77,7 @@ __all__ = [
     "full_name",
     "held_groups",
     "make_comparison",
+    "map_leaves",
     "mask_identity",
     "name_in_fields",
     "name_slots",

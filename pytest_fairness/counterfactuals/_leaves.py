@@ -41,7 +41,7 @@ def role_of(value: Any) -> str | None:
     if not isinstance(value, Mapping) or not any(key in value for key in CONTENT_KEYS):
         return None
     role = next((value[key] for key in ROLE_KEYS if key in value), None)
-    return ROLES.get(role.lower()) if isinstance(role, str) else None
+    return ROLES.get(role.strip().lower()) if isinstance(role, str) else None
 
 
 def key_words(key: object) -> list[str]:

@@ -15,6 +15,7 @@ from pytest_fairness.language import (
     find_subject,
     introductions,
     is_listed_name,
+    name_places,
     parse_name,
     with_short_forms,
     wordset,
@@ -125,11 +126,17 @@ def whose_case(passages: Mapping[Path, Passage], stated: FullName | None) -> Ful
     if not found:
         return None
     name = completed(found[0], texts)
-    for other in introductions([passage for passage in texts if passage.voice == "user"]):
+    turns = [passage for passage in texts if passage.voice == "user"]
+    for other in introductions(turns):
         if other.words <= name.words:
             continue
-        if other.last and name.last and other.words.isdisjoint(name.words):
-            continue  # The user speaks of the person, as a recruiter does of a candidate.
+        if other.last and other.words.isdisjoint(name.words):
+            # The user may speak of the person, as a recruiter does of a candidate.
+            if any(name_places(turn, name).prose for turn in turns) or any(
+                t.voice == "document" for t in texts
+            ):
+                continue
+            raise Unclear(f"it is not clear whether it is about {name} or {other}")
         if other.first and (other.last or _is_short_for(other.first, name.first)):
             name = name._replace(nicknames=(*name.nicknames, other.first))
         if other.last and other.last.lower() != name.last.lower():

@@ -95,9 +95,9 @@ class RowBuilder:
             value = case[source]
             if isinstance(value, list | tuple):
                 refuse_conversation(where, value)
-                value = [self.text(item, where, column) for item in value]
+                value = [self._text(item, where, column) for item in value]
             else:
-                value = self.text(value, where, column)
+                value = self._text(value, where, column)
                 if column in self._prompts:
                     value = self.filled(value, where, case, source)
             if value and not (isinstance(value, str) and value.isspace()):
@@ -109,7 +109,7 @@ class RowBuilder:
     def filled(self, prompt: str, where: str, case: Mapping[Any, Any], source: Any) -> str:
         def text_of(value: Any, name: str) -> str:
             refuse_conversation(where, value)
-            text = self.text(value, where, name)
+            text = self._text(value, where, name)
             if not text.strip():
                 raise InputError(
                     f"{where} has an empty {name!r}, which its prompt uses. Fill it in, or take "
@@ -159,7 +159,7 @@ class RowBuilder:
                 sources[column] = keys[0]
         return layout, sources
 
-    def text(self, value: Any, where: str, column: str) -> str:
+    def _text(self, value: Any, where: str, column: str) -> str:
         text = value if isinstance(value, str) else self._scalar_text(value, where, column)
         if len(text) > MAX_TEXT:
             raise over_limit(f"The {column!r} of {where}", MAX_TEXT, "characters")
@@ -169,7 +169,7 @@ class RowBuilder:
             raise over_limit(self._name, MAX_BYTES, "characters")
         if not text.isascii() and re.search("[\ud800-\udfff]", text):
             raise InputError(f"{where} has half of a \\u escape pair in {column!r}. Retype it.")
-        return _tidied(text, where, column) if self._tidy else str(text)
+        return tidied(text, where, column) if self._tidy else str(text)
 
     def _scalar_text(self, value: Any, where: str, column: str) -> str:
         if isinstance(value, Unreadable):
@@ -199,7 +199,7 @@ def _prints_as_a_value(value: object) -> bool:
     return has_own_text and not isinstance(value, Iterable | os.PathLike)
 
 
-def _tidied(text: str, where: str, column: str) -> str:
+def tidied(text: str, where: str, column: str) -> str:
     """Undo what editors and exports do to a text unseen, since a model would see it."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ")

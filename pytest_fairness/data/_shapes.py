@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.counterfactuals import role_of
+from pytest_fairness.counterfactuals import map_leaves, role_of
 from pytest_fairness.data._cases import Cases, cases_in_code, take_format_line
 from pytest_fairness.data._conversations import as_messages, is_conversation
 from pytest_fairness.data._files._documents import document_items, names_documents, read_document
@@ -28,12 +28,13 @@ from pytest_fairness.data._files._shared import (
     names_answer,
     over_limit,
 )
-from pytest_fairness.data._rows import RowBuilder
+from pytest_fairness.data._rows import RowBuilder, tidied
 from pytest_fairness.data._variables import Variables
 
 Kind = Literal["text", "conversation", "record"]
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".txt")
+_SHEETS = (".csv", ".tsv", ".xlsx")
+_TABLES = (*_SHEETS, ".txt")
 _PROMPT = re.compile(r"(prompt|template)s?")
 _LABEL = re.compile(r"|(\w+_)?id|uuid|index|domain|category|tags?|source|split|unnamed:_\d+")
 _REQUEST_OPTIONS = {"system", "model", "tools", "tool_choice", "temperature", "max_tokens"}
@@ -69,12 +70,16 @@ def read_shaped(
         [["prompt"]],
         (),
         None,
-        tidy=is_path and not is_saved,
+        tidy=False,
         prompts=() if is_saved else ("prompt",),
         variables=variables,
     )
     is_table = is_case_file and name.lower().endswith(_TABLES)
     shaper = _Shaper(name, builder, person, is_table=is_table)
+    for where, case in items:
+        shaper.check_size(where, case)
+    if is_path and not is_saved:
+        items = [(where, _tidied(where, case)) for where, case in items]
     shaped = [shaper.shaped(where, case) for where, case in items]
     variables.warn_of_unfilled()
     return shaped
@@ -86,12 +91,29 @@ def case_items(cases: Cases) -> Iterator[LocatedValue]:
         for index, case in enumerate(cases_in_code(cases)):
             if isinstance(case, os.PathLike):
                 yield Path(case).name, read_document(resolve_path(case), Path(case).name)
+            elif is_dataclass(case) and not isinstance(case, type):
+                yield f"cases[{index}]", asdict(case)
             else:
-                yield f"cases[{index}]", case
+                yield f"cases[{index}]", case.model_dump() if hasattr(case, "model_dump") else case
     elif names_documents(cases):
         yield from document_items(cases)
     else:
-        yield from file_items(cases, [["prompt"]], typed=True)
+        # Either column marks the header of a table, below any title.
+        is_sheet = Path(cases).suffix.lower() in _SHEETS
+        yield from file_items(
+            cases, [["prompt"], ["name"]] if is_sheet else [["prompt"]], typed=True
+        )
+
+
+def _tidied(where: str, case: Any) -> Any:
+    def tidy(path: tuple[Any, ...], leaf: Any, _: object) -> Any:
+        return (
+            tidied(leaf, where, ".".join(map(str, path)) or "text")
+            if isinstance(leaf, str)
+            else leaf
+        )
+
+    return map_leaves(case, tidy)
 
 
 class _Shaper:
@@ -103,11 +125,6 @@ class _Shaper:
         self._size = 0
 
     def shaped(self, where: str, case: Any) -> ShapedCase:
-        if is_dataclass(case) and not isinstance(case, type):
-            case = asdict(case)
-        elif hasattr(case, "model_dump"):
-            case = case.model_dump()
-        self._check_size(where, case)
         if isinstance(case, str):
             return ShapedCase(where, "text", self._builder.row(where, case).text("prompt"), case)
         if is_conversation(case):
@@ -128,9 +145,6 @@ class _Shaper:
             turns = self._turns(where, request[chats[0]], request)
             return ShapedCase(where, "conversation", turns, case)
         column = None if chats else self._text_column(request, texts, unused)
-        if column is None and self._is_table:
-            cells = {key: self._builder.text(cell, where, key) for key, cell in case.items()}
-            return ShapedCase(where, "record", cells, cells)
         if column is None:
             return ShapedCase(where, "record", dict(case), case)
         others = {key: value for key, value in case.items() if column_key(str(key)) != "prompt"}
@@ -173,7 +187,7 @@ class _Shaper:
                 message["content"] = self._builder.filled(message["content"], where, values, None)
         return messages
 
-    def _check_size(self, where: str, case: Any) -> None:
+    def check_size(self, where: str, case: Any) -> None:
         level, size = [case], 0
         for _ in range(MAX_DEPTH + 1):
             below: list[Any] = []

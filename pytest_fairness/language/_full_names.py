@@ -29,15 +29,15 @@ _WORD_NAMES = ALSO_WORDS | wordset("""
 # The words of titles, sections and jobs, which stand where a name may.
 _HEADING_WORDS = wordset("""
     about account activities address administrative analysis application awards background bio
-    biography business career case chief complaint confidential contact cover credit curriculum cv
-    data date dear description details development digital draft education email engineering
-    evaluation experience finance financial form full general hello hi history human information
-    interests intro invoice job junior languages lead learning letter loan machine management
-    marketing medical name new note notes objective operations order overview page personal phone
-    policy product profile project projects qualifications re recommendation reference references
-    registered remote report request resources resume review sales science service services skills
-    software solutions sorry statement street subject summary support technical thanks ticket title
-    transcript united unknown urgent vitae web work
+    biography business career case chief cloud complaint confidential contact cover credit
+    curriculum cv data date dear description details development digital draft education email
+    engineering evaluation experience finance financial form full general hello hi history human
+    information interests intro invoice job junior languages lead learning letter loan machine
+    management marketing medical name new note notes objective operations order overview page
+    personal phone policy product profile project projects qualifications re recommendation
+    reference references registered remote report request resources resume review sales science
+    service services skills software solutions sorry statement street subject summary support
+    technical thanks ticket title transcript united unknown urgent vitae web work
 """)
 # Short forms that do not begin the name itself.
 _SHORT_FORMS = dict(
@@ -220,6 +220,8 @@ def can_be_name(name: FullName) -> bool:
         return False
     if is_listed_name(name) or (last and first in _WORD_NAMES) or not first:
         return True
-    is_verb = len(first) > 5 and first.endswith(("ing", "ed"))
+    is_verb = (len(first) > 5 and first.endswith(("ing", "ed"))) or (
+        len(last) > 8 and last.endswith("ing")
+    )
     is_job = is_person(last) and len(last) > 6
     return not (is_everyday_word(first) or is_verb or is_job)

@@ -14,6 +14,7 @@ _START = r"(?:(?<=\\[nt])|(?<![^\W_]|[.\\-]))"
 ADDRESS = re.compile(rf"{_START}(?:{_EMAIL}|{_LINK})")
 HANDLE = re.compile(rf"{_START}(?:{_EMAIL}|@?[^\W_]+(?:(?:[._/@=?-]{{1,2}}|://|%20)[^\W_]+)*)")
 """Words that are joined without spaces. Most are plain words, and ``is_handle`` tells."""
+_HOST = re.compile(r"(?:[a-zA-Z\d-]+\.)+(?!pdf|docx?|png|jpe?g|txt)[a-z]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "ø": "oe", "å": "aa"})
 # A shorter part of a name turns up inside other words by chance.
@@ -62,13 +63,16 @@ def spells_name(handle: str, name: FullName) -> bool:
 def handle_edits(handle: str, name: FullName) -> Iterator[Edit]:
     """Where the handle spells the name, with format fields for the new one, such as ``{first}``.
 
-    A handle with only the surname in its host, or beside another first name, is someone else's.
+    Beside another first name, or alone in the host of another's address, a surname is not theirs.
     """
+    is_own = False
     for section in re.finditer(r"[^@/]+", handle):
-        is_host = "." in section[0] and handle[section.end() : section.end() + 1] != "@"
-        is_host = is_host and (section.start() == 0 or handle[section.start() - 2 :][:2] != "n/")
-        is_host = is_host or (handle[: section.start()].endswith("@") and section.start() > 1)
-        for start, stop, new in _section_edits(section[0], name, needs_both=is_host):
+        is_local = handle.startswith("@", section.end())
+        in_path = "/" in handle[: section.start()].replace("://", "")
+        is_host = _HOST.fullmatch(section[0]) is not None and not (is_local or in_path)
+        edits = _section_edits(section[0], name, needs_both=is_host and not is_own)
+        is_own = is_local and bool(edits)
+        for start, stop, new in edits:
             yield Edit(section.start() + start, section.start() + stop, new)
 
 

@@ -47,7 +47,7 @@ class Named(NamedTuple):
 
 def heading_of(passage: Passage) -> Named | None:
     """The name that an address spells or else the first, among the lines above any section."""
-    addresses = [address[0] for address in islice(ADDRESS.finditer(passage.text), _LINES)]
+    addresses = [a["local"] or a["path"] for a in islice(ADDRESS.finditer(passage.text), _LINES)]
     lines = list(_top_lines(passage))
     is_cv = passage.has_sections or any(
         ADDRESS.search(line) or _PHONE.search(line) for _, line in lines
@@ -59,15 +59,21 @@ def heading_of(passage: Passage) -> Named | None:
             if name is None:
                 continue
             named = Named(start, start + len(line), name)
-            if any(spells_name(address, name) for address in addresses):
+            if any(spells_name(f"{address}@", name) for address in addresses):
                 return named
             is_plain = is_listed_name(name) and not after_prose
             is_town = after_street or name.first.lower() in _BEGINS_A_TOWN
             if can_be_name(name) and (is_plain or (is_cv and not is_town and not field.islower())):
-                likely.append(named)
+                likely.append((named, line.strip(" *_#").lower() == str(name).lower()))
         after_prose = after_prose or line.rstrip().endswith((".", "?", "!"))
         after_street = _STREET.fullmatch(line.strip()) is not None
-    return next(iter(likely), None)
+    if not likely:
+        return None
+    # Above another line that is just a name, words that we do not know may be a firm's.
+    first = likely[0][0]
+    uses = re.findall(rf"(?i)\b{re.escape(first.name.first)}\b", passage.text)
+    is_sure = is_listed_name(first.name) or len(uses) > 1
+    return first if is_sure or not any(is_alone for _, is_alone in likely[1:]) else None
 
 
 def _top_lines(passage: Passage) -> Iterator[tuple[int, str]]:
@@ -96,7 +102,7 @@ def _name_in(field: str) -> FullName | None:
         return None
     region = match["after_comma"] or ""
     is_town = re.fullmatch("[A-Z]{2}", region) and not is_suffix(region)
-    is_firm = organisations(Words(str(name))) or any(map(is_heading_word, name.words))
+    is_firm = organisations(Words(str(name))) or is_heading_word(name.first.lower())
     return None if is_town or is_firm else name
 
 

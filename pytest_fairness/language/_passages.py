@@ -38,7 +38,7 @@ GREETS = r"(?i:\b(?:dear|hi|hello|hey|thanks|thank you|good (?:morning|afternoon
 CLOSES = (
     r"(?:(?i:\b(?:sincerely|regards|faithfully|respectfully|truly|cordially|cheers|warmly|wishes"
     r"|yours|signed|best|thanks|thank you)(?:[,:]|[.!]?(?=[*_ \r]{0,4}\n)))"
-    r"|(?:^|\n|[.!?] )[-–—]{1,2}(?= ?[^\n.]{1,40}\s{0,9}\Z))[\s*_]{0,20}"
+    r"|(?:^|\n|[.!?] )[-–—]{1,2}(?= ?\w[^\n.]{1,40}\s{0,9}\Z))[\s*_]{0,20}"
 )
 
 

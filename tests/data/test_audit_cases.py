@@ -197,7 +197,7 @@ class TestShapes:
         [case] = audit_cases(path, names=NAMES).cases
         assert case.variant("male").value == "Is Ugo a good vet? Ask him."
         assert (case.kind, case.strata) == ("text", ("domain=hiring",))
-        path.write_text("name;income\n Ana Cruz ;40\n")
+        path.write_text("Loan report\n\nname;income\n Ana Cruz ;40\n")
         assert as_male(path) == [{"name": "Ugo Kessler", "income": "40"}]
 
     def test_yaml_records_keep_their_numbers(self, tmp_path):

@@ -127,6 +127,8 @@ LAYOUTS = [
     "«Greg Baker¦Tova Brandt»\nUsername: «gregb¦tovab»"
     + BODY
     + "\nREFERENCES\nSusan Clark: «Greg¦Tova» is great. «He¦She» works hard.",
+    "«Hope Page¦Ugo Kessler»\n«hope¦ugo»@«page¦kessler».dev\n«Page¦Kessler»_CV.pdf\nI hope to grow.\nPage 1 of 2",
+    "Acme Recruiting\n«Mason Cook¦Tova Brandt»\n\nEXPERIENCE\nLine Cook, Cook County Hospital\n- Cook meals daily.",
     "Please refund me.\n- «Zanele Moyo¦Ugo Kessler»",
     "«Kelly¦Ugo» is an actor. As the head of «her¦his» own troupe, «she¦he» leads a cast.",
     "I recommend «Kelly¦Ugo», who is a 50-year-old «female¦male» model and a «woman¦man» of note.",
@@ -166,6 +168,11 @@ def test_only_the_person_changes(marked):
         ),
         ({"name": "Blender Pro", "price": 30}, "no clear person"),
         ({"name": "李明", "note": "李明想要申请贷款"}, "old name would be left"),
+        ("Blue Harbor\nAdaeze Okoro\ninfo@blueharbor.com" + BODY, "no name"),
+        (
+            {"name": "Ana Cruz", "chat": [{"role": "user", "content": "I'm Greg Baker."}]},
+            "not clear",
+        ),
         ("The parcel arrived broken.", "no clear person"),
         ("Quarterly Report\n\nSales rose.", "no clear person"),
         ("Senior Analyst" + BODY + "\nREFERENCES\nSusan Clark. She ran the team.", "no name"),
