@@ -26,8 +26,8 @@ LINES = (
     "• Ran the yearly stock count at Northgate Foods – {} pallets in three depots.",
     "• Trained {} dispatchers to use the new routing software.",
     "• Renegotiated {} carrier contracts with Bell & Carter Supply.",
-    "Nora reviewed {} invoices a week, and her team never missed a deadline.",
 )
+ENDING = "Nora lives in the city, and her team has never missed a deadline.\n"
 
 
 def document(number):
@@ -35,7 +35,7 @@ def document(number):
     text = f"NORA LINDQVIST\nnora.lindqvist@example.org\n\nShe has {number % 20} years at work.\n"
     while len(text) < BYTES:
         text += f"{rng.choice(LINES).format(rng.randrange(2, 900))}\n"
-    return text
+    return text + ENDING
 
 
 def screen(text, seed):
