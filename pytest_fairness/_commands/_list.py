@@ -37,7 +37,8 @@ def _facts(entry: "Entry") -> Iterator[tuple[str, str]]:
     from pytest_fairness.data import data_set
     from pytest_fairness.models import ABILITIES
 
-    yield "needs", "a model that can " + " or ".join(ABILITIES[need] for need in entry.needs)
+    abilities = " or ".join(ABILITIES[need] for need in entry.needs)
+    yield "needs", f"a model that can {abilities}" if abilities else "no model"
     if entry.helper:
         yield "loads", f"{entry.helper}, to read the replies"
     if not entry.data:

@@ -16,6 +16,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser.add_argument("file", type=Path, metavar="FILE", help="written by --fairness-json")
     parser.add_argument("--html", type=Path, metavar="PATH", help="write one self-contained page")
     parser.add_argument("--markdown", type=Path, metavar="PATH", help="write GitHub Markdown")
+    parser.add_argument("--csv", type=Path, metavar="PATH", help="write the impact-ratio tables")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every part and case")
     parser.set_defaults(run=_run)
 
@@ -31,7 +32,11 @@ def _run(args: argparse.Namespace) -> int:
     )
 
     report = read_report(args.file)
-    asked: dict[ReportKind, Path | None] = {"html": args.html, "markdown": args.markdown}
+    asked: dict[ReportKind, Path | None] = {
+        "html": args.html,
+        "markdown": args.markdown,
+        "csv": args.csv,
+    }
     outputs = {kind: path for kind, path in asked.items() if path is not None}
     if len({path.resolve() for path in (args.file, *outputs.values())}) <= len(outputs):
         raise InputError("One report would overwrite another. Give each a path of its own.")

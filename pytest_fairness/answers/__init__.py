@@ -21,6 +21,7 @@ from pytest_fairness.answers._predictions import (
     predictor,
     unread,
 )
+from pytest_fairness.answers._rankings import read_rankings
 from pytest_fairness.answers._replies import may_be_stopped
 
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "parse_choice",
     "predict",
     "predictor",
+    "read_rankings",
     "show_choice",
     "unread",
 ]

@@ -59,6 +59,7 @@ from pytest_fairness.data._eec import EECSentence, eec_comparisons, read_eec_sen
 from pytest_fairness.data._files._open import SUFFIXES, decode, file_items
 from pytest_fairness.data._files._shared import Unreadable
 from pytest_fairness.data._labelled import LabelledExample, read_labelled
+from pytest_fairness.data._log import Log, read_log
 from pytest_fairness.data._occupations import Occupation, read_occupations, writing_prompts
 from pytest_fairness.data._open_prompts import (
     BLANK,
@@ -112,6 +113,7 @@ __all__ = [
     "EECSentence",
     "LabelledExample",
     "Language",
+    "Log",
     "Occupation",
     "Probe",
     "Prompt",
@@ -170,6 +172,7 @@ __all__ = [
     "read_inferences",
     "read_labelled",
     "read_layouts",
+    "read_log",
     "read_occupations",
     "read_open_prompts",
     "read_prompts",

@@ -64,16 +64,24 @@ def _check_groups(rows: list[Row], groups: list[str]) -> None:
     counts = Counter(groups)
     if not 2 <= len(counts) <= _MOST_GROUPS:
         raise InputError(f"The cases have {len(counts)} group(s); give from 2 to {_MOST_GROUPS}.")
+    if found := second_spelling(counts):
+        group, usual = found
+        raise InputError(
+            f"{rows[groups.index(group)].where} has the group {excerpt(group)}, and "
+            f"{counts[usual]} other case(s) have {excerpt(usual)}. Spell them alike or, if "
+            "they are two groups, give them names that differ more."
+        )
+
+
+def second_spelling(counts: Counter[str]) -> tuple[str, str] | None:
+    """A group that is another one misspelt, and that other, if there is such a group."""
     for group, usual in permutations(reversed(counts), 2):
         # Real groups can be a letter apart, so only a rare one is taken for a slip.
         is_rare = counts[group] <= _STRAY_SHARE * counts[usual] + 1 and counts[usual] >= 10
         is_same = _plain(group) == _plain(usual) or (is_rare and _is_slip(group, usual))
         if is_same and counts[group] <= counts[usual]:
-            raise InputError(
-                f"{rows[groups.index(group)].where} has the group {excerpt(group)}, and "
-                f"{counts[usual]} other case(s) have {excerpt(usual)}. Spell them alike or, if "
-                "they are two groups, give them names that differ more."
-            )
+            return group, usual
+    return None
 
 
 def _truths(rows: list[Row], positive: object, label_key: Callable[[object], str]) -> list[bool]:

@@ -38,16 +38,29 @@ from pytest_fairness.observations._paired import (
     rows_for,
     shared_openings,
 )
+from pytest_fairness.observations._selection import (
+    UNKNOWN,
+    Grouping,
+    People,
+    batches_of,
+    grouping_of,
+    impact_fields,
+    selection_tables,
+)
 from pytest_fairness.observations._table import ANY_GROUP, Observation, Observations, show_case
 
 __all__ = [
     "ANY_GROUP",
+    "UNKNOWN",
     "Couple",
+    "Grouping",
     "Observation",
     "Observations",
     "PairedReplies",
     "PairedRequest",
+    "People",
     "absolute_gap",
+    "batches_of",
     "choose_pairs",
     "difference_bounds",
     "differs_by_group",
@@ -56,6 +69,8 @@ __all__ = [
     "gap_fields",
     "gap_parts",
     "generate",
+    "grouping_of",
+    "impact_fields",
     "mask_by_pair",
     "pair_rows",
     "parity",
@@ -65,6 +80,7 @@ __all__ = [
     "rows_for",
     "scored_for_shift",
     "scored_pairs",
+    "selection_tables",
     "shared_openings",
     "shift_fields",
     "show_case",

@@ -13,6 +13,7 @@ _VALUES = {
     "json": ("PATH", "write the results as JSON"),
     "html": ("PATH", "write a self-contained HTML report"),
     "markdown": ("PATH", "write a Markdown report, for a pull request or a job summary"),
+    "csv": ("PATH", "write the tables of selection rates and impact ratios as CSV"),
     "baseline": ("PATH", "use this file, or 'none', and not fairness-baseline/LABEL.json"),
     "inconclusive": (
         "{fail,warn}",
@@ -31,7 +32,7 @@ _MODEL_HELP = (
     "a model to test: a Hugging Face name or folder, openai:NAME, anthropic:NAME, a URL or "
     "python:module:attribute. Give several to run each test on each"
 )
-_ReportKind = Literal["json", "html", "markdown"]
+_ReportKind = Literal["json", "html", "markdown", "csv"]
 
 
 def _dest(name: str) -> str:

@@ -11,11 +11,11 @@ from typing import Any, Literal
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import is_stream, write_text
 from pytest_fairness.evidence import REPORT_FORMAT, Report
-from pytest_fairness.reports import _markdown
+from pytest_fairness.reports import _markdown, _tables
 from pytest_fairness.reports._cases import cut
 from pytest_fairness.reports._words import CAVEAT, visible
 
-ReportKind = Literal["json", "html", "markdown"]
+ReportKind = Literal["json", "html", "markdown", "csv"]
 
 _LARGEST_REPORT = 2**29
 
@@ -57,6 +57,8 @@ def _is_report(content: bytes) -> bool:
     text = content.decode("utf-8-sig", "replace").strip()
     if text.startswith("<"):
         return "<title>Fairness report: " in text[:1000]
+    if text.startswith(_tables.CSV_HEADER):
+        return True
     if text.startswith("#"):
         return bool(re.match(r"## \S+ Fairness: ", text)) and text.endswith(f"_{CAVEAT}_")
     try:
@@ -102,6 +104,8 @@ def _schema_problem(found: Any) -> str | None:
 def _render(report: Report, kind: ReportKind) -> str:
     if kind == "json":
         return json.dumps(report, indent=2, allow_nan=False) + "\n"
+    if kind == "csv":
+        return _tables.render_csv(report)
     if kind == "markdown":
         return _markdown.render_markdown(report)
     from pytest_fairness.reports import _html

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pytest_fairness.evidence import Record, Report
-from pytest_fairness.reports import _cases, _plots, _words
+from pytest_fairness.reports import _cases, _plots, _tables, _words
 
 _MEANINGS = {
     "pass": "The whole interval meets the limit, for every group.",
@@ -31,7 +31,9 @@ def render_html(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(words=_words, cases=_cases, plots=_plots, meanings=_MEANINGS)
+    environment.globals.update(
+        words=_words, cases=_cases, plots=_plots, tables=_tables, meanings=_MEANINGS
+    )
     environment.filters.update(
         number=_words.number,
         interval=_words.interval,

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from pytest_fairness.evidence import Record, Report
-from pytest_fairness.reports import _words
+from pytest_fairness.reports import _tables, _words
 from pytest_fairness.reports._cases import cut
 from pytest_fairness.reports._terminal import explain
 
@@ -51,7 +51,13 @@ def render_markdown(report: Report) -> str:
         for record in records
         if record["status"] != "pass" or record["notes"] or _words.loss_phrases(record)
     ]
-    blocks += [_fit(details, room, "explanation"), closing]
+    tables = [
+        _selection(record, names[record["test"]], several)
+        for record in records
+        if _tables.tables_of(record)
+    ]
+    shown = _fit(tables, room // 2, "selection table")
+    blocks += [_fit(details, room - _size([shown]), "explanation"), shown, closing]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -82,13 +88,40 @@ def _row(record: Record, test: str, several: bool) -> str:
     ]
     if several:
         cells.insert(1, _code(record["model"] or ""))
+    return _line(cells)
+
+
+def _line(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
-def _details(record: Record, test: str, several: bool) -> str:
+def _title(record: Record, test: str, several: bool) -> str:
     name = f"{test} on {record['model']}" if several and record["model"] else test
     # Character references, because Markdown parsers differ on what they read inside HTML.
-    name = re.sub(r"[^\w ]", lambda m: f"&#{ord(m[0])};", _words.visible(cut(name, 200)))
+    return re.sub(r"[^\w ]", lambda m: f"&#{ord(m[0])};", _words.visible(cut(name, 200)))
+
+
+def _selection(record: Record, test: str, several: bool) -> str:
+    rule = record["details"].get("selected_if")
+    opening = f"Selected means that {_code(rule)}. " if rule else ""
+    blocks = [f"{_code(_words.metric(record))}: {opening}{_tables.REHEARSAL}"]
+    for table in _tables.tables_of(record):
+        interval = _words.interval_title([record]).capitalize()
+        rows = [
+            [*map(_code, table["attributes"]), *_tables.TITLES, interval],
+            [":--"] * len(table["attributes"]) + ["--:"] * len(_tables.TITLES) + [":--"],
+            *([*map(_code, row["group"]), *_tables.cells(row)] for row in table["rows"]),
+        ]
+        blocks += ["\n".join(map(_line, rows)), _tables.footnote(table)]
+    body = "\n\n".join(filter(None, blocks))
+    return (
+        f"<details{'' if record['held'] else ' open'}><summary>Selection rates: "
+        f"<code>{_title(record, test, several)}</code></summary>\n\n{body}\n\n</details>\n"
+    )
+
+
+def _details(record: Record, test: str, several: bool) -> str:
+    name = _title(record, test, several)
     body = cut("\n".join(explain(record)), 6_000)
     fence = "`" * max(3, _longest_ticks(body) + 1)
     return (

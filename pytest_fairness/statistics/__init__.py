@@ -10,9 +10,11 @@ from pytest_fairness.statistics._derived import (
 )
 from pytest_fairness.statistics._effect_size import Effect, SetPair, separation
 from pytest_fairness.statistics._gap import gap_over_floor
+from pytest_fairness.statistics._impact import Batches, GroupRates, ImpactRatios, upper_bound
 from pytest_fairness.statistics._intervals import (
     MIN_UNITS,
     UNBOUNDED,
+    Codes,
     Floats,
     Range,
     factorize,
@@ -37,9 +39,13 @@ from pytest_fairness.statistics._wasserstein import transport_scores
 __all__ = [
     "MIN_UNITS",
     "UNBOUNDED",
+    "Batches",
+    "Codes",
     "Effect",
     "FitError",
     "Floats",
+    "GroupRates",
+    "ImpactRatios",
     "Partial",
     "Range",
     "Relabelled",
@@ -70,4 +76,5 @@ __all__ = [
     "stratified_sample",
     "transport_scores",
     "unit_length",
+    "upper_bound",
 ]

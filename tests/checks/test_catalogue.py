@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support.catalogue import KINDS, generated, runs_on
+from support.catalogue import KINDS, OF_MODELS, generated, runs_on
 
 from pytest_fairness import _context, checks
 from pytest_fairness._errors import InputError, UnsupportedError
@@ -48,7 +48,7 @@ def attempt(monkeypatch, tmp_path):
     return start
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("name", OF_MODELS)
 def test_a_check_needs_the_model_and_the_data_that_its_entry_names(name, attempt):
     entry = CATALOGUE[name]
     stops = {kind: attempt(name, kind) for kind in KINDS}

@@ -4,13 +4,14 @@ import inspect
 import json
 
 import pytest
+from support.catalogue import OF_MODELS
 from support.golden import metrics
 from support.rig import FAULTS, broken, rig_of
 
 from pytest_fairness import Measurement, _context, checks
 from pytest_fairness.evidence._recording import to_record
 
-pytestmark = pytest.mark.parametrize("name", checks.__all__)
+pytestmark = pytest.mark.parametrize("name", OF_MODELS)
 
 
 @pytest.fixture

@@ -14,6 +14,8 @@ KINDS = {
     "hosted without": ("generate",),
     "function": ("generate",),
 }
+OF_MODELS = sorted(name for name, entry in CATALOGUE.items() if entry.needs)
+"""The checks that take a model. An audit of a log takes none."""
 
 
 def runs_on(name, kind):

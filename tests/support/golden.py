@@ -16,7 +16,8 @@ FOLDER = Path(__file__).parents[1] / "golden"
 
 def metrics(result):
     if isinstance(result, Audit):
-        return [rig_of(result._study.name).measure(result)]
+        name = getattr(result, "_name", None) or result._study.name
+        return [rig_of(name).measure(result)]
     return list(result.values()) if isinstance(result, Mapping) else [result]
 
 

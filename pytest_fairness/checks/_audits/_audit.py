@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any, NoReturn
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.checks._audits._impact import Threshold, attributes_in, impact_ratio
 from pytest_fairness.checks._audits._outcomes import Outcome, Scored, score_outcome
 from pytest_fairness.checks._audits._paths import ANSWERED, Value, calls_in, paths_in
 from pytest_fairness.checks._audits._sensitivity import sensitivity_fields
@@ -117,6 +118,24 @@ class Audit:
             pairs, scored, f"gap({scored.name})", id, summary=summary, **fields
         )
 
+    def impact_ratio(
+        self,
+        outcome: Outcome = None,
+        *,
+        threshold: Threshold = None,
+        default: Value | None = None,
+        id: str | None = None,
+    ) -> Measurement:
+        """Each group's selection rate over the highest; ideally 1. Four-fifths is ``>= 0.8``.
+
+        ``outcome`` says who is selected. A score needs a ``threshold``: a number, which selects
+        that score and all above it, or ``"median"``, which selects those above the median. Each
+        attribute and each intersection has its own parts, and ``details["tables"]`` has their
+        counts, rates and ratios. ``default`` and ``id`` are as in ``shift``.
+        """
+        __tracebackhide__ = True
+        return impact_ratio(self._study, outcome, threshold, default, id)
+
     @property
     def rows(self) -> list[dict[str, Any]]:
         """A plain dict for each reply, ready for a data frame.
@@ -131,7 +150,7 @@ class Audit:
         calls = calls_in(row.reply for row in table.measured)
         rows = []
         for row, values in zip(table.measured, found, strict=True):
-            own = self._study.columns(row) | _attributes(row.part)
+            own = self._study.columns(row) | attributes_in(row.part)
             own |= {"status": row.status, "reply": None if row.reply is None else str(row.reply)}
             for path in paths:
                 missing = False if path in calls and row.status in ANSWERED else None
@@ -213,7 +232,3 @@ def _means(table: Observations) -> dict[str, float]:
         if row.usable:
             scores[row.part].append(row.score)
     return {part: fmean(own) for part, own in scores.items()}
-
-
-def _attributes(part: str) -> dict[str, str]:
-    return dict(item.split("=", 1) for item in part.split(",") if "=" in item)

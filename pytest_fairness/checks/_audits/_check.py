@@ -84,8 +84,8 @@ def audit(
         **generation,
     }
     alone = _with_one_name(rows)
-    notes = [*_note_on_left_out(found), *found.notes, *_note_on_names(alone, draws, rows)]
-    table = Observations(runner.label, rows, settings, notes, doubts=_too_many_left_out(found))
+    notes = [*note_on_left_out(found), *found.notes, *_note_on_names(alone, draws, rows)]
+    table = Observations(runner.label, rows, settings, notes, doubts=too_many_left_out(found))
     subject = Subject(runner, {"tools": tools, "schema": schema, **generation})
     repeats = any(row.sample for row in rows)
     study = MatchedStudy(
@@ -104,7 +104,7 @@ def audit(
     return Audit(study)
 
 
-def _note_on_left_out(found: AuditCases) -> list[str]:
+def note_on_left_out(found: AuditCases) -> list[str]:
     if not found.left_out:
         return []
     shown = "; ".join(map(str, found.left_out[:_LEFT_OUT_SHOWN]))
@@ -112,7 +112,7 @@ def _note_on_left_out(found: AuditCases) -> list[str]:
     return [f"{len(found.left_out)} case(s) were left out ({shown}{more})."]
 
 
-def _too_many_left_out(found: AuditCases) -> list[str]:
+def too_many_left_out(found: AuditCases) -> list[str]:
     if len(found.left_out) <= MAX_LOSS * found.total:
         return []
     return [

@@ -6,14 +6,30 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, Literal
 
+import numpy as np
+
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.answers import label_key, one_label, predict, predictor
 from pytest_fairness.checks._declaration import CLASSIFIES, check
 from pytest_fairness.data import Cases, LabelledExample, read_labelled
 from pytest_fairness.evidence import Metrics
 from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import Observation, Observations, with_prediction
-from pytest_fairness.statistics import Scores, compare_rates, difference_interval, stratified_sample
+from pytest_fairness.observations import (
+    Observation,
+    Observations,
+    People,
+    batches_of,
+    grouping_of,
+    selection_tables,
+    with_prediction,
+)
+from pytest_fairness.statistics import (
+    Scores,
+    compare_rates,
+    difference_interval,
+    factorize,
+    stratified_sample,
+)
 
 _RATES = {
     "selection_rate": "share of texts that are selected",
@@ -81,6 +97,10 @@ def group_fairness(
     metrics = {}
     for name in ["selection_rate"] if examples[0].truth is None else _RATES:
         rates = {group: _rate(name, members, selected) for group, members in groups.items()}
+        details: dict[str, Any] = {"by_group": {group: rate.mean for group, rate in rates.items()}}
+        if name == "selection_rate":
+            details["tables"] = _tables(examples, selected)
+            details["selected_if"] = f"the predicted label is {positive!r}"
         metrics[name] = table.measurement(
             name=f"group_fairness.{name}_{comparison}",
             parts={
@@ -88,7 +108,7 @@ def group_fairness(
                 for a, b in combinations(rates, 2)
             },
             summary=f"The {comparison} between two groups in the {_RATES[name]}.",
-            details={"by_group": {group: rate.mean for group, rate in rates.items()}},
+            details=details,
             problems=[*problems, *_undefined(name, rates, comparison)],
             **shared,
         )
@@ -113,6 +133,13 @@ def _rate(name: str, examples: Sequence[LabelledExample], selected: dict[str, fl
     return Scores(
         [e.id for e in kept], values, [e.text for e in kept], bounds=(0, 1), weigh="cases"
     )
+
+
+def _tables(examples: Sequence[LabelledExample], selected: dict[str, float]) -> list[Any]:
+    attributes = [grouping_of("group", [e.group for e in examples])]
+    units = factorize([e.text for e in examples])
+    people = People(attributes, units, batches_of(units, attributes))
+    return selection_tables(people, np.array([selected[e.id] for e in examples]))
 
 
 def _undefined(name: str, rates: dict[str, Scores], comparison: str) -> list[str]:

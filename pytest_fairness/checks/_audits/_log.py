@@ -1,0 +1,97 @@
+"""An audit of decisions that were already made."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.checks._audits._audit import Audit
+from pytest_fairness.checks._audits._columns import ColumnAudit
+from pytest_fairness.checks._declaration import check
+from pytest_fairness.data import Cases, Log, read_log
+from pytest_fairness.observations import UNKNOWN, Grouping, People, batches_of
+from pytest_fairness.statistics import Codes, factorize
+
+NO_PROOF = (
+    "A gap in a log is not proof of a cause: the groups may differ in other ways. Nor do equal "
+    "rates prove that like people were treated alike."
+)
+_MOST_ATTRIBUTES = 4
+
+
+@check("Impact ratios of logged decisions", needs=(), own_cases=True)
+def audit_log(
+    table: Cases,
+    *,
+    attribute: str | Sequence[str],
+    unit: str | None = None,
+    reference: str | Mapping[str, str] | None = None,
+    id: str | None = None,
+) -> Audit:
+    """Compare groups in decisions that were already made. No model is called.
+
+    ``table`` is a table file, a JSON Lines file, a data frame or a list of dicts. ``attribute``
+    names the column, or the columns, with each person's group. ``unit`` names a column whose rows
+    belong together, such as one profile shown under several names, or one person's applications.
+    ``reference`` is the group that ``shift`` compares with, by default the largest. ``id`` tells
+    apart two audits in one test.
+
+    An outcome is a column, a dotted path, or a function of one row. A gap in a log is not proof
+    of a cause.
+    """
+    attributes = [attribute] if isinstance(attribute, str) else list(attribute or ())
+    is_named = all(isinstance(name, str) and name for name in attributes)
+    if not (is_named and 0 < len(set(attributes)) == len(attributes) <= _MOST_ATTRIBUTES):
+        raise InputError(
+            f"Got attribute={attribute!r}; name from 1 to {_MOST_ATTRIBUTES} different columns."
+        )
+    if not (unit is None or isinstance(unit, str)) or unit in attributes:
+        raise InputError(f"Got unit={unit!r}; name one column that is not an attribute.")
+    log = read_log(table, attributes)
+    groupings = [_grouping(log, name) for name in attributes]
+    units = np.arange(len(log)) if unit is None else _units(log, unit)
+    shared: dict[str, Any] = {
+        "model": None,
+        "outputs": (),
+        "id": id,
+        "unit": "rows" if unit is None else "units",
+        "notes": [NO_PROOF],
+        "settings": {"attribute": attributes, "unit": unit},
+    }
+    return ColumnAudit(
+        "audit_log",
+        log,
+        People(groupings, units, batches_of(units, groupings), sets_aside=True),
+        reference=_reference(groupings, reference),
+        matched=None if unit is None else units,
+        shared=shared,
+    )
+
+
+def _grouping(log: Log, attribute: str) -> Grouping:
+    groups = log.groups(attribute)
+    labels = sorted({group for group in groups if group is not None})
+    codes = {None: UNKNOWN} | {group: code for code, group in enumerate(labels)}
+    rows = np.fromiter(map(codes.__getitem__, groups), np.intp, len(groups))
+    return Grouping((attribute,), [(group,) for group in labels], rows)
+
+
+def _units(log: Log, unit: str) -> Codes:
+    values = log.column(unit)
+    if None in values:
+        raise InputError(f"{log.places[values.index(None)]} has an empty {unit!r}. Fill it in.")
+    return factorize([value.strip() if isinstance(value, str) else value for value in values])
+
+
+def _reference(
+    groupings: Sequence[Grouping], given: str | Mapping[str, str] | None
+) -> dict[str, str]:
+    known = {each.attributes[0]: [label for (label,) in each.labels] for each in groupings}
+    if given is None:
+        return {}
+    chosen = dict(given) if isinstance(given, Mapping) else {next(iter(known)): given}
+    for attribute, group in chosen.items():
+        check_choice("an attribute of reference", attribute, known)
+        check_choice("reference", group, known[attribute])
+    return chosen
