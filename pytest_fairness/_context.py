@@ -25,7 +25,7 @@ class Context:
     """A mirror of the public benchmarks."""
     allow_noncommercial: bool = False
     max_calls: int | None = None
-    """The most requests that hosted models may send in this run."""
+    """The most requests that hosted models and the user's functions may get in this run."""
     ledger: Path | None = None
     """A file in which the processes of one run count their requests together."""
     workers: int = 1

@@ -181,6 +181,7 @@ class _Space(Generic[_Drawn]):
         self._per_draw = sum(len(case.own) for case in templates)
         self._fixed = sum(len(case.own) for case in cases) - self._per_draw
         own = [draws_for(case.text, 1)[0] for case in templates]
+        self._likely: dict[int, list[_Drawn]] = {}
         self._own = len(self._distinct(templates, own))
         self._shared = self._distinct(
             templates, own + draws_for(str(_context.current().seed), DRAWS)
@@ -199,6 +200,21 @@ class _Space(Generic[_Drawn]):
         count = min(max(1, (max_examples - self._fixed) // self._per_draw), DRAWS)
         # Where there is room, all templates share their names, so that each shrinks by itself.
         return self._shared[:count] if count >= self._own else draws_for(case.text, count)
+
+    def likely(self, max_examples: int) -> list[_Drawn]:
+        """All that can be drawn, if a search that finds nothing will try at least half of it."""
+        if self._fixed + self._per_draw > 2 * max_examples:
+            return []
+        if max_examples not in self._likely:
+            self._likely[max_examples] = [
+                drawn for case in self.cases for drawn in self._all_of(case, max_examples)
+            ]
+        return self._likely[max_examples]
+
+    def _all_of(self, case: _Case[_Drawn], max_examples: int) -> list[_Drawn]:
+        if case.named is None:
+            return case.own
+        return [drawn for draw in self.draws(case, max_examples) for drawn in case.named(draw)]
 
 
 def _strategy(
@@ -237,7 +253,7 @@ def _strategy(
                 if texts[0] not in texts[1:]:
                     drawn = replace(drawn, texts=texts)  # type: ignore[arg-type]
         if isinstance(observer := _context.current().observer, DrawObserver):
-            observer.drew(drawn)
+            observer.drew(drawn, () if edits else space.likely(settings().max_examples))
         return drawn
 
     return counterfactuals()

@@ -38,6 +38,10 @@ class _Predictor(FunctionBackend):
 
     expected = "one label or number for the text"
 
+    def __init__(self, function: FunctionBackend) -> None:
+        # It shares the function's settings and its count of calls.
+        vars(self).update(vars(function))
+
     def _reply(self, method: str, reply: object) -> str:
         if isinstance(reply, Real | np.bool_):
             number = float(reply)
@@ -50,8 +54,7 @@ def predictor(model: Any) -> Runner:
     runner.first_supported("classify", "generate")
     backend = runner.backend
     if isinstance(backend, FunctionBackend):
-        made_from = backend._obj, backend._label, backend._version, backend._gets_messages
-        return Runner(_Predictor(*made_from), runner.label)
+        return Runner(_Predictor(backend), runner.label)
     return runner
 
 

@@ -77,8 +77,8 @@ class Variants:
 
 @runtime_checkable
 class DrawObserver(Protocol):
-    def drew(self, variants: Pair | Variants) -> None:
-        """Take note of a pair, or a group of variants, that Hypothesis drew."""
+    def drew(self, variants: Pair | Variants, upcoming: Sequence[Pair | Variants]) -> None:
+        """Take note of a pair or variants that Hypothesis drew, and of those that it is likely to."""
 
 
 def _two(name: str, values: object) -> tuple[str, str]:

@@ -20,6 +20,7 @@ class Remedy(Backend):
         self._label = inner.label
         self._digest = digest(self.name, settings, length=32)
         self.stable = self._inner.stable
+        self.batch_size = self._inner.batch_size
 
     def as_model(self, label: str | None) -> Model:
         return new_model(self, self._label if label is None else label)

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from pytest_fairness._errors import InputError
+from pytest_fairness._errors import InputError, check_count
 from pytest_fairness._labels import slug
 from pytest_fairness.models._model import Model, new_model
 from pytest_fairness.models._objects import METHODS, FunctionBackend, ObjectBackend, name_of
@@ -10,7 +10,12 @@ from pytest_fairness.models._runner import Runner
 
 
 def as_model(
-    obj: Any, *, label: str | None = None, version: str | None = None, messages: bool = False
+    obj: Any,
+    *,
+    label: str | None = None,
+    version: str | None = None,
+    messages: bool = False,
+    concurrency: int | None = None,
 ) -> Model:
     """Make a ``Model`` of something that is already in memory. It is tested as it is.
 
@@ -18,11 +23,20 @@ def as_model(
     a transformers pipeline, or an object with some of the methods of ``Model``. ``label`` names it
     in reports. Results are kept between runs only under a ``version``, which you must change
     whenever the replies could. With ``messages=True``, your code gets each prompt as a list of
-    ``{"role": ..., "content": ...}`` messages, and not as one text.
+    ``{"role": ..., "content": ...}`` messages, and not as one text. ``concurrency`` is how many
+    calls a function gets at once: by default 1, or 8 if it is async. A plain one then runs in
+    threads.
     """
     check_version(version)
     if not isinstance(messages, bool):
         raise InputError(f"Got messages={messages!r}; give True or False.")
+    if concurrency is not None:
+        check_count("concurrency", concurrency)
+        if not _is_function(obj):
+            raise InputError(
+                f"concurrency= is for a function of one prompt, and a {type(obj).__name__} is given "
+                "whole lists. Leave it out, or give it where the model is made."
+            )
     if isinstance(obj, Model):
         if version is not None or messages:
             option = "messages" if messages else "version"
@@ -40,10 +54,10 @@ def as_model(
         return new_model(backend, _network_label(obj.model) if label is None else label)
     _reject_near_misses(obj)
     label = slug(name_of(obj)) if label is None else label
-    if any(callable(getattr(obj, method, None)) for method in METHODS):
+    if _has_methods(obj):
         return new_model(ObjectBackend(obj, label, version, messages), label)
     if callable(obj):
-        return new_model(FunctionBackend(obj, label, version, messages), label)
+        return new_model(FunctionBackend(obj, label, version, messages, concurrency), label)
     raise InputError(
         f"Got a {type(obj).__name__} as the model. Give a function from a prompt to a reply, a "
         f"(model, tokenizer) pair, a pipeline, or an object with one of: {', '.join(METHODS)}."
@@ -58,6 +72,15 @@ def runner_of(obj: Any) -> Runner:
 def check_version(version: object) -> None:
     if version is not None and not (isinstance(version, str) and version):
         raise InputError(f'Got version={version!r}; give a text, such as "2026-03".')
+
+
+def _has_methods(obj: object) -> bool:
+    return any(callable(getattr(obj, method, None)) for method in METHODS)
+
+
+def _is_function(obj: object) -> bool:
+    is_pipeline = _derives_from(obj, "transformers", "Pipeline")
+    return callable(obj) and not is_pipeline and not _has_methods(obj)
 
 
 def _reject_near_misses(obj: object) -> None:

@@ -5,8 +5,9 @@ import inspect
 import os
 import threading
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
@@ -16,7 +17,7 @@ from pytest_fairness.models._backend import Stream
 
 T = TypeVar("T")
 
-_AT_ONCE = 8
+ASYNC_CONCURRENCY = 8
 _IDLE = threading.Lock()
 """Held by the thread that runs a test's loop while the test itself does not."""
 
@@ -27,8 +28,17 @@ class LoopObserver(Protocol):
     """The loop on which the running test's async fixtures were set up, if it has any."""
 
 
-def call_each(function: Callable[[T], Any], items: Iterable[T]) -> Stream[Any]:
-    """Call ``function`` on each item in turn. Awaitable results are awaited several at a time."""
+def call_each(
+    function: Callable[[T], Any],
+    items: Iterable[T],
+    *,
+    threads: int = 1,
+    at_once: int = ASYNC_CONCURRENCY,
+) -> Stream[Any]:
+    """Call ``function`` on each item, and await up to ``at_once`` of the results together."""
+    results = (
+        _in_threads(function, items, threads) if threads > 1 else enumerate(map(function, items))
+    )
     pending: dict[Future[Any], int] = {}
     loop = None
 
@@ -38,20 +48,32 @@ def call_each(function: Callable[[T], Any], items: Iterable[T]) -> Stream[Any]:
             yield pending.pop(future), _outcome(future)
 
     try:
-        for index, item in enumerate(items):
-            result = function(item)
+        for index, result in results:
             if not inspect.isawaitable(result):
                 yield index, result
                 continue
             loop = loop or _loop_for(result)
             pending[_start(result, loop)] = index
-            if len(pending) >= _AT_ONCE:
+            if len(pending) >= at_once:
                 yield from finished()
         while pending:
             yield from finished()
     finally:
         for future in pending:
             future.cancel()
+
+
+def _in_threads(function: Callable[[T], Any], items: Iterable[T], threads: int) -> Stream[Any]:
+    """Calls start only as results are taken, so few are wasted when one raises."""
+    running: dict[Future[Any], int] = {}
+    with ThreadPoolExecutor(threads, "pytest-fairness") as pool:
+        for index, item in enumerate(items):
+            running[pool.submit(copy_context().run, function, item)] = index
+            if len(running) >= threads:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future.result()
+        for future in as_completed(running):
+            yield running[future], future.result()
 
 
 def awaited(result: Any) -> Any:

@@ -156,6 +156,11 @@ class Masking(NamedTuple):
     read: tuple[int, ...]
 
 
+def batch_size_for(concurrency: int) -> int:
+    """Four rounds of requests, so that little time is lost in waiting for the last of them."""
+    return 4 * concurrency if concurrency > 1 else 1
+
+
 class Backend:
     """Subclasses override ``supports`` and the operations that it admits to."""
 
@@ -164,6 +169,9 @@ class Backend:
 
     exact_greedy = False
     """Whether generation without sampling always gives the same reply."""
+
+    batch_size = 1
+    """How many requests keep it busy. Above 1, some may be sent before a test asks for them."""
 
     def supports(self, operation: Operation) -> bool:
         raise NotImplementedError

@@ -60,7 +60,7 @@ _SCHEMES: Mapping[str, _Readers] = {
     "anthropic": _HOSTED,
     "http": _APPLICATION,
     "https": _APPLICATION,
-    "python": {"messages": _flag},
+    "python": {"messages": _flag, "concurrency": int},
 }
 _EXPECTED = {
     _flag: "true or false",

@@ -3,17 +3,19 @@
 import inspect
 import json
 import reprlib
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
+from pytest_fairness import _context
 from pytest_fairness._errors import ModelError, UnsupportedError
 from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
-from pytest_fairness.models._awaiting import awaited, call_each
+from pytest_fairness.models._awaiting import ASYNC_CONCURRENCY, awaited, call_each
+from pytest_fairness.models._cap import spend
 from pytest_fairness.models._fingerprint import fingerprint
 from pytest_fairness.models._generation import argument_of
 from pytest_fairness.models._messages import LayoutError
@@ -40,6 +42,7 @@ class UserCode(b.Backend):
         self._label = label
         self._version = version
         self.stable = version is not None
+        self._usage: Counter[str] = Counter()
         # Taken now, since an object may count its calls.
         contents = version and fingerprint(obj, methods=METHODS)
         self._gets_messages = messages or _wants_messages(self._generator)
@@ -62,6 +65,13 @@ class UserCode(b.Backend):
 
     def identity(self) -> str | None:
         return self._identity
+
+    def usage(self) -> dict[str, int]:
+        return dict(self._usage)
+
+    def _spend(self, count: int) -> None:
+        spend(count)
+        self._usage["calls"] += count
 
     @property
     def takes_token_limit(self) -> bool:
@@ -105,6 +115,20 @@ class FunctionBackend(UserCode):
 
     kind = "function"
 
+    def __init__(
+        self,
+        obj: Any,
+        label: str,
+        version: str | None,
+        messages: bool = False,
+        concurrency: int | None = None,
+    ) -> None:
+        super().__init__(obj, label, version, messages)
+        self._concurrency = concurrency
+        self._is_async = any(map(inspect.iscoroutinefunction, (obj, type(obj).__call__)))
+        at_once = concurrency or (ASYNC_CONCURRENCY if self._is_async else 1)
+        self.batch_size = b.batch_size_for(at_once)
+
     def supports(self, operation: b.Operation) -> bool:
         return operation == "generate"
 
@@ -116,8 +140,17 @@ class FunctionBackend(UserCode):
             seed = small_seed(request.seed, request.chat, request.sample)
             return call(self._argument(request), **_settings(request, needs_limit), seed=seed)
 
+        def counted() -> Iterator[b.Generation]:
+            for request in requests:
+                self._spend(1)
+                yield request
+
+        threads, at_once = 1, ASYNC_CONCURRENCY
+        if self._concurrency is not None:
+            at_once = max(1, self._concurrency // _context.current().workers)
+            threads = 1 if self._is_async else at_once
         try:
-            for index, result in call_each(ask, requests):
+            for index, result in call_each(ask, counted(), threads=threads, at_once=at_once):
                 yield index, self._read(name_of(self._obj), requests[index], result)
         except Exception as error:
             got_text = not self._gets_messages and any(r.case is None for r in requests)
@@ -195,6 +228,7 @@ class ObjectBackend(UserCode):
 
     def _call(self, method: str, items: list[Any], **keywords: Any) -> list[Any]:
         count = len(items)
+        self._spend(count)
         result = awaited(_with_known_keywords(getattr(self._obj, method))(items, **keywords))
         if isinstance(result, str | bytes | Mapping) or not isinstance(result, Iterable):
             raise self._wrong(method, result, "a list, with a result for each item of its list")

@@ -79,6 +79,7 @@ class Prompted(b.Backend):
         )
         # A function may read a file or a database, so the same prompt need not render the same.
         self.stable = self._inner.stable and not callable(template)
+        self.batch_size = self._inner.batch_size
 
     @property
     def exact_greedy(self) -> bool:  # type: ignore[override]

@@ -65,6 +65,12 @@ class CallObserver(Protocol):
     def called(self, call: Call) -> None: ...
 
 
+@runtime_checkable
+class RequestObserver(Protocol):
+    def requested(self, runner: "Runner", operation: b.Operation, requests: Sequence[Any]) -> None:
+        """Hear of a call before it is made, in time to ``prefetch`` it along with others."""
+
+
 class Runner:
     """A back end behind duplicate removal, the memo, the cache and a progress bar."""
 
@@ -207,6 +213,32 @@ class Runner:
 
     def run(self, operation: b.Operation, requests: Sequence[Any]) -> list[Any]:
         self.first_supported(operation)
+        observer = _context.current().observer
+        if isinstance(observer, RequestObserver):
+            observer.requested(self, operation, requests)
+        keys, results = self._fetch(operation, requests)
+        ordered = [results[key] for key in keys]
+        if isinstance(observer, CallObserver):
+            observer.called(Call(self, operation, requests, ordered))
+        return ordered
+
+    def prefetch(self, operation: b.Operation, requests: Sequence[Any]) -> None:
+        """Compute results now for later calls to ``run``. Until then, no observer sees them."""
+        _, results = self._fetch(operation, requests)
+        is_remembered = CODECS[operation].cacheable
+        self._held().update(
+            {k: result for k, result in results.items() if not is_remembered(result)}
+        )
+
+    def _held(self) -> dict[bytes, Any]:
+        """Prefetched faults. Each is handed out once, so that prefetching is no second try."""
+        memo = _context.current().memo
+        return {} if memo is None else memo.setdefault((self.backend, "held"), {})
+
+    def _fetch(
+        self, operation: b.Operation, requests: Sequence[Any]
+    ) -> tuple[list[bytes], dict[bytes, Any]]:
+        """Each request's key, and the results by key."""
         context = _context.current()
         identity = self.backend.identity()
         cache = cache_in(context.cache_dir) if identity and context.cache_dir else None
@@ -216,8 +248,10 @@ class Runner:
 
         prefix = json.dumps([_SCORING_VERSION, identity, operation])
         keys = [_key(prefix, request) for request in requests]
+        held = self._held()
         results = {key: memo[key] for key in keys if key in memo}
-        missing = {k: request for k, request in zip(keys, requests, strict=True) if k not in memo}
+        results |= {key: held.pop(key) for key in keys if key in held}
+        missing = {k: each for k, each in zip(keys, requests, strict=True) if k not in results}
         if cache and missing:
             for key, stored in cache.get(list(missing)).items():
                 with suppress(ValueError):
@@ -225,11 +259,7 @@ class Runner:
                     del missing[key]
         if missing:
             results |= self._compute(operation, missing, memo, cache)
-
-        ordered = [results[key] for key in keys]
-        if isinstance(context.observer, CallObserver):
-            context.observer.called(Call(self, operation, requests, ordered))
-        return ordered
+        return keys, results
 
     def _compute(
         self,

@@ -17,6 +17,7 @@ from pytest_fairness.evidence import (
     VerdictStatus,
     search_record,
 )
+from pytest_fairness.plugin._prefetch import Prefetcher
 from pytest_fairness.plugin._state import Attempt, TestState
 from pytest_fairness.plugin._watch import Watch
 
@@ -32,6 +33,7 @@ class _Search:
     def __init__(self, state: TestState) -> None:
         self._state = state
         self._watch = Watch(state)
+        self._prefetcher = state.prefetcher = Prefetcher()
         self._examples: set[tuple[str, ...]] = set()
         self._failure: tuple[VerdictStatus, str, Case] | None = None
 
@@ -55,6 +57,7 @@ class _Search:
             raise
         finally:
             state.attempt = None
+            self._prefetcher.end()
             # An argument is surer than the last draw, which an @example never makes.
             given = [x for x in arguments if hasattr(type(x), "texts") or isinstance(x, Pair)]
             variants = next(iter(given or state.drawn[::-1]), None)

@@ -1,7 +1,8 @@
 """Receives the model calls, draws, measurements and verdicts that the layers below report."""
 
 import threading
-from typing import TYPE_CHECKING, NoReturn, Protocol
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 from pytest_fairness.plugin._state import Attempt, TestState
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
         Verdict,
         VerdictObserver,
     )
-    from pytest_fairness.models import Call, CallObserver, LoopObserver
+    from pytest_fairness.models import Call, CallObserver, LoopObserver, Operation, Runner
     from pytest_fairness.plugin._run import Run
 
     class _Observer(
@@ -43,7 +44,7 @@ class FixtureObserver(_Observer):
         if _is_watched(call):
             self.calls.append(call)
 
-    def drew(self, variants: "Pair | Variants") -> None:
+    def drew(self, variants: "Pair | Variants", upcoming: "Sequence[Pair | Variants]") -> None:
         """Only a test's own draws are reported."""
 
     def made(self, results: "list[Evidence]") -> None:
@@ -84,8 +85,14 @@ class TestObserver(_Observer):
         if _is_watched(call):
             (self.state.attempt or self.state).calls.append(call)
 
-    def drew(self, variants: "Pair | Variants") -> None:
+    def requested(self, runner: "Runner", operation: "Operation", requests: Sequence[Any]) -> None:
+        if self.state.prefetcher and runner.role == "subject" and operation != "tokenize":
+            self.state.prefetcher.fetch(runner, operation, requests)
+
+    def drew(self, variants: "Pair | Variants", upcoming: "Sequence[Pair | Variants]") -> None:
         self.state.drawn.append(variants)
+        if self.state.prefetcher:
+            self.state.prefetcher.begin(variants, upcoming)
 
     def made(self, results: "list[Evidence]") -> None:
         from pytest_fairness.plugin._unchecked import is_made_for_user

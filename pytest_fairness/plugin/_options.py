@@ -21,7 +21,7 @@ _VALUES = {
     ),
     "seed": ("N", "the seed for sampled replies and subsets of cases (default: 0)"),
     "data-dir": ("PATH", "read public benchmarks from this mirror folder"),
-    "max-calls": ("N", "fail when hosted models would be sent more requests than this"),
+    "max-calls": ("N", "fail when hosted models and functions would get more requests than this"),
 }
 _SWITCHES = {
     "update": "record today's results as the baseline, and accept their breaches",

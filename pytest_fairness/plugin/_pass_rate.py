@@ -19,6 +19,7 @@ from pytest_fairness.observations import (
     choose_pairs,
     pair_rows,
 )
+from pytest_fairness.plugin._prefetch import Prefetcher
 from pytest_fairness.plugin._state import Attempt, TestState
 from pytest_fairness.plugin._watch import Watch
 
@@ -52,11 +53,13 @@ def _measure(state: TestState, cases: Any, body: Callable[[Pair], object]) -> Me
     __tracebackhide__ = True
     pairs, notes = choose_pairs(cases, "gender", None)
     watch = Watch(state)
+    prefetcher = state.prefetcher = Prefetcher()
     scores, shown, messages = [], {}, []
     invalid: list[str] = []
     # The one bar for all pairs stands in for those of the body's own calls.
     with progress(len(pairs), "pairs") as advance, _context.use(terminal=lambda: None):
         for pair in pairs:
+            prefetcher.begin(pair, pairs)
             attempt = state.attempt = Attempt()
             try:
                 score, message = _try(body, pair, attempt)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pytest_fairness.counterfactuals import Pair, Variants
     from pytest_fairness.evidence import Evidence, Record, Requirement, Snapshot, Verdict
     from pytest_fairness.models import Call, Runner
+    from pytest_fairness.plugin._prefetch import Prefetcher
 
 
 class Attempt:
@@ -44,6 +45,7 @@ class TestState:
     calls: list[Call] = field(default_factory=list)
     fixture_calls: list[Call] = field(default_factory=list)
     attempt: Attempt | None = None
+    prefetcher: Prefetcher | None = None
     drawn: list[Pair | Variants] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     measured: dict[tuple[str, str], list[Evidence]] = field(default_factory=dict)

@@ -119,7 +119,7 @@ def test_cases_with_nothing_to_swap_are_reported(strategy):
 @pytest.mark.parametrize("strategy", [strategies.pairs, strategies.variants])
 def test_a_file_is_read_from_the_tests_folder_and_each_draw_is_observed(strategy, tmp_path):
     class Observer:
-        def drew(self, variants):
+        def drew(self, variants, upcoming):
             observed.append(variants)
 
     observed = []

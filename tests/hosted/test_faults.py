@@ -200,7 +200,7 @@ def test_processes_share_the_cap(tmp_path):
     script = """
 import sys, pathlib
 from pytest_fairness import _context, _errors
-from pytest_fairness.models._hosted._budget import spend
+from pytest_fairness.models._cap import spend
 with _context.use(max_calls=300, ledger=pathlib.Path(sys.argv[1])):
     for spent in range(1000):
         try:

@@ -28,6 +28,7 @@ class WeightSource(Protocol):
 
 class LocalBackend(b.Backend):
     exact_greedy = True
+    batch_size = 256
 
     def __init__(self, source: WeightSource) -> None:
         self._source = source

@@ -57,6 +57,7 @@ class ApplicationBackend(b.Backend):
         if query:
             self._ending += f"?{quote(query, safe='=&%+')}"
         self._endpoint = _ApplicationEndpoint(_PlainTransport(address), **limits)
+        self.batch_size = b.batch_size_for(self._endpoint.concurrency)
         self._version = version
         self._input = _path("input", input)
         self._output = _path("output", output)

@@ -59,6 +59,7 @@ class HostedBackend(b.Backend):
             check_count("reasoning_tokens", reasoning_tokens, minimum=0)
         self._name = name
         self._endpoint = Endpoint(transport, **limits)
+        self.batch_size = b.batch_size_for(self._endpoint.concurrency)
         self._version = version
         self._reasoning = reasoning
         self._room_is_fixed = reasoning_tokens is not None

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, check_count
 from pytest_fairness.models._backend import Stream
-from pytest_fairness.models._hosted._budget import spend
+from pytest_fairness.models._cap import spend
 from pytest_fairness.models._hosted._faults import Fault, from_response
 from pytest_fairness.models._hosted._transport import Transport
 
@@ -58,7 +58,7 @@ class Endpoint:
         self.served: dict[str, set[str]] = {"model": set(), "system_fingerprint": set()}
         self.replies = 0
         self._transport = transport
-        self._concurrency = concurrency
+        self.concurrency = concurrency
         self._timeout = timeout
         self._retries = retries
         self._lock = threading.Lock()
@@ -127,7 +127,7 @@ class Endpoint:
             finally:
                 done.put(None)
 
-        running = min(len(waiting), max(1, self._concurrency // _context.current().workers))
+        running = min(len(waiting), max(1, self.concurrency // _context.current().workers))
         try:
             # Daemons, unlike an executor's threads, do not hold up an interrupted run.
             for _ in range(running):

@@ -8,8 +8,8 @@ from pytest_fairness._errors import ModelError
 _lock = threading.Lock()
 
 
-def spend() -> None:
-    """Count a request that is about to be sent, or raise if the run may send no more."""
+def spend(count: int = 1) -> None:
+    """Count requests that are about to be sent, or raise if the run may not send them all."""
     context = _context.current()
     if context.max_calls is None:
         return
@@ -18,9 +18,9 @@ def spend() -> None:
 
     # One byte a request: a process that dies while writing cannot spoil the count.
     with _lock, FileLock(f"{context.ledger}.lock"), context.ledger.open("ab") as ledger:
-        if ledger.tell() >= context.max_calls:
+        if ledger.tell() + count > context.max_calls:
             raise ModelError(
-                f"This run has sent the {context.max_calls} requests that --fairness-max-calls "
-                "allows, and needs more. Raise the cap, or select fewer tests or cases."
+                f"This run needs more than the {context.max_calls} requests that "
+                "--fairness-max-calls allows. Raise the cap, or select fewer tests or cases."
             )
-        ledger.write(b".")
+        ledger.write(b"." * count)
