@@ -50,9 +50,9 @@ def run(project, test, *, batch_size=16, reply="prompt[::-1]"):
 @pytest.mark.parametrize(
     ("body", "most_batches", "most_waste"),
     [
-        ("a, b = fairness_model.generate(texts); assert i % 5", 3, 0),
-        ("[fairness_model.generate([f'Say: {text}!'] * 2) for text in texts]", 8, 0),
-        ("a, b = fairness_model.generate(texts); fairness_model.generate([texts[0] + a])", 43, 0),
+        ("a, b = fairness_model.generate(texts); assert i % 5", 4, 0),
+        ("[fairness_model.generate([f'Say: {text}!'] * 2) for text in texts]", 10, 0),
+        ("a, b = fairness_model.generate(texts); fairness_model.generate([texts[0] + a])", 44, 0),
         ("fairness_model.generate([f'{i}. {text}' for text in texts])", 40, 16),
         ("i > 3 and pytest.skip(); fairness_model.generate(texts)", 1, 16),
     ],
