@@ -78,7 +78,7 @@ class Variants:
 @runtime_checkable
 class DrawObserver(Protocol):
     def drew(self, variants: Pair | Variants, upcoming: Sequence[Pair | Variants]) -> None:
-        """Take note of a pair or variants that Hypothesis drew, and of those that it is likely to."""
+        """Take note of a pair or variants that Hypothesis drew, and of what it may draw."""
 
 
 def _two(name: str, values: object) -> tuple[str, str]:

@@ -34,7 +34,7 @@ def as_model(
         check_count("concurrency", concurrency)
         if not _is_function(obj):
             raise InputError(
-                f"concurrency= is for a function of one prompt, and a {type(obj).__name__} is given "
+                f"concurrency= is for a function, and a {type(obj).__name__} is given "
                 "whole lists. Leave it out, or give it where the model is made."
             )
     if isinstance(obj, Model):
