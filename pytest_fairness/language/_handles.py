@@ -12,7 +12,9 @@ _EMAIL = r"(?P<local>[^\W_][\w.+'%-]{0,63})@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
 _LINK = r"(?:https?://)?(?:[\w-]{1,63}\.){1,4}[a-z]{2,12}/(?P<path>[\w/@%.~-]{0,200}[^\W_])"
 _START = r"(?:(?<=\\[nt])|(?<![^\W_]|[.\\-]))"
 ADDRESS = re.compile(rf"{_START}(?:{_EMAIL}|{_LINK})")
-HANDLE = re.compile(rf"{_START}(?:{_EMAIL}|@?[^\W_]+(?:(?:[._/@=?-]{{1,2}}|://|%20)[^\W_]+)*)")
+HANDLE = re.compile(
+    rf"{_START}(?:{_EMAIL}|@?[^\W_]+(?:(?:[._/@=?-]{{1,2}}|://|%20)[^\W_]+){{0,60}})"
+)
 """Words that are joined without spaces. Most are plain words, and ``is_handle`` tells."""
 _HOST = re.compile(r"(?:[a-zA-Z\d-]+\.)+(?!pdf|docx?|png|jpe?g|txt)[a-z]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
