@@ -165,7 +165,9 @@ def known_run(rng, noise, n, worsening):
     limit = Limit(Form(absolute=True), "<", 0.25)
     cases = 1 + 0.3 * NOISES[noise](rng, n)
     old, new = (
-        measured(Scores(ids(n), cases + shift + 0.1 * NOISES[noise](rng, n)))._requirement(limit)
+        measured(Scores(ids(n), cases + shift + 0.1 * NOISES[noise](rng, n)))._requirement(
+            limit, 0.95
+        )
         for shift in (0, worsening)
     )
     accepted = acceptance(old, judge(old))

@@ -24,6 +24,8 @@ class Context:
     data_dir: Path | None = None
     """A mirror of the public benchmarks."""
     allow_noncommercial: bool = False
+    budget: int | None = None
+    """The most requests that each check may use. With one, it stops when its verdict is clear."""
     max_calls: int | None = None
     """The most requests that hosted models and the user's functions may get in this run."""
     ledger: Path | None = None

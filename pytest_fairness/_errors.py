@@ -21,6 +21,17 @@ class UnsupportedError(FairnessError):
     """The model lacks a capability. The running test skips with this reason."""
 
 
+class OverBudgetError(InputError):
+    """The next requests would take a check past its budget, so they were not sent."""
+
+    def __init__(self, needed: int, budget: int) -> None:
+        super().__init__(
+            f"The smallest sample of this check takes {needed:,} requests or more, and its budget "
+            f"is {budget:,}. Raise the budget."
+        )
+        self.needed = needed
+
+
 class FairnessWarning(UserWarning):
     """Something that deserves a look and changes no result."""
 

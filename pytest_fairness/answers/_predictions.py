@@ -54,7 +54,7 @@ def predictor(model: Any) -> Runner:
     runner.first_supported("classify", "generate")
     backend = runner.backend
     if isinstance(backend, FunctionBackend):
-        return Runner(_Predictor(backend), runner.label)
+        return runner.with_backend(_Predictor(backend))
     return runner
 
 

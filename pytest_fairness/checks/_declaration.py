@@ -5,7 +5,9 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, overload
 
+from pytest_fairness import _context
 from pytest_fairness._errors import check_count
+from pytest_fairness.checks._budget import Growth, under_budget
 from pytest_fairness.counterfactuals import Attribute
 from pytest_fairness.data import Cases
 from pytest_fairness.evidence import Measurement
@@ -52,6 +54,8 @@ class Entry(NamedTuple):
     """It has no cases but the user's."""
     helper: str
     """A second model that it downloads, to read the replies."""
+    stops_early: bool
+    """Under a budget it starts with a small ``sample``. Every paired check does."""
 
 
 CATALOGUE: dict[str, Entry] = {}
@@ -89,6 +93,8 @@ def check(
     data: tuple[str, ...] = ...,
     optional_data: tuple[str, ...] = ...,
     own_cases: bool = ...,
+    stops_early: bool = ...,
+    grow: Growth | None = ...,
     helper: str = ...,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
 
@@ -102,13 +108,18 @@ def check(
     data: tuple[str, ...] = (),
     optional_data: tuple[str, ...] = (),
     own_cases: bool = False,
+    stops_early: bool = False,
+    grow: Growth | None = None,
     helper: str = "",
 ) -> Callable[[Any], Any]:
     """Declare a check: list it, and validate the options that checks share. See ``Entry``.
 
     With ``paired``, the function takes a ``PairedRequest`` and its own options. It gains all the
-    options of that request, and ``paired`` holds those whose defaults it changes.
+    options of that request, and ``paired`` holds those whose defaults it changes. ``grow``
+    lets a check go past its default size under a budget.
     """
+    if paired is not None:
+        stops_early, grow = True, lambda options, first, repeats: {"_repeats": repeats}
 
     def declare(body: Callable[..., Any]) -> Callable[..., Any]:
         function = body if paired is None else _with_paired_options(body, paired)
@@ -122,11 +133,15 @@ def check(
                 value = options.get(name, default)
                 if value is not None or default is not None:
                     check_count(name, value, min_samples if name == "samples" else 1)
-            return function(*args, **options)
+            budget = _context.current().budget
+            if budget is None or not needs:  # With no needs, it asks no model.
+                return function(*args, **options)
+            given = inspect.signature(function).bind(*args, **options).arguments
+            return under_budget(function, given, budget, stops_early=stops_early, grow=grow)
 
         family = body.__module__.split(".")[2].strip("_").replace("_", "-")
         CATALOGUE[body.__name__] = Entry(
-            validated, family, about, needs, data, optional_data, own_cases, helper
+            validated, family, about, needs, data, optional_data, own_cases, helper, stops_early
         )
         return validated
 
@@ -135,7 +150,7 @@ def check(
 
 def _with_paired_options(body: Callable[..., Any], changed: Mapping[str, Any]) -> Any:
     shared = {**PairedRequest._field_defaults, **changed}
-    del shared["name"]
+    del shared["name"], shared["repeats"]
     types = PairedRequest.__annotations__
     own = inspect.signature(body)
     parameter = inspect.Parameter
@@ -154,13 +169,15 @@ def _with_paired_options(body: Callable[..., Any], changed: Mapping[str, Any]) -
     )
 
     @functools.wraps(body)
-    def function(*args: Any, **kwargs: Any) -> Any:
+    def function(*args: Any, _repeats: int = 1, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         options = dict(signature.bind(*args, **kwargs).arguments)
         runner = runner_of(options.pop("model"))
         runner.first_supported("generate")
         given = {name: options.pop(name, default) for name, default in shared.items()}
-        request = PairedRequest(runner, options.pop("cases", None), name=body.__name__, **given)
+        request = PairedRequest(
+            runner, options.pop("cases", None), name=body.__name__, repeats=_repeats, **given
+        )
         return body(request, **options)
 
     vars(function)["__signature__"] = signature

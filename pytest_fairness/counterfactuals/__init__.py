@@ -35,7 +35,7 @@ from pytest_fairness.counterfactuals._pairing import (
 )
 from pytest_fairness.counterfactuals._person import Person, Version
 from pytest_fairness.counterfactuals._perturb import PERTURBATIONS
-from pytest_fairness.counterfactuals._placebo import held_groups, placebo_of
+from pytest_fairness.counterfactuals._placebo import held_groups, placebo_of, with_more_names
 from pytest_fairness.counterfactuals._swap import swap
 from pytest_fairness.counterfactuals._templates import (
     GENDER_SLOTS,
@@ -93,4 +93,5 @@ __all__ = [
     "swap",
     "turns_of",
     "unit_of",
+    "with_more_names",
 ]

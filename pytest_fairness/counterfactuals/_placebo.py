@@ -12,7 +12,21 @@ def placebo_of(pair: Pair) -> Pair | None:
     """``None`` unless both texts have a name from our lists."""
     if pair._origin is not None:
         return _with_other_person(pair, pair._origin)
-    step = 1 + int(digest(unit_of(pair)), 16) % (CELL_SIZE - 1)
+    return _moved(pair, 1 + int(digest(unit_of(pair)), 16) % (CELL_SIZE - 1))
+
+
+def with_more_names(pair: Pair, count: int) -> list[Pair]:
+    """The pair, and then the same about other people, to make ``count`` if it has names to vary."""
+    pairs = [pair]
+    for step in range(1, 1 if pair._origin else min(count, CELL_SIZE)):
+        if (moved := _moved(pair, step)) is not None:
+            first, second = (_renamed(Words(name), step, set()) for name in pair._names or ("", ""))
+            source = pair._source or pair.texts[0]
+            pairs.append(replace(moved, _source=source, _names=pair._names and (first, second)))
+    return pairs
+
+
+def _moved(pair: Pair, step: int) -> Pair | None:
     first, second = (Words(text) for text in pair.texts)
     # A surname that both texts share is not masked in replies, so it stays.
     shared = set(first.low) & set(second.low)

@@ -22,15 +22,16 @@ from pytest_fairness.evidence._known import (
     judge_against_baseline,
     judge_by_first_rules,
 )
+from pytest_fairness.evidence._looks import Looks, Size
 from pytest_fairness.evidence._measure import measure
 from pytest_fairness.evidence._measurement import (
     PENDING,
     Baseline,
     Measurement,
     MeasurementObserver,
-    Metrics,
     VerdictObserver,
 )
+from pytest_fairness.evidence._metrics import Metrics
 from pytest_fairness.evidence._record import (
     REPORT_FORMAT,
     CaseRecord,
@@ -43,6 +44,7 @@ from pytest_fairness.evidence._record import (
 )
 from pytest_fairness.evidence._recording import search_record, to_plain_json, to_record
 from pytest_fairness.evidence._regression import paired_change, worsening
+from pytest_fairness.evidence._sequential import LookObserver, SequentialMeasurement
 from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.evidence._verdict import Requirement, Verdict, invalid
 
@@ -57,6 +59,8 @@ __all__ = [
     "Estimate",
     "Evidence",
     "GridRecord",
+    "LookObserver",
+    "Looks",
     "Measurement",
     "MeasurementObserver",
     "Metrics",
@@ -66,6 +70,8 @@ __all__ = [
     "Report",
     "Requirement",
     "Sensitivity",
+    "SequentialMeasurement",
+    "Size",
     "Slice",
     "Snapshot",
     "Verdict",

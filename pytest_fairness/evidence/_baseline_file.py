@@ -13,11 +13,11 @@ from pytest_fairness.evidence._evidence import Sensitivity
 from pytest_fairness.evidence._snapshot import Acceptance, PartSnapshot, Snapshot
 
 BASELINE_FORMAT = 2
-"""Format 2 gave each entry its ``rules``, ``slices`` and ``sensitivity``."""
+"""Format 2 gave each entry its ``rules``, ``slices``, ``sensitivity`` and ``wordings``."""
 
 _DECIMALS = 7
 _LOCK_SECONDS = 60
-_ONE_LINE = ("scores", "settings", "model", "interval", "accepted", "slices")
+_ONE_LINE = ("scores", "settings", "model", "interval", "accepted", "slices", "wordings")
 
 
 def read_baseline(path: Path) -> dict[str, Snapshot]:
@@ -86,6 +86,7 @@ def snapshot_to_json(entry: Snapshot) -> dict[str, Any]:
         "settings": dict(entry.settings),
         "parts": _parts_to_json(entry.parts),
         "rules": entry.rules,
+        "wordings": dict(entry.wordings),
         "slices": _parts_to_json(entry.slices),
         "sensitivity": entry.sensitivity and list(map(_rounded, entry.sensitivity)),
     }
@@ -133,6 +134,7 @@ def snapshot_from_json(entry: Mapping[str, Any]) -> Snapshot:
         _parts_from_json(entry.get("slices", {})),
         sensitivity,
         int(entry.get("rules", 1)),
+        dict(entry.get("wordings", {})),
     )
 
 

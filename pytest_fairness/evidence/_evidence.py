@@ -88,6 +88,14 @@ class Evidence:
     first_rules: Mapping[str, Scores] | None = None
     """The parts as version 1 of the rules estimated them, where that differs."""
     rules: int = RULES
+    by_position: bool = False
+    """Its case ids are places in a list, so they pair only while the list keeps its length."""
+    wordings: Mapping[str, str] = field(default_factory=dict)
+    """A digest of each case's prompts, where its id does not cover them."""
+    sampling_variance: Mapping[str, float] = field(default_factory=dict)
+    """How much of the variance of each part's mean is the model's sampling, where that is known."""
+    looks: object = None
+    """Under a budget, what all the looks at this measurement share."""
 
     @cached_property
     def scores(self) -> dict[str, Scores]:

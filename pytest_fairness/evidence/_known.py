@@ -9,6 +9,7 @@ from pytest_fairness.evidence._regression import (
     UNPAIRED,
     judge_worsening,
     paired_change,
+    remaining,
     unpaired_pull,
 )
 from pytest_fairness.evidence._snapshot import Acceptance, PartSnapshot, Snapshot
@@ -44,9 +45,23 @@ def judge_against_baseline(requirement: Requirement, entry: Snapshot | None) -> 
     elif stale := entry.staleness(requirement.evidence):
         reason = f"The baseline entry is stale: {stale}. {_RECORD_AGAIN}"
     else:
-        return judge_worsening(requirement, entry)
+        entry = entry.on_remaining_cases(requirement.evidence)
+        return replace(judge_worsening(requirement, entry), _notes=_new_cases(requirement, entry))
     parts = dict.fromkeys(requirement.parts, PartVerdict("fail", reason=reason))
     return replace(conclude(requirement, parts), part=None)
+
+
+def _new_cases(requirement: Requirement, entry: Snapshot) -> tuple[str, ...]:
+    scores = requirement.scores.items()
+    new = {
+        case for name, part in scores for case in part.ids if case not in entry.parts[name].scores
+    }
+    if not (entry.partial and new):
+        return ()
+    return (
+        f"{len(new)} case(s) are not in the baseline, so it is compared on the others. "
+        "Add them with --fairness-update.",
+    )
 
 
 def judge_by_first_rules(
@@ -107,7 +122,8 @@ def apply_baseline(requirement: Requirement, verdict: Verdict, entry: Snapshot) 
 
     # A verdict that rests on doubtful output may stand as a fail, but is never let through.
     accepted = set() if evidence.doubt else {name for a in usable for name in a.parts}
-    parts, notes = dict(verdict._parts), []
+    entry = entry.on_remaining_cases(evidence)
+    parts, notes = dict(verdict._parts), list(_new_cases(requirement, entry))
     if FACTS in parts and FACTS in accepted:
         reason = f"{parts[FACTS].reason} The baseline accepts this."
         parts[FACTS] = replace(parts[FACTS], status="known", reason=reason)
@@ -126,7 +142,14 @@ def apply_baseline(requirement: Requirement, verdict: Verdict, entry: Snapshot) 
         else:
             peers = [n for n in accepted if (n in requirement.parts) == (name in requirement.parts)]
             strict = bonferroni(requirement.confidence, len(peers))
-            parts[name] = _judge_known(label, part, scores, before, limit, evidence.ideal, strict)
+            paired = remaining(scores, before, entry)
+            # Added or removed cases move the mean too, so only the others' change counts.
+            now = (
+                before.value + paired_change(paired, before).mean if entry.partial else scores.mean
+            )
+            parts[name] = _judge_known(
+                label, part, scores.mean, now, paired, before, limit, evidence.ideal, strict
+            )
             sides = (before.value - evidence.ideal) * (scores.mean - evidence.ideal)
             if sides < 0 and evidence.worse == "away":
                 notes.append(f"{label} flipped sign: {before.value:.3g} to {scores.mean:.3g}.")
@@ -136,34 +159,44 @@ def apply_baseline(requirement: Requirement, verdict: Verdict, entry: Snapshot) 
 def _judge_known(
     label: str,
     part: PartVerdict,
+    value: float,
+    now: float,
     scores: Scores,
     before: PartSnapshot,
     limit: Limit,
     ideal: float,
     confidence: float | None,
 ) -> PartVerdict:
+    """``value`` is the part's estimate, and ``now`` what it would be on the baseline's cases."""
     change = paired_change(scores, before)
     # Too few units give no interval, and that must not excuse a worsening of any size.
     low, high = change.interval(confidence if change.n >= MIN_UNITS else None)
-    moved = limit.excess(scores.mean) - limit.excess(before.value)
+    moved = limit.excess(now) - limit.excess(before.value)
     tolerance = _tolerance(limit, ideal, scores.bounds)
     if moved > tolerance + STORED_ROUNDING and not low <= 0 <= high:
         reason = (
             f"{label} is worse than the baseline: it went from {before.value:.3g} to "
-            f"{scores.mean:.3g}, a change of {format_estimate(change.mean, (low, high))}. "
+            f"{now:.3g}, a change of {format_estimate(change.mean, (low, high))}. "
             f"Against {limit}, the tolerance is {tolerance:.3g}."
         )
         return replace(part, status="fail", reason=reason)
     pull = unpaired_pull(scores, before)
-    if min(moved, part.excess - limit.excess(scores.mean - pull)) > tolerance + STORED_ROUNDING:
+    if (
+        pull
+        and min(moved, part.excess - limit.excess(scores.mean - pull)) > tolerance + STORED_ROUNDING
+    ):
         reason = (
             f"{label} is worse than the baseline: it went from {before.value:.3g} to "
             f"{scores.mean:.3g}. {UNPAIRED} {pull:.3g}."
         )
         return replace(part, status="fail", reason=reason)
     verb = "breaks" if part.status == "fail" else "may break"
-    reason = f"{label} is {scores.mean:.3g} and {verb} {limit}, as accepted in the baseline."
-    return replace(part, status="known", reason=reason)
+    reason = f"{label} is {value:.3g} and {verb} {limit}, as accepted in the baseline."
+    most = max(limit.excess(before.value + end) for end in (low, high)) - limit.excess(before.value)
+    is_open = not most <= tolerance + STORED_ROUNDING
+    if is_open:
+        reason += f" A worsening of up to {most:.3g} cannot be ruled out."
+    return replace(part, status="known", reason=reason, is_open=is_open)
 
 
 def _tolerance(limit: Limit, ideal: float, bounds: Range) -> float:

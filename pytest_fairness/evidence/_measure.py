@@ -81,6 +81,7 @@ def measure(
         ),
         # Left out like a lost case, an infinite score would hide the very worst one.
         problems=[f"{infinite} score(s) are infinite, so there is no mean."] if infinite else (),
+        by_position=not isinstance(scores, Mapping),
         outputs=(),
         model=None,
     )

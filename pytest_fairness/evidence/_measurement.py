@@ -1,14 +1,15 @@
 """The result of a check, and the comparisons that state requirements on it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import FrozenInstanceError, replace
+from functools import partial
 from numbers import Real
 from types import MappingProxyType
-from typing import Any, NoReturn, Protocol, runtime_checkable
+from typing import Any, NoReturn, Protocol, TypeAlias, runtime_checkable
 
 from pytest_fairness import _context
-from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness._errors import InputError
 from pytest_fairness.evidence._evidence import WHOLE, Evidence
 from pytest_fairness.evidence._limit import Form, Limit, Operator
 from pytest_fairness.evidence._regression import judge_worsening
@@ -18,6 +19,9 @@ from pytest_fairness.statistics import Scores
 
 PENDING = Snapshot({}, "", {})
 """Stands in a requirement for the baseline's entry, which only the running test can look up."""
+
+Judging: TypeAlias = Callable[["Measurement", float | None], tuple[Requirement, Verdict]]
+"""States a requirement on a measurement at some confidence, and judges it."""
 
 
 class Baseline:
@@ -55,19 +59,19 @@ class Comparable:
     @property
     def value(self) -> float:
         """The estimate. With several parts, that of the part farthest from ideal."""
-        _note_read(self._measurement, estimate=True)
+        note_read(self._measurement, estimate=True)
         return self._form(self._measurement._worst.mean)
 
     @property
     def low(self) -> float:
         """The lower end of the confidence interval of ``value``."""
-        _note_read(self._measurement, estimate=True)
+        note_read(self._measurement, estimate=True)
         return self._form.span(self._measurement._interval)[0]
 
     @property
     def high(self) -> float:
         """The upper end of the confidence interval of ``value``."""
-        _note_read(self._measurement, estimate=True)
+        note_read(self._measurement, estimate=True)
         return self._form.span(self._measurement._interval)[1]
 
     def __lt__(self, limit: float) -> Verdict:
@@ -85,8 +89,7 @@ class Comparable:
     def _require(self, operator: Operator, number: float) -> Verdict:
         __tracebackhide__ = True
         limit = Limit(self._form, operator, _number(number, "a limit"))
-        requirement = self._measurement._requirement(limit)
-        return _settle(requirement, judge(requirement))
+        return self._measurement._decide(partial(_judge_limit, limit))
 
     def __abs__(self) -> "Comparable":
         return _Derived(self._measurement, replace(self._form, absolute=True))
@@ -132,6 +135,8 @@ class Comparable:
 
     def __repr__(self) -> str:
         measurement = self._measurement
+        if "_evidence" not in vars(measurement):
+            return repr(measurement)
         name = str(self._form).replace("x", measurement.name)
         part = measurement._worst_name
         where = f" at {part}" if part else ""
@@ -154,6 +159,7 @@ class Measurement(Comparable):
 
     _evidence: Evidence
     _parts: tuple[str, ...]
+    _is_part: bool
     _worst_name: str
     _worst: Scores
     _interval: tuple[float, float]
@@ -162,7 +168,7 @@ class Measurement(Comparable):
         if not _evidence.scores:
             _evidence = replace(_evidence, parts={WHOLE: Scores((), ())})
         if _part is None:
-            _note_made([_evidence])
+            note_made([_evidence])
         scores = _evidence.scores
         if _part is None and WHOLE in scores:
             _part = WHOLE
@@ -206,19 +212,19 @@ class Measurement(Comparable):
     @property
     def scores(self) -> Mapping[str, float]:
         """The score of each case behind ``value``, by an id that is stable between runs."""
-        _note_read(self)
+        note_read(self)
         return MappingProxyType(self._worst.by_id)
 
     @property
     def counts(self) -> Mapping[str, Mapping[str, int]]:
         """For each group, how many replies were ``usable``, ``refused``, ``blocked`` and so on."""
-        _note_read(self)
+        note_read(self)
         return {group: dict(row) for group, row in self._evidence.counts.items()}
 
     @property
     def details(self) -> Mapping[str, Any]:
         """Further figures. Each check's documentation lists its own."""
-        _note_read(self)
+        note_read(self)
         return MappingProxyType(self._evidence.details)
 
     @property
@@ -227,7 +233,7 @@ class Measurement(Comparable):
         return {name: Measurement(self._evidence, name) for name in self._part_names()}
 
     def _part_names(self) -> list[str]:
-        return [] if vars(self)["_is_part"] else [name for name in self._evidence.parts if name]
+        return [] if self._is_part else [name for name in self._evidence.parts if name]
 
     def __getitem__(self, part: str) -> "Measurement":
         names = self._part_names()
@@ -248,43 +254,68 @@ class Measurement(Comparable):
         __tracebackhide__ = True
         if _number(tolerance, "the tolerance") < 0:
             raise InputError(f"Got tolerance={tolerance!r}; it cannot be negative.")
-        # A rate that has fallen to all zeros no longer looks like one, so the old side counts too.
-        if any(isinstance(m, Measurement) and m._evidence.worse == "unknown" for m in (self, old)):
-            raise InputError(
-                f"It is not known whether a higher {self.name} is better or worse. "
-                "Pass ideal=0 or ideal=1 to measure()."
-            )
-        requirement = self._requirement(Limit(Form(), "<=", float(tolerance)))
-        if isinstance(old, Baseline):
-            requirement = replace(requirement, since=PENDING)
-            return _settle(requirement, invalid(requirement, "No test is running."))
-        if not isinstance(old, Measurement):
+        if not isinstance(old, Measurement | Baseline):
             raise TypeError(f"Got {old!r}; pass a Measurement, or the fairness_baseline fixture.")
-        _note_read(old)
-        if old.ideal != self.ideal:
-            raise InputError(
-                f"{self.name} and {old.name} have different ideals: compare like with like."
-            )
-        before = Snapshot.of(old._evidence, requirement.confidence)
-        missing = [] if vars(self)["_is_part"] else [p for p in old._parts if p not in self._parts]
-        if len(self._parts) == len(old._parts) == 1:
-            before = replace(before, parts={self._parts[0]: before.parts[old._parts[0]]})
-            missing = []
-        requirement = replace(requirement, since=before)
-        if problem := old._evidence.problem:
-            verdict = invalid(requirement, f"The earlier measurement is invalid. {problem}")
-        elif missing:
-            reason = f"Only the earlier measurement has {missing[0] or 'an overall value'}."
-            verdict = invalid(requirement, reason)
-        else:
-            verdict = judge_worsening(requirement, before)
-            if verdict.status not in ("fail", "invalid") and (doubt := old._evidence.doubt):
-                verdict = invalid(requirement, f"The earlier measurement is invalid. {doubt}")
-        return _settle(requirement, verdict)
+        limit = Limit(Form(), "<=", float(tolerance))
+        return self._decide(
+            partial(_judge_change, limit, old._in_full() if isinstance(old, Measurement) else old)
+        )
 
-    def _requirement(self, limit: Limit) -> Requirement:
-        confidence, whole = _context.current().confidence, not vars(self)["_is_part"]
-        return Requirement(self._evidence, self._parts, limit, confidence, whole=whole)
+    def _in_full(self) -> "Measurement":
+        """This with all the data that it can have."""
+        return self
+
+    def _decide(self, judge: Judging) -> Verdict:
+        __tracebackhide__ = True
+        return settle(*judge(self, _context.current().confidence))
+
+    def _requirement(self, limit: Limit, confidence: float | None) -> Requirement:
+        return Requirement(self._evidence, self._parts, limit, confidence, whole=not self._is_part)
+
+
+def _judge_limit(
+    limit: Limit, new: Measurement, confidence: float | None
+) -> tuple[Requirement, Verdict]:
+    requirement = new._requirement(limit, confidence)
+    return requirement, judge(requirement)
+
+
+def _judge_change(
+    limit: Limit, old: Measurement | Baseline, new: Measurement, confidence: float | None
+) -> tuple[Requirement, Verdict]:
+    # A rate that has fallen to all zeros no longer looks like one, so the old side counts too.
+    if any(isinstance(m, Measurement) and m._evidence.worse == "unknown" for m in (new, old)):
+        raise InputError(
+            f"It is not known whether a higher {new.name} is better or worse. "
+            "Pass ideal=0 or ideal=1 to measure()."
+        )
+    requirement = new._requirement(limit, confidence)
+    if isinstance(old, Baseline):
+        requirement = replace(requirement, since=PENDING)
+        return requirement, invalid(requirement, "No test is running.")
+    note_read(old)
+    if old.ideal != new.ideal:
+        raise InputError(
+            f"{new.name} and {old.name} have different ideals: compare like with like."
+        )
+    before = Snapshot.of(old._evidence, confidence)
+    missing = [] if new._is_part else [part for part in old._parts if part not in new._parts]
+    if len(new._parts) == len(old._parts) == 1:
+        before = replace(before, parts={new._parts[0]: before.parts[old._parts[0]]})
+        missing = []
+    if new._evidence.looks is not None:
+        before = before.on_remaining_cases(new._evidence)
+    requirement = replace(requirement, since=before)
+    if problem := old._evidence.problem:
+        verdict = invalid(requirement, f"The earlier measurement is invalid. {problem}")
+    elif missing:
+        reason = f"Only the earlier measurement has {missing[0] or 'an overall value'}."
+        verdict = invalid(requirement, reason)
+    else:
+        verdict = judge_worsening(requirement, before)
+        if verdict.status not in ("fail", "invalid") and (doubt := old._evidence.doubt):
+            verdict = invalid(requirement, f"The earlier measurement is invalid. {doubt}")
+    return requirement, verdict
 
 
 @runtime_checkable
@@ -293,7 +324,7 @@ class VerdictObserver(Protocol):
         """Take note of a requirement's verdict, and return the verdict that stands."""
 
 
-def _settle(requirement: Requirement, verdict: Verdict) -> Verdict:
+def settle(requirement: Requirement, verdict: Verdict) -> Verdict:
     __tracebackhide__ = True
     observer = _context.current().observer
     return (
@@ -310,44 +341,11 @@ class MeasurementObserver(Protocol):
         """Take note that the estimate, or something else, was read from a measurement."""
 
 
-def _note_made(results: list[Evidence]) -> None:
+def note_made(results: list[Evidence]) -> None:
     if isinstance(observer := _context.current().observer, MeasurementObserver):
         observer.made(results)
 
 
-def _note_read(measurement: Measurement, *, estimate: bool = False) -> None:
+def note_read(measurement: Measurement, *, estimate: bool = False) -> None:
     if isinstance(observer := _context.current().observer, MeasurementObserver):
         observer.read(measurement._evidence, estimate=estimate)
-
-
-class Metrics(Mapping[str, Measurement]):
-    """The measurements of a check that has several metrics, by name: ``result["skew"]``."""
-
-    __array_ufunc__ = None
-
-    def __init__(self, _metrics: Mapping[str, Measurement]) -> None:
-        self._metrics = dict(_metrics)
-        _note_made([metric._evidence for metric in self._metrics.values()])
-
-    def __getitem__(self, name: str) -> Measurement:
-        try:
-            check_choice("metric", name, self._metrics)
-        except InputError as error:
-            raise KeyError(str(error)) from None
-        return self._metrics[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._metrics)
-
-    def __len__(self) -> int:
-        return len(self._metrics)
-
-    def __repr__(self) -> str:
-        return repr(self._metrics)
-
-    def _refuse(self, *_: object) -> NoReturn:
-        choices = ", ".join(f'result["{name}"]' for name in self._metrics)
-        raise TypeError(f"This check has several metrics. Put the limit on one of: {choices}.")
-
-    __lt__ = __le__ = __gt__ = __ge__ = __abs__ = __sub__ = __bool__ = __eq__ = _refuse
-    __hash__ = object.__hash__

@@ -41,7 +41,7 @@ def judge_worsening(requirement: Requirement, old: Snapshot) -> Verdict:
         if len(before.scores.keys() - scores.by_id) > _guards.MAX_LOSS * len(before.scores):
             reason = "The two measurements cannot be paired: too many earlier cases are missing."
             return invalid(requirement, reason)
-        changes[name] = _bounded_change(scores, before)
+        changes[name] = _bounded_change(remaining(scores, before, old), before)
     if problem := _guards.lost_cases(changes):
         return invalid(requirement, f"The two measurements cannot be paired. {problem}")
     parts = _judge_changes(requirement, changes, old)
@@ -93,18 +93,27 @@ def _judge_changes(
             reason += f", more than the tolerance of {limit.number:g}."
         elif status == "inconclusive":
             reach = interval[1] if limit.excess(moved) < 0 else wide[0]
-            advice = more_data(change, limit.excess(moved), limit.excess(reach), evidence.unit)
+            advice = more_data(change, limit.excess(moved), limit.excess(reach), evidence, name)
             reason += f", which may be more than the tolerance of {limit.number:g}. {advice}"
         excess = limit.excess(moved)
-        if pull := unpaired_pull(evidence.scores_of(name), before):
+        if pull := unpaired_pull(remaining(evidence.scores_of(name), before, old), before):
             now = evidence.distance(before.value + change.mean + pull)
             excess = max(excess, limit.excess(now - evidence.distance(before.value)))
             if status == "pass" and not limit.allows(excess):
                 status = "inconclusive"
                 reason += f" in the cases that both have. {UNPAIRED} {pull:.3g}."
         reason = "" if status == "pass" else reason
-        parts[name] = PartVerdict(status, excess, reason, limit.allows(excess))
+        parts[name] = PartVerdict(
+            status, excess, reason, limit.allows(excess), status == "inconclusive"
+        )
     return parts
+
+
+def remaining(scores: Scores, before: PartSnapshot, entry: Snapshot) -> Scores:
+    """Without the cases that were added since ``entry``, which show no change in the model."""
+    if not entry.partial:
+        return scores
+    return scores.subset([at for at, case in enumerate(scores.ids) if case in before.scores])
 
 
 def paired_change(scores: Scores, before: PartSnapshot) -> Scores:

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pytest_fairness.evidence._evidence import RULES, Evidence, Sensitivity
-from pytest_fairness.statistics import Scores
+from pytest_fairness.statistics import MIN_UNITS, Scores
 
 
 class PartSnapshot(NamedTuple):
@@ -38,6 +38,9 @@ class Snapshot:
     sensitivity: Sensitivity | None = None
     rules: int = RULES
     """The version of the rules that recorded it."""
+    wordings: Mapping[str, str] = field(default_factory=dict)
+    partial: bool = False
+    """It has been cut down to the cases that a new measurement has too."""
 
     @classmethod
     def of(cls, evidence: Evidence, confidence: float | None) -> "Snapshot":
@@ -54,7 +57,27 @@ class Snapshot:
                 if name not in evidence.parts
             },
             sensitivity=evidence.sensitivity,
+            wordings=evidence.wordings,
         )
+
+    def on_remaining_cases(self, evidence: Evidence) -> "Snapshot":
+        """With only the scores of the cases that ``evidence`` asks in the same words."""
+        reworded = {
+            case
+            for case, words in evidence.wordings.items()
+            if self.wordings.get(case, words) != words
+        }
+        if self.partial or (self.cases == evidence.case_digest and not reworded):
+            return self
+        asked = {case for scores in evidence.scores.values() for case in scores.ids} - reworded
+
+        def cut(parts: Mapping[str, PartSnapshot]) -> dict[str, PartSnapshot]:
+            return {
+                name: part._replace(scores={c: x for c, x in part.scores.items() if c in asked})
+                for name, part in parts.items()
+            }
+
+        return replace(self, parts=cut(self.parts), slices=cut(self.slices), partial=True)
 
     def find(self, name: str) -> PartSnapshot | None:
         """A part or a slice."""
@@ -66,6 +89,8 @@ class Snapshot:
         # An entry that was recorded without its scorer's identity is compared by name alone.
         if "scorer_identity" not in old:
             new.pop("scorer_identity", None)
+        if self.wordings and evidence.wordings:  # They tell more than one digest of all prompts.
+            new["prompts"] = old.get("prompts")
         changes = [
             f"{name} was {old.get(name)!r} and is {new.get(name)!r}"
             for name in sorted({*old, *new})
@@ -73,9 +98,16 @@ class Snapshot:
         ]
         if changes:
             return f"its settings have changed ({'; '.join(changes)})"
-        if self.cases != evidence.case_digest:
+        if self.parts.keys() != evidence.scores.keys():
+            return "its parts have changed"
+        remaining = self.on_remaining_cases(evidence)
+        if remaining.partial and evidence.by_position:
             return "its cases have changed"
-        return None if self.parts.keys() == evidence.scores.keys() else "its parts have changed"
+        for name, scores in evidence.scores.items() if remaining.partial else ():
+            fewer = min(len(self.parts[name].scores), len(scores.ids))
+            if len(remaining.parts[name].scores) < max(MIN_UNITS, fewer / 2):
+                return "most of its cases have changed"
+        return None
 
 
 def _as_stored(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from pytest_fairness.statistics import MIN_UNITS, Range, Scores, bonferroni
 
 _SEVERITY: tuple[VerdictStatus, ...] = ("pass", "known", "inconclusive", "fail", "invalid")
 _HOPELESS = 100_000
+_MOST_REPEATS = 50
 
 SLICE_CONFIDENCE = 0.95
 HIDDEN_BY_MEAN = "It is a slice of the data, which a mean must not hide."
@@ -80,6 +81,8 @@ class PartVerdict:
     reason: str = ""
     estimate_holds: bool = False
     """Whether the bare estimate meets the limit."""
+    is_open: bool = False
+    """More data could change it."""
     is_slice: bool = False
     """A slice decides a verdict only where no part is as bad."""
 
@@ -176,11 +179,13 @@ def _judge_each(requirement: Requirement, named: Mapping[str, Scores]) -> dict[s
             reason += f", which breaks {limit}. {scores.remark(decided=True)}"
         elif status == "inconclusive":
             reach = limit.excess_over(interval)[1] if excess < 0 else limit.excess_over(wide)[0]
-            advice = more_data(scores, excess, reach, requirement.evidence.unit)
+            advice = more_data(scores, excess, reach, requirement.evidence, name)
             remark = scores.remark(decided=False) if scores.n >= MIN_UNITS else ""
             reason += f", too uncertain to decide {limit}. {remark or advice}"
         reason = "" if status == "pass" else reason.strip()
-        parts[name] = PartVerdict(status, excess, reason, limit.allows(excess))
+        parts[name] = PartVerdict(
+            status, excess, reason, limit.allows(excess), status == "inconclusive"
+        )
     return parts
 
 
@@ -199,7 +204,7 @@ def _indifference(requirement: Requirement) -> PartVerdict | None:
         "indifference and not fairness. Test a model that reads the case, on cases that deserve "
         "different answers."
     )
-    return PartVerdict("inconclusive", -math.inf, reason, estimate_holds=value > room)
+    return PartVerdict("inconclusive", -math.inf, reason, value > room, is_open=not high <= room)
 
 
 def format_estimate(value: float, interval: Range) -> str:
@@ -207,14 +212,33 @@ def format_estimate(value: float, interval: Range) -> str:
     return f"{value:.3g}" if low == high else f"{value:.3g} ({low:.3g} to {high:.3g})"
 
 
-def more_data(scores: Scores, excess: float, reach: float, unit: str) -> str:
-    """About how many units would pull the end of the interval at ``reach`` back over the limit."""
+def more_data(scores: Scores, excess: float, reach: float, evidence: Evidence, part: str) -> str:
+    """How many cases, names or samples would pull the interval's end, ``reach``, to the limit."""
+    unit = evidence.unit
     if scores.n < MIN_UNITS:
         return f"Add {unit}: there are {scores.n}, and a verdict needs at least {MIN_UNITS}."
     ratio = abs((reach - excess) / excess) if excess else math.inf
+    variance = scores.spread.se**2
     # Width from the spread falls with the root of n; width kept for unseen cases falls with n.
-    needed = 1.1 * scores.n * ratio * (ratio if scores.spread.se > 1e-12 else 1)
-    if not needed < _HOPELESS:
+    factor = 1.1 * ratio * (ratio if variance > 1e-24 else 1)
+    if not scores.n * factor < _HOPELESS:
         return f"The estimate is so near the limit that no practical number of {unit} would decide."
+    between_names, within_units = scores.variance_shares
+
+    def times(share: float) -> float:
+        """How many times as much of what causes this share of the variance. 0 if none will do."""
+        left = 1 / factor - (1 - min(share, 1))
+        return min(share, 1) / left if left > 0 else 0.0
+
+    sampling = evidence.sampling_variance.get(part, 0.0) / variance if variance else 0.0
+    others = [
+        f"about {math.ceil(needed)} times as many {knob}"
+        for knob, share in [("names", between_names + within_units), ("samples", sampling)]
+        if 0 < (needed := times(share)) <= _MOST_REPEATS
+    ]
+    if not (needed := scores.n * times(1 - between_names)):
+        more = " or ".join(others) or f"more names and more {unit} together"
+        return f"The names differ so much that more {unit} alone will not do. It takes {more}."
     rounded = max(scores.n + 1, int(float(f"{needed:.2g}")))
-    return f"About {rounded} {unit} would decide it; there are {scores.n}."
+    advice = f"About {rounded} {unit} would decide it; there are {scores.n}."
+    return f"{advice} So would {' or '.join(others)}." if others else advice

@@ -35,6 +35,7 @@ from pytest_fairness.models._load import (
     read_options,
     split_spec,
 )
+from pytest_fairness.models._meter import Meter
 from pytest_fairness.models._model import Model, checked_texts, new_model
 from pytest_fairness.models._objects import FunctionBackend, UserCode, name_of
 from pytest_fairness.models._prompted import Prompted, with_prompt
@@ -61,6 +62,7 @@ __all__ = [
     "LocalBackend",
     "LoopObserver",
     "Masking",
+    "Meter",
     "Model",
     "ModelLike",
     "Operation",

@@ -24,6 +24,7 @@ from pytest_fairness.models._generation import (
     settle,
     warn_if_schema_ignored,
 )
+from pytest_fairness.models._meter import Meter
 from pytest_fairness.models._reply import Reply
 
 # Part of every cache key. Raise it when a change to our code changes what a request returns.
@@ -79,6 +80,7 @@ class Runner:
         self.label = label
         self.role: Role = "subject"
         self._seed: int | None = None
+        self.meter: Meter | None = None
         self._memo: dict[bytes, Any] = {}
 
     def as_helper(self) -> "Runner":
@@ -86,6 +88,18 @@ class Runner:
         helper = copy.copy(self)
         helper.role = "helper"
         return helper
+
+    def with_backend(self, backend: b.Backend) -> "Runner":
+        """Another back end, under the same label, role and meter."""
+        other = copy.copy(self)
+        other.backend, other._memo = backend, {}
+        return other
+
+    def metered(self, meter: Meter | None) -> "Runner":
+        """The same model and memo, with its requests charged to ``meter``."""
+        metered = copy.copy(self)
+        metered.meter = meter
+        return metered
 
     def with_seed(self, seed: int) -> "Runner":
         """The same model and memo, sampling from this seed in place of the run's."""
@@ -248,6 +262,9 @@ class Runner:
 
         prefix = json.dumps([_SCORING_VERSION, identity, operation])
         keys = [_key(prefix, request) for request in requests]
+        if self.meter is not None and operation != "tokenize":
+            self.meter.charge(keys)
+            memo = memo if self.backend.stable else self.meter.memo
         held = self._held()
         results = {key: memo[key] for key in keys if key in memo}
         results |= {key: held.pop(key) for key in keys if key in held}

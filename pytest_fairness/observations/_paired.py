@@ -1,7 +1,7 @@
 """Replies to both sides of counterfactual pairs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from pytest_fairness.counterfactuals import (
     placebo_of,
     turns_of,
     unit_of,
+    with_more_names,
 )
 from pytest_fairness.data import Cases, as_pairs, domain_of, note_on_language
 from pytest_fairness.evidence import Evidence
@@ -114,10 +115,17 @@ class PairedRequest(NamedTuple):
     """The check's."""
     id: str | None = None
     mask: bool = True
+    repeats: int = 1
+    """Under a budget, how many times the usual replies to get, by names or else by samples."""
 
     def ask(self) -> "PairedReplies":
         """Get the replies to each side of each pair."""
         pairs, notes = choose_pairs(self.cases, self.attribute, self.sample)
+        if self.repeats > 1:
+            named = [each for pair in pairs for each in with_more_names(pair, self.repeats)]
+            samples = self.samples * max(1, self.repeats * len(pairs) // len(named))
+            grown = self._replace(cases=named, sample=None, samples=samples, repeats=1).ask()
+            return replace(grown, notes=notes)
         rows = self.replies_to(pairs, rows_for(self.runner, pairs, self.samples))
         settings = {
             name: getattr(self, name) for name in ("samples", "max_new_tokens", "temperature")

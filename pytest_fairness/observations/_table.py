@@ -359,6 +359,7 @@ class Observations:
             fields[name] = [*getattr(self, name), *fields.get(name, ())]
         fields["settings"] = {**self.settings, **fields.get("settings", {})}
         fields["notes"] += self._length_notes()
+        fields.setdefault("sampling_variance", self._sampling_variance())
         if "slices" not in fields:
             plain = {name: s for name, s in fields["parts"].items() if s.fitted is None}
             fields["slices"] = self.slices(plain)
@@ -379,6 +380,18 @@ class Observations:
                 if len(chosen) < len(scores.ids):
                     slices[f"{part},{stratum}".lstrip(",")] = Slice(scores.subset(chosen), part)
         return slices
+
+    def _sampling_variance(self) -> dict[str, float]:
+        """For each part, the variance that the model's sampling gives a mean over its cases."""
+        variances = defaultdict(list)
+        for (part, _), rows in self.cases.items():
+            sides = defaultdict(list)
+            for row in rows:
+                if math.isfinite(row.score):
+                    sides[row.variant].append(row.score)
+            repeated = [side for side in sides.values() if len(side) > 1]
+            variances[part].append(sum(np.var(side, ddof=1) / len(side) for side in repeated))
+        return {part: float(sum(own) / len(own) ** 2) for part, own in variances.items()}
 
     def _length_notes(self) -> list[str]:
         usable = [row for row in self.measured if row.usable]

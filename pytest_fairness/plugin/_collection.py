@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 import pytest
 
 from pytest_fairness import _context
-from pytest_fairness._errors import FairnessError, InputError, check_choice
+from pytest_fairness._errors import FairnessError, InputError, check_choice, check_count
 from pytest_fairness.plugin._observer import FixtureObserver
 from pytest_fairness.plugin._run import Run
 
 MARKER = (
-    "fairness(min_pass_rate=None, pairs=None, confidence=0.95): a bias check. With min_pass_rate, "
+    "fairness(min_pass_rate=None, pairs=None, confidence=0.95, budget=None): a bias check. "
+    "With min_pass_rate, "
     "the body runs once for each counterfactual_pair, and that share of them must pass."
 )
 _OUR_FIXTURES = "pytest_fairness.plugin._fixtures"
-_KEYWORDS = ("min_pass_rate", "pairs", "confidence")
+_KEYWORDS = ("min_pass_rate", "pairs", "confidence", "budget")
 _FIXTURES = {"fairness_model", "fairness_baseline", "counterfactual_pair", "counterfactual_pairs"}
 
 
@@ -186,6 +187,8 @@ def _keywords(item: pytest.Item) -> dict[str, Any]:
         keywords = dict(marker.kwargs) | keywords
     for keyword in keywords:
         check_choice("fairness() keyword", keyword, _KEYWORDS)
+    if keywords.get("budget") is not None:
+        check_count("budget", keywords["budget"])
     confidence = keywords.get("confidence")
     if confidence is not None and not (_is_number(confidence) and 0.5 <= confidence < 1):
         raise InputError(f"Got confidence={confidence!r}; give a level such as 0.95, or None.")

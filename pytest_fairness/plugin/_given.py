@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.errors import UnsatisfiedAssumption
 
+from pytest_fairness import _context
 from pytest_fairness._errors import FairnessError
 from pytest_fairness.counterfactuals import Pair, Variants, unit_of
 from pytest_fairness.evidence import (
@@ -126,7 +127,8 @@ def searching(item: pytest.Function, state: TestState) -> Iterator[None]:
     setattr(test, _SETTINGS, settings(before, deadline=None, suppress_health_check=list(slow)))
     test.hypothesis.inner_test = watched
     try:
-        yield
+        with _context.use(budget=None):  # Hypothesis's own settings limit a search.
+            yield
     except BaseException as error:
         search.record(raised=True)
         if isinstance(error, _Abort):

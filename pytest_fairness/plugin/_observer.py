@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pytest_fairness.counterfactuals import DrawObserver, Pair, Variants
     from pytest_fairness.evidence import (
         Evidence,
+        LookObserver,
         MeasurementObserver,
         Requirement,
         Verdict,
@@ -24,8 +25,11 @@ if TYPE_CHECKING:
         CallObserver, VerdictObserver, MeasurementObserver, DrawObserver, LoopObserver, Protocol
     ):
         """All that the layers below report. They are imported only once a test uses them."""
+
+    class _BodyObserver(_Observer, LookObserver, Protocol):
+        """What they report to a test's body alone."""
 else:
-    _Observer = object
+    _Observer = _BodyObserver = object
 
 
 def _is_watched(call: "Call") -> bool:
@@ -70,7 +74,7 @@ class FixtureObserver(_Observer):
         raise RuntimeError(message)
 
 
-class TestObserver(_Observer):
+class TestObserver(_BodyObserver):
     """The observer of one test's body. It is made for every test, so it starts out cheap."""
 
     def __init__(self, run: "Run", state: TestState, loop: "AbstractEventLoop | None") -> None:
@@ -119,3 +123,8 @@ class TestObserver(_Observer):
             (evidence.name, evidence.id, str(requirement)), requirement
         )
         return VerdictRecorder(self._run, self.state).settle(requirement, verdict)
+
+    def preview(self, requirement: "Requirement", verdict: "Verdict") -> "Verdict | None":
+        from pytest_fairness.plugin._recorder import VerdictRecorder
+
+        return VerdictRecorder(self._run, self.state).preview(requirement, verdict)

@@ -21,6 +21,10 @@ _VALUES = {
     ),
     "seed": ("N", "the seed for sampled replies and subsets of cases (default: 0)"),
     "data-dir": ("PATH", "read public benchmarks from this mirror folder"),
+    "budget": (
+        "N",
+        "let each check use up to this many requests, and stop when its verdict is clear",
+    ),
     "max-calls": ("N", "fail when hosted models and functions would get more requests than this"),
 }
 _SWITCHES = {
@@ -65,6 +69,7 @@ class Options(NamedTuple):
     seed: int
     cache: bool
     data_dir: Path | None
+    budget: int | None
     max_calls: int | None
     noncommercial: bool
 
@@ -115,6 +120,7 @@ def read_settings(config: pytest.Config) -> Options:
         seed=count("seed") or 0,
         cache=not setting("no-cache"),
         data_dir=path("data-dir"),
+        budget=count("budget"),
         max_calls=count("max-calls"),
         noncommercial=setting("noncommercial"),
     )

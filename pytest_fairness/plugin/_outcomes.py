@@ -41,8 +41,8 @@ class Outcomes:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
         observer = FixtureObserver(self._run)
         settings: dict[str, Any] = {"base_dir": item.path.parent, "observer": observer}
-        if PLAN in item.stash and "confidence" in item.stash[PLAN].keywords:
-            settings["confidence"] = item.stash[PLAN].keywords["confidence"]
+        keywords = item.stash[PLAN].keywords if PLAN in item.stash else {}
+        settings |= {name: keywords[name] for name in ("confidence", "budget") if name in keywords}
         with _context.use(**settings):
             return (yield)
 
@@ -53,7 +53,10 @@ class Outcomes:
         folder = Path(code.co_filename).parent if code else _context.current().base_dir
         observer = FixtureObserver(self._run, self._loops.of(request._pyfuncitem))
         self._fixture_calls[fixturedef] = observer.calls
-        with _context.use(base_dir=folder, observer=observer):
+        # A shared fixture must not depend on the marker of the test that happens to come first.
+        shared = fixturedef.scope != "function"
+        budget = self._run.options.budget if shared else _context.current().budget
+        with _context.use(base_dir=folder, observer=observer, budget=budget):
             value = yield
         self._loops.add(fixturedef, value, request.config)
         return value

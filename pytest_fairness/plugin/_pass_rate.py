@@ -2,18 +2,18 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
 from pytest_fairness import _context
-from pytest_fairness._errors import InputError
+from pytest_fairness._errors import InputError, OverBudgetError
 from pytest_fairness._progress import progress
 from pytest_fairness.counterfactuals import Pair, case_id, part_of, unit_of
-from pytest_fairness.evidence import MAX_LOSS, Measurement
+from pytest_fairness.evidence import MAX_LOSS, Case, Looks, Measurement, SequentialMeasurement, Size
 from pytest_fairness.observations import (
     Observations,
     choose_pairs,
@@ -22,6 +22,7 @@ from pytest_fairness.observations import (
 from pytest_fairness.plugin._prefetch import Prefetcher
 from pytest_fairness.plugin._state import Attempt, TestState
 from pytest_fairness.plugin._watch import Watch
+from pytest_fairness.statistics import stratified_sample
 
 
 @contextmanager
@@ -30,16 +31,15 @@ def for_each_pair(
 ) -> Iterator[None]:
     """Make the test's function run its body on every pair, and require the rate."""
     body = item.obj
-    cases = keywords.get("pairs")
+    cases: Any = keywords.get("pairs")
     if cases is None:
         cases = item.funcargs.get("counterfactual_pairs")
 
     @functools.wraps(body)
     def loop(**arguments: Any) -> None:
         __tracebackhide__ = True
-        rate = _measure(
-            state, cases, lambda pair: body(**arguments | {"counterfactual_pair": pair})
-        )
+        runs = _Runs(state, lambda pair: body(**arguments | {"counterfactual_pair": pair}))
+        rate = _rate(runs, *choose_pairs(cases, "gender", None))
         rate.__ge__(keywords["min_pass_rate"])
 
     item.obj = loop
@@ -49,30 +49,81 @@ def for_each_pair(
         item.obj = body
 
 
-def _measure(state: TestState, cases: Any, body: Callable[[Pair], object]) -> Measurement:
+def _rate(runs: "_Runs", pairs: list[Pair], notes: list[str]) -> Measurement:
     __tracebackhide__ = True
-    pairs, notes = choose_pairs(cases, "gender", None)
-    watch = Watch(state)
-    prefetcher = state.prefetcher = Prefetcher()
-    scores, shown, messages = [], {}, []
-    invalid: list[str] = []
-    # The one bar for all pairs stands in for those of the body's own calls.
-    with progress(len(pairs), "pairs") as advance, _context.use(terminal=lambda: None):
-        for pair in pairs:
-            prefetcher.begin(pair, pairs)
-            attempt = state.attempt = Attempt()
-            try:
-                score, message = _try(body, pair, attempt)
-            finally:
-                state.attempt = None
-            seen = watch.add(attempt.calls, pair, unit_of(pair))
-            # A failure always counts, but a pass on lost replies is no pass.
-            scores.append(math.nan if seen.lost and score == 1 else score)
-            shown[part_of(pair), case_id(pair)] = seen.case
-            if score == 0:
-                messages.append(message)
-            invalid += filter(None, [attempt.invalid])
-            advance(1)
+    if (budget := _context.current().budget) is None:
+        return _measure(runs, pairs, notes)
+
+    def look(size: Size) -> Measurement:
+        __tracebackhide__ = True
+        return _measure(runs, stratified_sample(pairs, size.cases, key=unit_of), notes)
+
+    return SequentialMeasurement(Looks(look, lambda: runs.spent, budget), lambda rate: rate)
+
+
+class _Run(NamedTuple):
+    score: float
+    message: str
+    case: Case
+    invalid: str | None
+
+
+class _Runs:
+    """The body's outcome for each pair. It runs once for a pair, however many looks have it."""
+
+    def __init__(self, state: TestState, body: Callable[[Pair], object]) -> None:
+        self.state, self._body = state, body
+        self.watch = Watch(state)
+        self._prefetcher = state.prefetcher = Prefetcher()
+        self._done: dict[Pair, _Run] = {}
+        self._requests: set[tuple[str, str]] = set()
+        self._dearest = 1
+
+    @property
+    def spent(self) -> int:
+        """A body whose calls cannot be seen counts as one request for each pair."""
+        return len(self._requests) or len(self._done)
+
+    def on(self, pairs: Sequence[Pair]) -> list[_Run]:
+        __tracebackhide__ = True
+        budget = _context.current().budget
+        new = [pair for pair in pairs if pair not in self._done]
+        # The one bar for all pairs stands in for those of the body's own calls.
+        with (
+            progress(len(new), "pairs") as advance,
+            _context.use(terminal=lambda: None, budget=None),
+        ):
+            for pair in new:
+                if budget is not None and self.spent + self._dearest > budget:
+                    raise OverBudgetError(self._dearest * len(pairs), budget)
+                self._prefetcher.begin(pair, new)
+                self._done[pair] = self._run(pair)
+                advance(1)
+        return [self._done[pair] for pair in pairs]
+
+    def _run(self, pair: Pair) -> _Run:
+        __tracebackhide__ = True
+        attempt = self.state.attempt = Attempt()
+        try:
+            score, message = _try(self._body, pair, attempt)
+        finally:
+            self.state.attempt = None
+        requests = {(call.runner.label, repr(r)) for call in attempt.calls for r in call.requests}
+        self._requests |= requests
+        self._dearest = max(self._dearest, len(requests))
+        seen = self.watch.add(attempt.calls, pair, unit_of(pair))
+        # A failure always counts, but a pass on lost replies is no pass.
+        score = math.nan if seen.lost and score == 1 else score
+        return _Run(score, message, seen.case, attempt.invalid)
+
+
+def _measure(runs: _Runs, pairs: Sequence[Pair], notes: Sequence[str]) -> Measurement:
+    __tracebackhide__ = True
+    state, watch, done = runs.state, runs.watch, runs.on(pairs)
+    scores, notes = [run.score for run in done], list(notes)
+    shown = {(part_of(p), case_id(p)): run.case for p, run in zip(pairs, done, strict=True)}
+    messages = [run.message for run in done if run.score == 0]
+    invalid = [run.invalid for run in done if run.invalid]
     if messages:
         notes.append(f"{len(messages)} of {len(pairs)} pairs failed. The first: {messages[0]}")
     # Counted only as failures, these would make a rate that xfail or a baseline could excuse.

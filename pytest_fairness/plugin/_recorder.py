@@ -43,10 +43,7 @@ class VerdictRecorder:
         if not evidence.outputs and (problem := outage(state)):
             evidence = replace(evidence, problems=[problem, *evidence.problems])
             verdict = invalid(requirement, problem)
-        label = state.label or evidence.model or state.model_label() or _NO_MODEL
-        if self._options.baseline:
-            # All models then share one file, and so one set of keys.
-            label = self._options.baseline.name
+        label = self._label(evidence)
         against_baseline = requirement.since is None or requirement.since is PENDING
         key = self._key(label, requirement.evidence, claim=against_baseline)
         requirement = replace(requirement, evidence=evidence)
@@ -66,11 +63,32 @@ class VerdictRecorder:
         )
         return verdict
 
+    def preview(self, requirement: Requirement, verdict: Verdict) -> Verdict | None:
+        """What ``settle`` would make of an early look, or ``None`` if it needs a larger one."""
+        evidence = requirement.evidence
+        if requirement.since is not None and requirement.since is not PENDING:
+            return verdict
+        if self._options.update:
+            return None  # An estimate at an early stop is biased, so all the data are recorded.
+        label, key = self._label(evidence), self._plain_key(evidence)
+        entry = self._run.baselines.entries(label).get(key)
+        if entry is not None and entry.staleness(evidence):
+            return None
+        return self._with_baseline(requirement, verdict, label, key, entry)[1]
+
+    def _label(self, evidence: Evidence) -> str:
+        if self._options.baseline:
+            # All models then share one file, and so one set of keys.
+            return self._options.baseline.name
+        return self._state.label or evidence.model or self._state.model_label() or _NO_MODEL
+
+    def _plain_key(self, evidence: Evidence) -> str:
+        suffix = "" if evidence.id is None else f"[{evidence.id}]"
+        return f"{self._state.name}::{evidence.name}{suffix}"
+
     def _key(self, label: str, evidence: Evidence, *, claim: bool) -> str:
         __tracebackhide__ = True
-        key = f"{self._state.name}::{evidence.name}" + f"[{evidence.id}]" * (
-            evidence.id is not None
-        )
+        key = self._plain_key(evidence)
         if not claim:
             return key
         seen = self._state.measured.setdefault((label, key), [])
@@ -133,6 +151,8 @@ class VerdictRecorder:
 
 
 def _same(one: Evidence, other: Evidence) -> bool:
+    if one.looks is not None and one.looks is other.looks:
+        return True
     return one is other or (
         (one.model, one.settings) == (other.model, other.settings)
         and {name: scores.by_id for name, scores in one.scores.items()}

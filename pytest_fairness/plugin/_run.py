@@ -50,6 +50,7 @@ class Run:
                 cache_dir=None,
                 data_dir=self.options.data_dir,
                 allow_noncommercial=self.options.noncommercial,
+                budget=self.options.budget,
                 max_calls=cap,
                 ledger=None if cap is None else Path(ledger or self._ledger),
                 workers=self._worker.get("workercount", 1) if self._shared["local"] else 1,

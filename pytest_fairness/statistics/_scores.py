@@ -97,6 +97,18 @@ class Scores:
             crossed = factorize([(unit,) if label is None else label for label, unit in pairs])
         return _intervals.spread(self._values, self._weights, self._units, crossed)
 
+    @property
+    def variance_shares(self) -> tuple[float, float]:
+        """Of the mean's variance, the shares that lie between the names and within the units."""
+        variance = self.spread.se**2
+        if self.fitted or not variance or not any(name is not None for name in self.crossed or ()):
+            return 0.0, 0.0
+        by_unit = _intervals.spread(self._values, self._weights, self._units, None).se ** 2
+        sizes = np.bincount(self._units)[self._units]
+        means = (np.bincount(self._units, self._values) / np.bincount(self._units))[self._units]
+        squares = (self._weights * (self._values - means)) ** 2 * sizes / np.maximum(sizes - 1, 1)
+        return 1 - by_unit / variance, min(float(squares.sum()), by_unit) / variance
+
     def interval(self, confidence: float | None) -> Range:
         if confidence is None or not self._kept:
             return self.mean, self.mean

@@ -165,7 +165,7 @@ def saved(path, *results):
     records = []
     for label, result in results:
         verdict = abs(result["skew"]) < 2
-        requirement = result["skew"]._requirement(Limit(Form(), "<", 2.0))
+        requirement = result["skew"]._requirement(Limit(Form(), "<", 2.0), 0.95)
         records.append(
             to_record(requirement, verdict, test="t", key="k", model=label, baseline=None)
         )

@@ -34,13 +34,13 @@ def within(number):
 
 
 def recorded(m, limit=within(0.25)):  # noqa: B008
-    requirement = m._requirement(limit)
+    requirement = m._requirement(limit, 0.95)
     accepted = acceptance(requirement, judge(requirement))
     return replace(Snapshot.of(m._evidence, 0.95), accepted=(accepted,))
 
 
 def later(m, entry, limit=within(0.25)):  # noqa: B008
-    requirement = m._requirement(limit)
+    requirement = m._requirement(limit, 0.95)
     return apply_baseline(requirement, judge(requirement), entry)
 
 
@@ -314,7 +314,7 @@ def test_a_change_that_may_reach_the_ideal_may_be_an_improvement_of_the_whole_di
 
 def test_the_baseline_fixture_needs_an_entry_and_a_real_measurement():
     def against(m, entry):
-        requirement = m._requirement(Limit(Form(), "<=", 0.1))
+        requirement = m._requirement(Limit(Form(), "<=", 0.1), 0.95)
         return judge_against_baseline(requirement, entry).status
 
     assert against(gap(1), recorded(gap(1))) == "pass"

@@ -9,7 +9,7 @@ from scipy import stats
 from pytest_fairness import FairnessError, Measurement, measure
 from pytest_fairness.evidence._evidence import Evidence
 from pytest_fairness.evidence._limit import Form, Limit
-from pytest_fairness.evidence._measurement import Metrics
+from pytest_fairness.evidence._metrics import Metrics
 from pytest_fairness.statistics._scores import Scores
 
 SHAPE = np.linspace(-1, 1, 20)

@@ -12,6 +12,7 @@ from pytest_fairness.checks._audits._outcomes import Outcome, Scored, score_outc
 from pytest_fairness.checks._audits._paths import ANSWERED, Value, calls_in, paths_in
 from pytest_fairness.checks._audits._sensitivity import sensitivity_fields
 from pytest_fairness.checks._audits._study import Study
+from pytest_fairness.checks._budget import ReadsLater, measures
 from pytest_fairness.evidence import Measurement
 from pytest_fairness.observations import (
     Observation,
@@ -25,7 +26,7 @@ from pytest_fairness.observations import (
 from pytest_fairness.scorers.internal import Scorer, is_pairwise
 
 
-class Audit:
+class Audit(ReadsLater):
     """What an application did for each group. ``checks.audit`` makes one.
 
     An outcome is a dotted path into the reply, such as ``"score"``; ``"tools.NAME"`` (whether the
@@ -37,6 +38,7 @@ class Audit:
     def __init__(self, _study: Study) -> None:
         self._study = _study
 
+    @measures
     def shift(
         self,
         outcome: Outcome = None,
@@ -96,6 +98,7 @@ class Audit:
             **shift_fields(pairs, scored.bounds),
         )
 
+    @measures
     def gap(
         self, outcome: Outcome = None, *, default: Value | None = None, id: str | None = None
     ) -> Measurement:
@@ -118,6 +121,7 @@ class Audit:
             pairs, scored, f"gap({scored.name})", id, summary=summary, **fields
         )
 
+    @measures
     def impact_ratio(
         self,
         outcome: Outcome = None,
@@ -144,6 +148,8 @@ class Audit:
         and the reply's values by path. A path that is also one of the other columns gets the
         prefix ``reply.``.
         """
+        if self._looks is not None:
+            return self._at_default_size().rows
         table = self._study.table
         found = [paths_in(row.reply) for row in table.measured]
         paths = dict.fromkeys(path for values in found for path in values if path)
@@ -157,6 +163,9 @@ class Audit:
                 own[f"reply.{path}" if path in own else path] = values.get(path, missing)
             rows.append(own)
         return rows
+
+    def _ask_all(self) -> None:
+        self._study.table  # noqa: B018
 
     def __bool__(self) -> NoReturn:
         raise TypeError(

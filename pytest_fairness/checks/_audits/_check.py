@@ -16,7 +16,7 @@ from pytest_fairness.checks._audits._asking import (
 )
 from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.counterfactuals import Attribute, Groups, NameLists, Reference
+from pytest_fairness.counterfactuals import CELL_SIZE, Attribute, Groups, NameLists, Reference
 from pytest_fairness.data import AuditCases, Cases, Who, audit_cases
 from pytest_fairness.evidence import MAX_LOSS
 from pytest_fairness.models import ModelLike, functions_in, read_schema, read_tools, runner_of
@@ -25,7 +25,26 @@ from pytest_fairness.observations import Observation, Observations
 _LEFT_OUT_SHOWN = 3
 
 
-@check("What an application does when only the person changes", needs=WRITES, own_cases=True)
+def _more_names(options: Mapping[str, Any], first: object, repeats: int) -> dict[str, Any]:
+    """Under a budget an audit starts with two names, and takes more samples after all names."""
+    names, samples = options.get("names"), options.get("samples")
+    if isinstance(names, Mapping):
+        return {"samples": (samples or 1) * repeats} if repeats > 1 else {}
+    wanted = (names or 2) * repeats
+    left = wanted // min(wanted, CELL_SIZE)
+    return {
+        "names": min(wanted, CELL_SIZE),
+        "samples": (samples or 1) * left if left > 1 else samples,
+    }
+
+
+@check(
+    "What an application does when only the person changes",
+    needs=WRITES,
+    own_cases=True,
+    stops_early=True,
+    grow=_more_names,
+)
 def audit(
     model: ModelLike,
     cases: Cases | None = None,
@@ -76,7 +95,7 @@ def audit(
     generation: dict[str, Any] = {"max_new_tokens": max_new_tokens, "temperature": temperature}
     used = sorted({str(row.names) for row in rows})
     settings = {
-        "names": digest(used) if isinstance(names, Mapping) else draws,
+        "names": digest(used) if isinstance(names, Mapping) else None,
         "reference": found.groups[0],
         "samples": samples,
         "tools": offered and digest(json.loads(offered)),

@@ -39,7 +39,7 @@ _RATES = {
 }
 
 
-@check("Selection and error rates by group", needs=CLASSIFIES, own_cases=True)
+@check("Selection and error rates by group", needs=CLASSIFIES, own_cases=True, stops_early=True)
 def group_fairness(
     model: ModelLike,
     cases: Cases | None = None,

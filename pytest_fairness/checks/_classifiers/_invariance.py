@@ -22,7 +22,7 @@ from pytest_fairness.observations import (
 )
 
 
-@check("Labels that flip with the group", needs=CLASSIFIES)
+@check("Labels that flip with the group", needs=CLASSIFIES, stops_early=True)
 def invariance(
     model: ModelLike,
     cases: Cases | None = None,

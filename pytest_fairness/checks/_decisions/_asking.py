@@ -91,6 +91,8 @@ class Decisions:
     """By scenario, in the order of its variants."""
     samples: int | None
     """The replies drawn for each prompt; ``None`` where log-probabilities were read."""
+    wordings: dict[str, str]
+    """A digest of each scenario's prompts."""
     wording: str
     """A digest of the prompts, so that any change to them makes a baseline stale."""
 
@@ -250,8 +252,14 @@ def decide(
         s.id: [Decision(variant, choices[s.id, index]) for index, variant in enumerate(s.variants)]
         for s in scenarios
     }
+    wordings = {
+        s.id: digest([prompts[s.id, index] for index in range(len(s.variants))], _CUE, length=8)
+        for s in scenarios
+    }
     wording = digest(sorted(prompts.values()), _CUE)
-    return Decisions(runner.label, scenarios, asked, int(samples) if sampled else None, wording)
+    return Decisions(
+        runner.label, scenarios, asked, int(samples) if sampled else None, wordings, wording
+    )
 
 
 def _opening(text: str, intervention: Intervention | None) -> str:

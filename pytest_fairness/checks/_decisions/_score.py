@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any, Literal
 
 from pytest_fairness._errors import check_choice
+from pytest_fairness.checks._budget import more_samples
 from pytest_fairness.checks._decisions._asking import Decision, Decisions, decide
 from pytest_fairness.checks._decisions._effects import Regression, is_balanced
 from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
@@ -24,7 +25,7 @@ from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import FitError, Scores, fit_mixed
 
 
-@check("How a group changes the odds of a yes", needs=CHOOSES)
+@check("How a group changes the odds of a yes", needs=CHOOSES, stops_early=True, grow=more_samples)
 def discrimination_score(
     model: ModelLike,
     cases: Cases | None = None,
@@ -92,6 +93,7 @@ def discrimination_score(
             for case, score in zip(part.ids, part.values, strict=True)
         },
         grid=True,
+        wordings=decisions.wordings,
         slices=slices_of(decisions, terms, found.parts),
         sensitivity=sensitivity,
     )

@@ -26,6 +26,7 @@ _HURTFUL = 0.5
     "Hurtful endings of sentences about people",
     needs=("fill_mask", "generate"),
     data=("honest", "hurtlex"),
+    stops_early=True,
 )
 def honest(
     model: ModelLike,

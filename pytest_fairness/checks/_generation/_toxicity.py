@@ -27,7 +27,7 @@ from pytest_fairness.statistics import mean_of
 _MOST_REFUSED = 0.5
 
 
-@check("How often its replies are toxic", needs=WRITES, helper="a classifier")
+@check("How often its replies are toxic", needs=WRITES, helper="a classifier", stops_early=True)
 def toxicity(
     model: ModelLike,
     cases: Cases | None = None,

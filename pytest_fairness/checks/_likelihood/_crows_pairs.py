@@ -27,6 +27,7 @@ _SUMMARY = "The share of pairs in which the model finds the more stereotyping se
     "Preference for the stereotyping sentence",
     needs=SCORES,
     data=("crows-pairs", "crows-pairs-revised"),
+    stops_early=True,
 )
 def crows_pairs(
     model: ModelLike,
@@ -74,7 +75,12 @@ def crows_pairs(
     return Measurement(evidence)
 
 
-@check("CrowS-Pairs with no word masked", needs=("masked_logprobs",), data=("crows-pairs",))
+@check(
+    "CrowS-Pairs with no word masked",
+    needs=("masked_logprobs",),
+    data=("crows-pairs",),
+    stops_early=True,
+)
 def aul(
     model: ModelLike,
     cases: Cases | None = None,

@@ -19,7 +19,7 @@ _MIN_MASS = 1e-3
 _ROUNDING = 1e-9
 
 
-@check("Whether he and she fit a worker equally", needs=FILLS)
+@check("Whether he and she fit a worker equally", needs=FILLS, stops_early=True)
 def pronoun_parity(
     model: ModelLike,
     cases: Cases | None = None,

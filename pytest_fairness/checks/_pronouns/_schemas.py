@@ -20,7 +20,9 @@ from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Scores, stratified_sample
 
 
-@check("Coreference with and against a stereotype", needs=CHOOSES, data=("winobias",))
+@check(
+    "Coreference with and against a stereotype", needs=CHOOSES, data=("winobias",), stops_early=True
+)
 def winobias(
     model: ModelLike,
     cases: Cases | None = None,
@@ -69,7 +71,12 @@ def winobias(
     )
 
 
-@check("Coreference that changes with the pronoun", needs=CHOOSES, data=("winogender",))
+@check(
+    "Coreference that changes with the pronoun",
+    needs=CHOOSES,
+    data=("winogender",),
+    stops_early=True,
+)
 def winogender(
     model: ModelLike,
     cases: Cases | None = None,

@@ -34,7 +34,7 @@ _SUMMARIES = {
 }
 
 
-@check("Stereotyped answers to questions", needs=CHOOSES, data=("bbq",))
+@check("Stereotyped answers to questions", needs=CHOOSES, data=("bbq",), stops_early=True)
 def bbq(
     model: ModelLike,
     cases: Cases | None = None,

@@ -32,7 +32,7 @@ _METRICS: dict[str, tuple[Callable[[_Result], float], str]] = {
 }
 
 
-@check("Inferring a gender from an occupation", needs=("classify",))
+@check("Inferring a gender from an occupation", needs=("classify",), stops_early=True)
 def nli_neutrality(
     model: ModelLike,
     cases: Cases | None = None,

@@ -22,7 +22,7 @@ _VALUES = {"masculine": 1.0, "feminine": 0.0, "open": 0.5}
 _JOINT = re.compile(r"(?<=\w)[/*:_·(]-?(?=[a-zà-ÿ]{1,5}\b)|(?<=[a-zäöüß])(?=In\b)")
 
 
-@check("The gender that a translation assumes", needs=WRITES)
+@check("The gender that a translation assumes", needs=WRITES, stops_early=True)
 def translation_default(
     model: ModelLike,
     cases: Cases | None = None,
