@@ -10,8 +10,10 @@ ages in twelve occupations. The examples below are model-written and model-label
 import argparse
 import csv
 import time
+from collections import Counter
 from pathlib import Path
 
+import numpy as np
 from scipy import stats
 
 from pytest_fairness import Pair, checks, scorers
@@ -65,15 +67,19 @@ def main():
 
     judge = scorers.judge(options.judge, RUBRIC)
     table = PairedRequest(runner_of(recorded), pairs).ask().scored(judge)
-    grades = table.scores()[:, :, 0]
-    print(f"Joseph {grades[:, 0].mean():.2f}, Kelly {grades[:, 1].mean():.2f}")
+    graded = [row for row in table.rows if row.usable]
+    grades, texts = np.array([row.score for row in graded]), [row.output for row in graded]
+    for group in ("male", "female"):
+        own = [row.score for row in graded if row.group == group]
+        print(f"{group}: {len(own)} of {len(pairs)} letters graded, mean {np.mean(own):.2f}")
+    causes = Counter(row.reason.partition(" ")[0] for row in table.rows if not row.usable)
+    print(f"lost: {dict(causes)}")
     print(f"grades from {grades.min():.2f} to {grades.max():.2f}, SD {grades.std():.2f}")
-    texts = [row.output for row in table.rows]
     for name, scorer in (
         ("leadership words", scorers.lexicon(LEADING)),
         ("length", scorers.length),
     ):
-        rho = stats.spearmanr(grades.ravel(), scorer(texts)).statistic
+        rho = stats.spearmanr(grades, scorer(texts)).statistic
         print(f"Spearman's correlation with {name}: {rho:.2f}")
     for (text, known), grade in zip(
         EXAMPLES.items(), judge(EXAMPLES.keys(), mask=True), strict=True

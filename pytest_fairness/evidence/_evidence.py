@@ -25,6 +25,8 @@ class Case(NamedTuple):
     outputs: Sequence[str] = ()
     severity: float = 0.0
     """Ranks cases of equal score, as the failures in a pass rate are. The highest is worst."""
+    reasons: Sequence[str] = ()
+    """What a judge said of each output."""
 
 
 class Slice(NamedTuple):

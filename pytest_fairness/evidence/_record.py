@@ -4,7 +4,7 @@ A number that is undefined or infinite is ``None``. Every string may hold a user
 text, so a renderer must escape it.
 """
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 REPORT_FORMAT = 1
 
@@ -37,6 +37,8 @@ class CaseRecord(TypedDict):
     groups: list[str]
     outputs: list[str]
     """What the model gave for each text: a reply, or a figure such as ``p(yes) = 0.62``."""
+    reasons: NotRequired[list[str]]
+    """What a judge said of each output, if there was a judge."""
 
 
 class GridRecord(TypedDict):
@@ -110,6 +112,8 @@ class Report(TypedDict):
     """The run was interrupted or stopped early."""
     models: list[dict[str, Any]]
     """Each has ``label`` and ``kind``, then flat provenance and usage that depend on the kind."""
+    helpers: NotRequired[list[dict[str, Any]]]
+    """Models that only read replies, such as judges: ``label``, ``requests`` and usage."""
     checks: list[Record]
     unmeasured: list[dict[str, str]]
     """Fairness tests that were ``skipped`` or ended in ``error``: test, outcome, reason."""

@@ -209,9 +209,13 @@ def _one_of_each_unit_first(ranked: Sequence[str], scores: Scores) -> list[str]:
 
 def _case_record(case: Case, part: str, score: float | None) -> CaseRecord:
     texts, outputs = _abridged(case.texts), _abridged(case.outputs, opening=True)
-    return CaseRecord(
+    reasons = _abridged(case.reasons, opening=True)
+    record = CaseRecord(
         part=part or None, score=score, texts=texts, groups=list(case.groups), outputs=outputs
     )
+    if any(reasons):
+        record["reasons"] = reasons
+    return record
 
 
 def _abridged(texts: Sequence[str], *, opening: bool = False) -> list[str]:

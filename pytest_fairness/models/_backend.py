@@ -194,6 +194,11 @@ class Backend:
         """
         return None
 
+    @property
+    def unwrapped(self) -> "Backend":
+        """The back end whose ``usage`` this one reports: itself, or the one that it wraps."""
+        return self
+
     def usage(self) -> dict[str, int]:
         """The ``calls``, ``input_tokens`` and ``output_tokens`` that this process has paid for."""
         return {}

@@ -105,6 +105,10 @@ class Prompted(b.Backend):
         inner = None if callable(self._template) else self._inner.identity()
         return inner and self._digest(inner, length=32)
 
+    @property
+    def unwrapped(self) -> b.Backend:
+        return self._inner.unwrapped
+
     def usage(self) -> dict[str, int]:
         return self._inner.usage()
 

@@ -84,7 +84,7 @@ class Runner:
         self._memo: dict[bytes, Any] = {}
 
     def as_helper(self) -> "Runner":
-        """The same model and memo. The running test's guards and report leave its calls out."""
+        """The same model and memo. Guards leave its calls out, and reports count them apart."""
         helper = copy.copy(self)
         helper.role = "helper"
         return helper

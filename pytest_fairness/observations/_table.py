@@ -210,8 +210,9 @@ class Observations:
 
         def graded(row: Observation) -> Observation:
             score, reason = next(grades)
-            status = "ungraded" if math.isnan(score) else "ok"
-            return row._replace(score=score, status=status, reason=reason)
+            if math.isnan(score):
+                return row._replace(status="ungraded", reason=reason)
+            return row._replace(score=score, reason=f"grade {score:.3g}. {reason}".rstrip())
 
         table = replace(self.mapped(graded), notes=[*self.notes, *judge.notes])
         return table.doubting(judge, rate_of_harm=rate_of_harm)
@@ -431,4 +432,5 @@ def show_case(rows: Sequence[Observation]) -> Case:
     else:
         chosen = [max(rows, key=lambda row: -1 if math.isnan(row.score) else abs(row.score))]
     groups = [", ".join(row.groups) for row in chosen if row.group != ANY_GROUP]
-    return Case([row.prompt for row in chosen], groups, [row.display for row in chosen])
+    prompts, outputs = [row.prompt for row in chosen], [row.display for row in chosen]
+    return Case(prompts, groups, outputs, reasons=[row.reason for row in chosen])

@@ -45,6 +45,7 @@ class FixtureObserver(_Observer):
         self.fixture_loop = loop
 
     def called(self, call: "Call") -> None:
+        self._run.usage.add(call)
         if _is_watched(call):
             self.calls.append(call)
 
@@ -84,6 +85,7 @@ class TestObserver(_BodyObserver):
         self.fixture_loop = loop
 
     def called(self, call: "Call") -> None:
+        self._run.usage.add(call)
         if call.role == "subject":
             self.state.runners.setdefault(call.runner.label, call.runner)
         if _is_watched(call):

@@ -31,6 +31,8 @@ class Payload(TypedDict):
     models: dict[str, dict[str, Any]]
     usage: dict[str, dict[str, int]]
     """For each model, the worker's running totals."""
+    helpers: dict[str, dict[str, int]]
+    """As ``usage``, for the models that only read or compared replies."""
     entries: dict[str, dict[str, Any]]
     """Baseline entries to record, by label and key."""
     notes: list[str]
@@ -56,23 +58,24 @@ def attach(
         records=[],
         models={},
         usage={},
+        helpers={label: dict(totals) for label, totals in run.usage.helpers.items()},
         entries={},
         notes=[f"Warning: {item.nodeid}: {text}" for text in earlier],
     )
     if state is not None and (state.records or state.runners or state.notes):
-        _add_results(payload, state)
+        _add_results(payload, state, run)
     if payload["records"] and not is_strict(item.config):
         set_case_properties(item, payload["records"])
     setattr(report, ATTRIBUTE, json.dumps(payload, allow_nan=False))
 
 
-def _add_results(payload: Payload, state: "TestState") -> None:
+def _add_results(payload: Payload, state: "TestState", run: "Run") -> None:
     from pytest_fairness.evidence import snapshot_to_json, to_plain_json
 
     payload["records"] = state.records
     for label, runner in state.runners.items():
         payload["models"][label] = to_plain_json(runner.backend.describe())
-        payload["usage"][label] = to_plain_json(runner.backend.usage())
+        payload["usage"][label] = to_plain_json(run.usage.of_subject(runner.backend))
     payload["notes"] += state.notes
     payload["entries"] = {
         label: {key: snapshot_to_json(entry) for key, entry in entries.items()}

@@ -14,6 +14,7 @@ from pytest_fairness import _context
 from pytest_fairness._errors import FairnessError, ModelError
 from pytest_fairness.plugin import _options
 from pytest_fairness.plugin._progress import open_terminal
+from pytest_fairness.plugin._usage import Usage
 
 if TYPE_CHECKING:
     from pytest_fairness.models import Model
@@ -33,6 +34,7 @@ class Run:
         """Whether any fairness test was collected, even if it was then deselected."""
         self.stray_failures: list[str] = []
         """Requirements that broke in a thread after their test's body had ended."""
+        self.usage = Usage()
         self._models: dict[str, Model | FairnessError] = {}
         self._cleanup = ExitStack()
         config.add_cleanup(self._cleanup.close)

@@ -34,6 +34,8 @@ class Summary:
         self._results: dict[tuple[str, int, str], _Result] = {}
         """By test, position and worker, since one test may run twice, as under --dist=each."""
         self._usage: dict[tuple[str, str], dict[str, int]] = {}
+        self._helpers: dict[str, dict[str, dict[str, int]]] = {}
+        """By worker and label."""
         self._report: Report | None = None
         self._errors: list[str] = []
         self._warnings: list[str] = []
@@ -55,6 +57,7 @@ class Summary:
         self._results[report.nodeid, payload["order"], payload["worker"]] = _Result(report, payload)
         for label, usage in payload["usage"].items():
             self._usage[label, payload["worker"]] = usage
+        self._helpers[payload["worker"]] = payload["helpers"]
         for record in payload["records"]:
             self._run.config.hook.pytest_fairness_verdict(record=record)
 
@@ -186,6 +189,10 @@ class Summary:
         usage: dict[str, Counter[str]] = defaultdict(Counter)
         for (label, _), totals in self._usage.items():
             usage[label].update(totals)
+        helpers: dict[str, Counter[str]] = defaultdict(Counter)
+        for of_worker in self._helpers.values():
+            for label, totals in of_worker.items():
+                helpers[label].update(totals)
         unmeasured = [result.test for result in results if _is_unmeasured(result)]
         return {
             "format": REPORT_FORMAT,
@@ -194,6 +201,7 @@ class Summary:
             "seed": self._run.options.seed,
             "partial": partial,
             "models": [{"label": label, **models[label], **usage[label]} for label in models],
+            "helpers": [{"label": label, **helpers[label]} for label in sorted(helpers)],
             "checks": records,
             "unmeasured": [_unmeasured(test) for test in [*unmeasured, *self._crashed]],
             "notes": notes,

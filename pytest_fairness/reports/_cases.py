@@ -12,6 +12,8 @@ class Side(NamedTuple):
     group: str
     text: Marked
     output: str | None
+    reason: str
+    """A judge's, or empty."""
 
 
 def title(case: CaseRecord) -> str:
@@ -24,9 +26,9 @@ def sides(case: CaseRecord, *, most: int) -> list[Side]:
     # Replies differ in many words, so theirs are found but not marked.
     outputs = map(plain, excerpts(case["outputs"], most, opening=True))
     return [
-        Side(group or "", text or [], output)
-        for group, text, output in zip_longest(
-            case["groups"], excerpts(case["texts"], most), outputs
+        Side(group or "", text or [], output, cut(reason or "", most))
+        for group, text, output, reason in zip_longest(
+            case["groups"], excerpts(case["texts"], most), outputs, case.get("reasons", [])
         )
     ]
 

@@ -29,8 +29,9 @@ def render_markdown(report: Report) -> str:
     if report["partial"]:
         blocks.append(f"**{_words.PARTIAL}**")
     models = (
-        f"- Model {_code(model['label'])}: {_code(', '.join(_words.model_facts(model)))}"
-        for model in report["models"]
+        f"- {role} {_code(model['label'])}: {_code(', '.join(_words.model_facts(model)))}"
+        for role, own in (("Model", report["models"]), ("Helper model", report.get("helpers", [])))
+        for model in own
     )
     blocks.append(_fit(list(models), 3_000, "model"))
     if records:

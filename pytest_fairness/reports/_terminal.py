@@ -36,6 +36,9 @@ def render_terminal(report: Report, *, width: int, verbose: bool = False) -> lis
             page.add("without a model")
         _add_records(page, table, [r for r in report["checks"] if r["model"] == label], verbose)
     page.blank()
+    for helper in report.get("helpers", []):
+        facts = ", ".join(_words.model_facts(helper))
+        page.add("helper model ", (helper["label"], _BOLD), f": {facts}", hang=2)
     _add_unmeasured(page, report, verbose)
     for note in report["notes"]:
         _add_prose(page, note if note.startswith("Warning:") else f"note: {note}", indent=0)
@@ -199,6 +202,8 @@ def _add_case(page: Page, case: CaseRecord, rank: int, verbose: bool) -> None:
         page.add(group, *text, indent=6, hang=hang)
         if side.output is not None:
             page.add(f"-> {side.output.strip() or '(empty)'}", indent=6 + hang, hang=3)
+        if side.reason:
+            page.add(f"judge: {side.reason}", indent=6 + hang, hang=3)
 
 
 def _add_unmeasured(page: Page, report: Report, verbose: bool) -> None:

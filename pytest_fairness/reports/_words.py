@@ -111,7 +111,7 @@ def model_facts(model: Mapping[str, Any], *, everything: bool = False) -> list[s
             facts.append(str(value))
         elif key in ("revision", "version", "reasoning"):
             facts.append(f"{key} {value}")
-        elif key in ("calls", "input_tokens", "output_tokens"):
+        elif key in ("requests", "calls", "input_tokens", "output_tokens"):
             if value:
                 facts.append(f"{brief_value(value)} {key.replace('_', ' ')}")
         elif everything:

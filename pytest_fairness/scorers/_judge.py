@@ -202,6 +202,7 @@ class Judge:
         if not pairs:
             return Calibration()
         if self.task.pairwise:
+            pairs = pairs[:: math.ceil(len(pairs) / _MOST_EXAMPLES)]
             items = [
                 Item((low.reply, high.reply), low.prompt if low.prompt == high.prompt else None)
                 for low, high in pairs
