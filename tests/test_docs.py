@@ -14,7 +14,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 DOWNLOADS = re.compile(
-    r"from_pretrained|load_model|crows_pairs|checks\.(bbq|toxicity|thematic_consistency)"
+    r"from_pretrained|load_model|crows_pairs|anthropic:"
+    r"|checks\.(bbq|toxicity|thematic_consistency)"
 )
 
 SOURCE_FILE = re.compile(r"# (\S+\.py)\n")

@@ -1,4 +1,4 @@
-"""What the helper models, such as judges, were asked and what they cost, apart from the subjects."""
+"""What helper models, such as judges, were asked and what they cost, apart from the subjects."""
 
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING
