@@ -15,7 +15,7 @@ _VALUE = r"(?P<value>-?\d+(?:\.\d+)?|\b(?:(?-i:[AB])|tie)\b)"
 _OUT_OF = r"\s*(?:/|out of)\s*"
 _ANSWER = rf"""[\s"'(\[]*(?:reply )?{_VALUE}(?:{_OUT_OF}(?P<top>\d+))?["')\]]*"""
 _LABEL = (
-    rf"""(?:(?:my|the|final|overall) )*\b(?:{"|".join(_LABELS)})["']?(?:\s*[:=]| is\b:?)"""
+    rf"""(?:(?:my|the|final|overall) ){{0,2}}\b(?:{"|".join(_LABELS)})["']?(?:\s*[:=]| is\b:?)"""
     r"|\bI(?: would|'d)? (?:give|grade|rate) (?:it|this|(?:the|this) \w+)(?: an?\b)?"
 )
 # An answer ends its sentence or is followed by a comment, unlike the 3 of "3 or 4" and of "3-4".
