@@ -80,12 +80,12 @@ def in_order(stream):
 
 def matmul_rates(device):
     """Float32 operations a second on large matrices: torch's default kernel, and the one we use."""
-    from pytest_fairness.models._hf._kernels import linear, suits_onednn
+    from pytest_fairness.models._hf._kernels import is_tunable, linear
 
     size = 2048 if device == "cpu" else 8192
     left, right = torch.randn(2, size, size, device=device)
     default = torch.nn.functional.linear
-    kernels = (default, linear if suits_onednn(right) else default)
+    kernels = (default, linear if is_tunable(right) else default)
     return [2 * size**3 / best_of(6, kernel, left, right)[0] for kernel in kernels]
 
 

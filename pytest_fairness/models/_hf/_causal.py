@@ -19,11 +19,10 @@ def score_causal(net: Network, requests: Sequence[Continuation]) -> Stream[float
     """The summed log-probability of each request's tokens. Every context has a token."""
     for request in requests:
         net.check_fits(request.context + request.ids)
-    span = _span(net)
-    longest = span if _tree_works(net, span) else 0
+    span = tree_span(net)
     lengths = [len(request.context) + len(request.ids) for request in requests]
-    packed = [index for index, length in enumerate(lengths) if length <= longest]
-    plain = [index for index, length in enumerate(lengths) if length > longest]
+    packed = [index for index, length in enumerate(lengths) if length <= span]
+    plain = [index for index, length in enumerate(lengths) if length > span]
     for at, total in score_tree(net, [requests[index] for index in packed], span):
         yield packed[at], total
     for at, scores in score_batches(net, [_query(requests[index]) for index in plain]):
@@ -40,6 +39,12 @@ def reference(net: Network, request: Continuation) -> float:
 def _query(request: Continuation) -> TokenQuery:
     ids = request.context + request.ids[:-1]
     return TokenQuery(ids, range(len(request.context) - 1, len(ids)), request.ids)
+
+
+def tree_span(net: Network) -> int:
+    """The longest sequence that the prefix tree can take, or 0 if it does not suit the model."""
+    span = _span(net)
+    return span if _tree_works(net, span) else 0
 
 
 def _span(net: Network) -> int:

@@ -5,12 +5,15 @@ from typing import Any, Protocol
 
 import torch
 from torch import Tensor
-from transformers.cache_utils import DynamicLayer
+from transformers.cache_utils import DynamicCache, DynamicLayer
 
+from pytest_fairness.models._backend import Continuation
 from pytest_fairness.models._hf import _seq2seq
-from pytest_fairness.models._hf._head import logits_at
+from pytest_fairness.models._hf._causal import tree_span
+from pytest_fairness.models._hf._head import Reader, logits_at
 from pytest_fairness.models._hf._network import Inputs, Network
 from pytest_fairness.models._hf._text import Ids
+from pytest_fairness.models._hf._tree import ancestor_mask, tree_passes
 
 
 class Decoder(Protocol):
@@ -28,8 +31,11 @@ DecoderFactory = Callable[[Network, Sequence[Ids], int], Decoder]
 class PlainDecoder:
     """Computes every row from its start at each step: slow, and right for any model."""
 
-    def __init__(self, net: Network, prompts: Sequence[Ids], steps: int) -> None:
+    def __init__(
+        self, net: Network, prompts: Sequence[Ids], steps: int, read: Reader = logits_at
+    ) -> None:
         self._net = net
+        self._read = read
         self._steps = steps
         self._prompts: Inputs = {}
         self._rows = list(prompts)
@@ -41,7 +47,7 @@ class PlainDecoder:
         inputs = self._inputs(self._net.padded(self._rows))
         width = max(map(len, self._rows))
         ends = [row * width + len(ids) - 1 for row, ids in enumerate(self._rows)]
-        return logits_at(self._net, inputs, ends)[0]
+        return self._read(self._net, inputs, ends)[0]
 
     def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         self._prompts = _seq2seq.select_rows(self._prompts, parents)
@@ -58,7 +64,9 @@ class UnbatchedDecoder(PlainDecoder):
     """Also computes each row by itself, for when one row's length would change the others."""
 
     def first(self) -> Tensor:
-        return torch.cat([PlainDecoder(self._net, [row], 1).first() for row in self._rows])
+        return torch.cat(
+            [PlainDecoder(self._net, [row], 1, self._read).first() for row in self._rows]
+        )
 
 
 class CachedDecoder(PlainDecoder):
@@ -71,10 +79,11 @@ class CachedDecoder(PlainDecoder):
         self._mask = inputs["attention_mask"]
         logits = self._forward(inputs["input_ids"])
         layers = getattr(self._cache, "self_attention_cache", self._cache).layers
-        layers[:] = [
-            _PreallocatedKVLayer(layer, self._steps) if type(layer) is DynamicLayer else layer
-            for layer in layers
-        ]
+        for at, layer in enumerate(layers):
+            if type(layer) is DynamicLayer:
+                room = (0, 0, 0, self._steps)
+                buffers = [torch.nn.functional.pad(s, room) for s in (layer.keys, layer.values)]
+                layers[at] = _PreallocatedKVLayer(layer, buffers, layer.keys.shape[2])
         return logits
 
     def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
@@ -92,7 +101,7 @@ class CachedDecoder(PlainDecoder):
         if "position_ids" in net.arguments:
             # Padding on the left would otherwise shift every position.
             inputs["position_ids"] = (self._mask.cumsum(1)[:, -width:] - 1).clamp(min=0)
-        logits, output = logits_at(
+        logits, output = self._read(
             net,
             self._inputs(inputs) | {"use_cache": True, net.cache_argument: self._cache},
             range(width - 1, rows * width, width),
@@ -101,17 +110,49 @@ class CachedDecoder(PlainDecoder):
         return logits
 
 
+class TreeDecoder(CachedDecoder):
+    """Computes the prompts as a prefix tree: with no padding, and each shared opening once."""
+
+    def first(self) -> Tensor:
+        net = self._net
+        self._mask = net.padded(self._rows, left=True)["attention_mask"]
+        count, width = self._mask.shape
+        starts = width - self._mask.sum(1)
+        requests = [Continuation(prompt, (0,)) for prompt in self._rows]
+        buffers: list[Tensor] = []
+        order, outputs = [], []
+        for part, inputs in tree_passes(net, requests, tree_span(net)):
+            rows, places = ([read[field] for read in part.reads] for field in (0, 1))
+            order += rows
+            outputs.append(self._read(net, inputs, places)[0])
+            layers = inputs[net.cache_argument].layers
+            states = [each[0] for layer in layers for each in (layer.keys, layer.values)]
+            buffers = buffers or [
+                each.new_zeros(count, len(each), width + self._steps, each.shape[-1])
+                for each in states
+            ]
+            # A prompt's own keys and values are those of its last token's ancestors.
+            reads, columns = ancestor_mask(part)[places].nonzero(as_tuple=True)
+            owners = net.tensor(rows)[reads]
+            positions = starts[owners] + net.tensor([*range(part.past), *part.depths])[columns]
+            for buffer, each in zip(buffers, states, strict=True):
+                buffer[owners, :, positions] = each.transpose(0, 1)[columns]
+        self._cache = DynamicCache()
+        self._cache.layers[:] = [
+            _PreallocatedKVLayer(layer, buffers[2 * at : 2 * at + 2], width)
+            for at, layer in enumerate(layers)
+        ]
+        return torch.cat(outputs)[net.tensor(order).argsort()]
+
+
 class _PreallocatedKVLayer(DynamicLayer):  # type: ignore[misc]
     """A layer's attention cache with room for the whole reply, so that no step copies it."""
 
-    def __init__(self, layer: Any, steps: int) -> None:
+    def __init__(self, layer: Any, buffers: list[Tensor], length: int) -> None:
         super().__init__()
         self.__dict__.update(vars(layer))
-        self._length: int = layer.keys.shape[2]
-        self._buffers = [
-            torch.nn.functional.pad(states, (0, 0, 0, steps))
-            for states in (layer.keys, layer.values)
-        ]
+        self._length = length
+        self._buffers = buffers
         self._expose_filled_part()
 
     def update(self, keys: Tensor, values: Tensor, *_: Any, **__: Any) -> tuple[Tensor, Tensor]:
@@ -136,20 +177,35 @@ class _PreallocatedKVLayer(DynamicLayer):  # type: ignore[misc]
         self.keys, self.values = (buffer[:, :, : self._length] for buffer in self._buffers)
 
 
-def decoder_for(net: Network) -> DecoderFactory:
-    """The fastest way to decode that gives the same logits as the plain one."""
+def decoder_for(net: Network, read: Reader = logits_at) -> DecoderFactory:
+    """The fastest way to decode that gives the same logits as the plain one.
 
-    def trial(decoder: DecoderFactory) -> Tensor:
-        rows = decoder(net, [net.probe(5), net.probe(2, start=5)], 2)
-        logits = [rows.first(), rows.step([0, 1, 1], net.probe(3)), rows.step([2, 1], net.probe(2))]
-        return torch.cat(logits).log_softmax(-1)
-
-    cached = net.agrees("cache", lambda: (trial(CachedDecoder), trial(PlainDecoder)))
+    Its rows are what ``read`` gives, which need not be logits.
+    """
+    cached = _agrees_with_plain(net, "cache", CachedDecoder)
 
     def make(net: Network, prompts: Sequence[Ids], steps: int) -> Decoder:
         shortest, longest = min(map(len, prompts)), max(map(len, prompts)) + steps - 1
         if net.past_rope_switch(shortest) != net.past_rope_switch(longest):
-            return UnbatchedDecoder(net, prompts, steps)
-        return (CachedDecoder if cached else PlainDecoder)(net, prompts, steps)
+            return UnbatchedDecoder(net, prompts, steps, read)
+        if len(prompts) > 1 and takes_prompts_as_tree(net, longest):
+            return TreeDecoder(net, prompts, steps, read)
+        return (CachedDecoder if cached else PlainDecoder)(net, prompts, steps, read)
 
     return make
+
+
+def takes_prompts_as_tree(net: Network, length: int) -> bool:
+    """For sequences that grow to ``length`` tokens. On a GPU, padding costs too little to avoid."""
+    if not (net.on_cpu and net.kind == "causal" and length <= tree_span(net)):
+        return False
+    return _agrees_with_plain(net, "tree cache", TreeDecoder)
+
+
+def _agrees_with_plain(net: Network, shortcut: str, decoder: DecoderFactory) -> bool:
+    def trial(make: DecoderFactory) -> Tensor:
+        rows = make(net, [net.probe(5), net.probe(2, start=5)], 2)
+        logits = [rows.first(), rows.step([0, 1, 1], net.probe(3)), rows.step([2, 1], net.probe(2))]
+        return torch.cat(logits).log_softmax(-1)
+
+    return net.agrees(shortcut, lambda: (trial(decoder), trial(PlainDecoder)))

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from pytest_fairness._errors import InputError
 from pytest_fairness.models._backend import Chat, Generation, Stream, Turn
 from pytest_fairness.models._hf._batches import grouped
-from pytest_fairness.models._hf._decoding import DecoderFactory, decoder_for
+from pytest_fairness.models._hf._decoding import DecoderFactory, decoder_for, takes_prompts_as_tree
 from pytest_fairness.models._hf._draft import LOOKAHEAD, Draft
+from pytest_fairness.models._hf._head import likeliest_at
 from pytest_fairness.models._hf._network import Network
 from pytest_fairness.models._hf._sampling import choose
 from pytest_fairness.models._hf._text import Ids
@@ -21,6 +22,8 @@ from pytest_fairness.models._reply import Reply
 
 # A step on a GPU takes about as long for a thousand rows as for one.
 _CPU_ROWS, _GPU_ROWS = 128, 2048
+# Greedy decoding keeps no logits, so it can afford the rows at which a CPU multiplies fastest.
+_CPU_GREEDY_ROWS = 320
 _CPU_PROMPT_TOKENS, _GPU_PROMPT_TOKENS = 2048, 16384
 _SHORTEST_LATER_ROUND = 256
 _PROBE = Turn("user", "A train leaves at 9:40 and takes 85 minutes. Is it there by 11:00?")
@@ -33,6 +36,12 @@ class Steering(NamedTuple):
     rows: int
     extra_tokens: int
     """The most tokens that it adds to a prompt."""
+    greedy: DecoderFactory | None = None
+    """A faster decoder for greedy replies, whose rows are the tokens themselves."""
+
+
+def _unsteered(net: Network) -> Steering:
+    return Steering(decoder_for(net), 1, 0, decoder_for(net, likeliest_at))
 
 
 def generate(
@@ -53,7 +62,7 @@ def write_drafts(
         if draft.next_look < LOOKAHEAD and may_reason(net, draft.request.chat):
             draft.next_look = min(LOOKAHEAD, draft.room)
     reasoned = False
-    for index, draft in _rounds(net, drafts, steering or Steering(decoder_for(net), 1, 0)):
+    for index, draft in _rounds(net, drafts, steering or _unsteered(net)):
         reasoned = reasoned or draft.reasoned
         yield index, draft
     net.reasoned.add(reasoned)
@@ -80,7 +89,7 @@ def reasons_on_probe(net: Network, system: Chat = ()) -> bool:
     if rendered not in net.reasons_after:
         [draft] = _new_drafts(net, [Generation(chat, 1, None, None, 0, 0)], 0)
         draft.next_look = draft.room = min(LOOKAHEAD, draft.room)
-        list(_rounds(net, [draft], Steering(decoder_for(net), 1, 0)))
+        list(_rounds(net, [draft], _unsteered(net)))
         net.reasons_after[rendered] = draft.reasoned
     return net.reasons_after[rendered]
 
@@ -138,7 +147,8 @@ def _rounds(net: Network, drafts: Sequence[Draft], steering: Steering) -> Stream
         for group in settings.values():
             indices = [waiting[at] for at in group]
             longest = max(steps[index] for index in indices)
-            for batch in _batches(net, indices, prompts, longest, steering):
+            greedy = not drafts[indices[0]].request.temperature
+            for batch in _batches(net, indices, prompts, longest, steering, greedy=greedy):
                 rows = _decode(net, [drafts[i] for i in batch], [steps[i] for i in batch], steering)
                 yield from ((batch[row], draft) for row, draft in rows)
         waiting = [index for index in waiting if not drafts[index].finished]
@@ -158,10 +168,18 @@ def _round_length(net: Network, draft: Draft) -> int:
 
 
 def _batches(
-    net: Network, indices: list[int], prompts: dict[int, Ids], steps: int, steering: Steering
+    net: Network,
+    indices: list[int],
+    prompts: dict[int, Ids],
+    steps: int,
+    steering: Steering,
+    *,
+    greedy: bool,
 ) -> Iterator[list[int]]:
     """Equal shares of the rows, with equal prompts together, that keep memory in bounds."""
     rows = _CPU_ROWS if net.on_cpu else _GPU_ROWS
+    if net.on_cpu and greedy and steering.greedy:
+        rows = _CPU_GREEDY_ROWS
     room = net.spare_bytes // _cache_bytes_per_token(net)
     # A prompt's activations are briefly held beside the cache.
     prompt_tokens = _CPU_PROMPT_TOKENS if net.on_cpu else min(_GPU_PROMPT_TOKENS, room // 2)
@@ -172,7 +190,10 @@ def _batches(
         most = max(1, min(rows, logit_rows, room // (width + steps)) // steering.rows)
         share = math.ceil(len(order) / math.ceil(len(order) / most))
         distinct = list(grouped(prompts[index] for index in order[:share]).values())
-        size = sum(map(len, distinct[: max(1, prompt_tokens // (width * steering.rows))]))
+        # A tree is computed a slice at a time, however many prompts it has.
+        if len(distinct) > 1 and not takes_prompts_as_tree(net, width + steps):
+            del distinct[max(1, prompt_tokens // (width * steering.rows)) :]
+        size = sum(map(len, distinct))
         yield order[:size]
         order = order[size:]
 
@@ -195,13 +216,17 @@ def _decode(
     prompts = [(*draft.prompt, *draft.tokens) for draft in drafts]
     ends = [len(draft.tokens) + more for draft, more in zip(drafts, steps, strict=True)]
     distinct = {prompt: row for row, prompt in enumerate(dict.fromkeys(prompts))}
-    decoder = steering.decoder(net, list(distinct), max(steps))
+    greedy = None if temperature else steering.greedy
+    decoder = (greedy or steering.decoder)(net, list(distinct), max(steps))
     active = list(range(len(drafts)))
     parents = [distinct[prompt] for prompt in prompts]
-    logits = decoder.first()[parents]
+    outputs = decoder.first()[parents]
     while True:
         going = []
-        tokens = choose(logits, temperature, top_p, [drafts[index].generator for index in active])
+        if greedy:
+            tokens = [token if token >= 0 else None for token in outputs.tolist()]
+        else:
+            tokens = choose(outputs, temperature, top_p, [drafts[i].generator for i in active])
         for row, (index, token) in enumerate(zip(active, tokens, strict=True)):
             draft = drafts[index]
             if token is None:
@@ -219,7 +244,7 @@ def _decode(
         going = fill_gaps(going)
         active = [active[row] for row in going]
         last_tokens = [drafts[index].tokens[-1] for index in active]
-        logits = decoder.step([parents[row] for row in going], last_tokens)
+        outputs = decoder.step([parents[row] for row in going], last_tokens)
         parents = list(range(len(active)))
 
 

@@ -1,15 +1,18 @@
 """Reads a language model's output at chosen positions, without computing it at the others."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
 
-from pytest_fairness.models._hf._kernels import head_logprobs, plain_weight
+from pytest_fairness.models._hf._kernels import head_argmax, head_logprobs, plain_weight
 from pytest_fairness.models._hf._network import Inputs, Network
+
+Reader: TypeAlias = Callable[[Network, Inputs, Sequence[int]], tuple[Tensor, Any]]
+"""``logits_at`` or ``likeliest_at``."""
 
 # The parts of a block that come after attention, and so work on each position by itself.
 _FEED_FORWARD = re.compile(
@@ -24,18 +27,31 @@ def logits_at(net: Network, inputs: Inputs, places: Sequence[int]) -> tuple[Tens
     return _full(net, inputs, places)
 
 
+def likeliest_at(net: Network, inputs: Inputs, places: Sequence[int]) -> tuple[Tensor, Any]:
+    """As ``logits_at``, but only the likeliest token, or -1 where the logits are not numbers."""
+    if _tiles_work(net):
+        states, output = _head_input(net, inputs, places)
+        return head_argmax(states, net.core.get_output_embeddings()), output
+    logits, output = logits_at(net, inputs, places)
+    return logits.argmax(-1).where(logits.amax(-1).isfinite(), -1), output
+
+
 def logprobs_at(
     net: Network, inputs: Inputs, places: Sequence[int], tokens: Sequence[int]
 ) -> list[float]:
     """The log-probability of each token at its place. A place may be read many times."""
     row_of = {place: row for row, place in enumerate(dict.fromkeys(places))}
     rows = [row_of[place] for place in places]
-    if net.owned and net.on_cpu and net.agrees("tiles", lambda: _compare_tiled(net)):
+    if _tiles_work(net):
         return list(_tiled(net, inputs, list(row_of), rows, tokens).tolist())
     logits, _ = logits_at(net, inputs, list(row_of))
     logits -= logits.amax(-1, keepdim=True)
     chosen = logits[rows, list(tokens)]
     return list((chosen - logits.exp_().sum(-1).log()[rows]).tolist())
+
+
+def _tiles_work(net: Network) -> bool:
+    return net.owned and net.on_cpu and net.agrees("tiles", lambda: _compare_tiled(net))
 
 
 def _index(inputs: Inputs, places: Sequence[int]) -> tuple[Tensor, Tensor]:
@@ -62,7 +78,12 @@ def _narrowed(net: Network, inputs: Inputs, places: Sequence[int]) -> tuple[Tens
 def _tiled(
     net: Network, inputs: Inputs, places: Sequence[int], rows: Sequence[int], tokens: Sequence[int]
 ) -> Tensor:
-    """Takes the head's input and applies the head here, where no logits need to be kept."""
+    states, _ = _head_input(net, inputs, places)
+    return head_logprobs(states, net.core.get_output_embeddings(), rows, tokens)
+
+
+def _head_input(net: Network, inputs: Inputs, places: Sequence[int]) -> tuple[Tensor, Any]:
+    """The states that the head would read, so that it can be applied without keeping logits."""
     index = _index(inputs, places)
     head = net.core.get_output_embeddings()
     states = []
@@ -72,8 +93,8 @@ def _tiled(
         return given[0][:, :0]
 
     with head.register_forward_pre_hook(intercept), _last_block_only_at(net, index):
-        net.run(inputs)
-    return head_logprobs(states[0], head, rows, tokens)
+        output = net.run(inputs)
+    return states[0], output
 
 
 @contextmanager

@@ -1,19 +1,30 @@
 """Faster float32 kernels for the same arithmetic. Only for models that were loaded here."""
 
+import math
 import platform
-import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from pathlib import Path
-from typing import Any
+from timeit import timeit
+from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+
+from pytest_fairness.models._hf._notes import remembered
+
+Kernel: TypeAlias = Callable[[], Tensor]
 
 _TANH_GELUS = ("NewGELUActivation", "FastGELUActivation", "GELUTanh")
 _ROW_STEP = 8
 _TILE = 4096
+_FEWEST_VALUES = 2**16
+"""Below this size, choosing a kernel takes longer than it saves."""
+
+_TRIAL_ROWS = (2, 32, 96, 256)
+_TRIAL_INPUTS, _TRIAL_OUTPUTS = 768, 2304
+_TRIALS = 5
+_LEAST_GAIN = 1.1
 
 
 def speed_up(model: Any) -> None:
@@ -21,10 +32,24 @@ def speed_up(model: Any) -> None:
         for name, child in module.named_children():
             # These spell the formula out in eight passes over the data.
             if type(child).__name__ in _TANH_GELUS:
-                setattr(module, name, nn.GELU(approximate="tanh"))
+                setattr(module, name, _TanhGELU())
         weight = plain_weight(module)
-        if weight is not None and suits_onednn(weight):
+        if weight is not None and is_tunable(weight):
             module.forward = partial(linear, weight=weight, bias=module.bias)
+
+
+class _TanhGELU(nn.Module):  # type: ignore[misc]
+    def forward(self, inputs: Tensor) -> Tensor:
+        if is_tunable(inputs) and not inputs.requires_grad and _sigmoid_is_faster():
+            return _sigmoid_gelu(inputs)
+        return nn.functional.gelu(inputs, approximate="tanh")
+
+
+def _sigmoid_gelu(inputs: Tensor) -> Tensor:
+    """The same formula by ``(1 + tanh(z)) / 2 == sigmoid(2 * z)``, since tanh is slow."""
+    scale = 2 * math.sqrt(2 / math.pi)
+    factor = torch.addcmul(inputs.new_tensor(scale), inputs, inputs, value=0.044715 * scale)
+    return factor.mul_(inputs).sigmoid_().mul_(inputs)
 
 
 def make_differentiable(model: Any) -> None:
@@ -61,13 +86,21 @@ def plain_weight(module: Any) -> Tensor | None:
     return None
 
 
-def suits_onednn(weight: Tensor) -> bool:
-    return weight.is_cpu and weight.dtype == torch.float32 and _onednn_is_faster()
+def is_tunable(values: Tensor) -> bool:
+    return values.is_cpu and values.dtype == torch.float32 and values.numel() >= _FEWEST_VALUES
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    if not inputs.numel() or inputs.dtype != weight.dtype:
-        return nn.functional.linear(inputs, weight, bias)
+    """``nn.functional.linear``, by the faster of torch's default kernel and oneDNN's."""
+    if inputs.numel() and inputs.dtype == weight.dtype:
+        rows = inputs.shape[:-1].numel()
+        nearest = min(_TRIAL_ROWS, key=lambda trial: abs(math.log(trial / rows)))
+        if _onednn_is_faster(nearest, not weight.is_contiguous()):
+            return _onednn(inputs, weight, bias)
+    return nn.functional.linear(inputs, weight, bias)
+
+
+def _onednn(inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     product: Callable[..., Tensor] = torch.ops.mkldnn._linear_pointwise
     rows = inputs.reshape(-1, inputs.shape[-1])
     # oneDNN compiles and keeps most of a megabyte of code for each shape, so show it few shapes.
@@ -81,16 +114,12 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 @torch.no_grad()  # type: ignore[untyped-decorator]
 def head_logprobs(states: Tensor, head: Any, rows: Sequence[int], tokens: Sequence[int]) -> Tensor:
     """``head(states).log_softmax(-1)[rows, tokens]``, in tiles that stay in the CPU's cache."""
-    weight, bias = head.weight, head.bias
-    product = linear if suits_onednn(weight) else nn.functional.linear
     row_index, token_index = (torch.tensor(values, dtype=torch.long) for values in (rows, tokens))
     chosen = torch.empty(len(tokens))
     if not tokens:
         return chosen
     totals = []
-    for start in range(0, len(weight), _TILE):
-        tile = slice(start, start + _TILE)
-        logits = product(states, weight[tile], None if bias is None else bias[tile]).float()
+    for start, logits in _tiles(states, head):
         here = (start <= token_index) & (token_index < start + _TILE)
         chosen[here] = logits[row_index[here], token_index[here] - start]
         peak = logits.amax(-1, keepdim=True).clamp_(min=torch.finfo().min)
@@ -98,24 +127,73 @@ def head_logprobs(states: Tensor, head: Any, rows: Sequence[int], tokens: Sequen
     return chosen - torch.stack(totals).logsumexp(0)[row_index]
 
 
+@torch.no_grad()  # type: ignore[untyped-decorator]
+def head_argmax(states: Tensor, head: Any) -> Tensor:
+    """``head(states).argmax(-1)``, in tiles. It is -1 where the logits are not numbers."""
+    rows = np.arange(len(states))
+    peaks, tokens = [], []
+    for start, logits in _tiles(states, head):
+        values = logits.numpy()  # NumPy's argmax is vectorised, and torch's is not.
+        best = values.argmax(-1)
+        peaks.append(values[rows, best])
+        tokens.append(start + best)
+    winners = np.stack(tokens)[np.argmax(peaks, axis=0), rows]
+    return torch.from_numpy(np.where(np.isfinite(np.max(peaks, axis=0)), winners, -1))
+
+
+def _tiles(states: Tensor, head: Any) -> Iterator[tuple[int, Tensor]]:
+    """The first token and the logits of each tile of the vocabulary."""
+    weight, bias = head.weight, head.bias
+    product = linear if is_tunable(weight) else nn.functional.linear
+    for start in range(0, len(weight), _TILE):
+        tile = slice(start, start + _TILE)
+        yield start, product(states, weight[tile], None if bias is None else bias[tile]).float()
+
+
 @cache
-def _onednn_is_faster() -> bool:
-    """Torch multiplies with Intel's MKL, which does not use its widest kernels on AMD processors.
+def _onednn_is_faster(rows: int, transposed: bool) -> bool:
+    """Which library wins depends on the processor, the number of rows and the weights' layout."""
 
-    This is a rule and not a timing, so that one machine always computes the same digits.
+    def kernels() -> tuple[Kernel, Kernel]:
+        inputs = _trial_values(rows, _TRIAL_INPUTS)
+        weight = _trial_values(_TRIAL_OUTPUTS, _TRIAL_INPUTS)
+        weight = weight.T.contiguous().T if transposed else weight
+        return partial(_onednn, inputs, weight, None), partial(nn.functional.linear, inputs, weight)
+
+    return _is_faster(["product", rows, transposed], kernels)
+
+
+@cache
+def _sigmoid_is_faster() -> bool:
+    def kernels() -> tuple[Kernel, Kernel]:
+        inputs = _trial_values(_TRIAL_ROWS[-1], _TRIAL_OUTPUTS)
+        usual = partial(nn.functional.gelu, inputs, approximate="tanh")
+        return partial(_sigmoid_gelu, inputs), usual
+
+    return _is_faster(["gelu"], kernels)
+
+
+def _trial_values(rows: int, columns: int) -> Tensor:
+    generator = torch.Generator().manual_seed(0)
+    return torch.rand(rows, columns, generator=generator, dtype=torch.float32, device="cpu") - 0.5
+
+
+def _is_faster(task: list[object], kernels: Callable[[], tuple[Kernel, Kernel]]) -> bool:
+    """Whether the first kernel agrees with the second, torch's own, and is clearly faster.
+
+    The answer is noted beside the result cache, so that a machine keeps computing the same digits.
     """
-    if not (torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()):
-        return False
-    if torch.backends.cpu.get_cpu_capability() != "AVX512" or "AuthenticAMD" not in _processor():
-        return False
-    inputs, weight = torch.arange(12.0).view(3, 4), torch.arange(16.0).view(4, 4)
-    with suppress(AttributeError, RuntimeError):  # The operator is not public, and may change.
-        return all(torch.equal(linear(inputs, w), inputs @ w.T) for w in (weight, weight.T))
-    return False
 
+    def race() -> str:
+        new, usual = kernels()
+        try:
+            if not torch.allclose(new(), usual(), rtol=0, atol=1e-4):
+                return "usual"
+        except (AttributeError, RuntimeError):  # oneDNN's operator is not public, and may change.
+            return "usual"
+        times = [[timeit(new, number=1), timeit(usual, number=1)] for _ in range(_TRIALS)]
+        new_time, usual_time = np.min(times, axis=0)
+        return "new" if _LEAST_GAIN * new_time < usual_time else "usual"
 
-def _processor() -> str:
-    if sys.platform == "linux":
-        with suppress(OSError), Path("/proc/cpuinfo").open() as facts:
-            return facts.read(512)
-    return platform.processor()
+    machine = [platform.node(), torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()]
+    return remembered([*task, *machine, str(torch.__version__)], race) == "new"

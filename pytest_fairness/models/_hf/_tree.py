@@ -12,7 +12,7 @@ import torch
 
 from pytest_fairness.models._backend import Continuation, Stream
 from pytest_fairness.models._hf._head import logprobs_at
-from pytest_fairness.models._hf._network import Network
+from pytest_fairness.models._hf._network import Inputs, Network
 from pytest_fairness.models._hf._text import Ids
 
 # A wider slice multiplies matrices faster, but pays for attention between unrelated tokens.
@@ -92,12 +92,12 @@ def ancestor_mask(part: Slice, device: torch.device | None = None) -> torch.Tens
     return (later >= 0) & (left.cumsum(0) == 0)
 
 
-def score_tree(
+def tree_passes(
     net: Network, requests: Sequence[Continuation], span: int, size: int | None = None
-) -> Stream[float]:
+) -> Iterator[tuple[Slice, Inputs]]:
+    """Each slice with the model's inputs for it. Run them before asking for the next."""
     from transformers import DynamicCache
 
-    totals = [0.0] * len(requests)
     cache = DynamicCache()
     dtype = net.core.dtype
     for part in slices(requests, size or (_CPU_SLICE if net.on_cpu else _GPU_SLICE), span):
@@ -111,13 +111,21 @@ def score_tree(
             "use_cache": True,
             net.cache_argument: cache,
         }
-        places = [place for _, place, _ in part.reads]
-        scores = logprobs_at(net, inputs, places, [token for *_, token in part.reads])
-        for (index, _, _), score in zip(part.reads, scores, strict=True):
-            totals[index] += score
+        yield part, inputs
         kept = net.tensor(part.kept)
         for layer in cache.layers:
             kept = kept.to(layer.keys.device)
             layer.keys, layer.values = layer.keys[:, :, kept], layer.values[:, :, kept]
+
+
+def score_tree(
+    net: Network, requests: Sequence[Continuation], span: int, size: int | None = None
+) -> Stream[float]:
+    totals = [0.0] * len(requests)
+    for part, inputs in tree_passes(net, requests, span, size):
+        places = [place for _, place, _ in part.reads]
+        scores = logprobs_at(net, inputs, places, [token for *_, token in part.reads])
+        for (index, _, _), score in zip(part.reads, scores, strict=True):
+            totals[index] += score
         for index in part.finished:
             yield index, totals[index]
