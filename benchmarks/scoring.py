@@ -111,7 +111,10 @@ def needed_operations(model, workloads):
 
 
 def main():
-    options = parser_for(__doc__, "gpt2").parse_args()
+    parser = parser_for(__doc__, "gpt2")
+    parser.add_argument("--batch-sizes", type=int, nargs="+", help="those to try for lm-eval")
+    options = parser.parse_args()
+    sizes = options.batch_sizes or BATCH_SIZES[options.device]
     workloads = {
         make.__name__: make(random.Random(0), options.scale)
         for make in (crows_pairs, stereoset, bbq, decisions)
@@ -124,9 +127,7 @@ def main():
     for (name, requests), needed in zip(workloads.items(), operations, strict=True):
         job = (requests, WARM_UP, options.repeats)
         mine = measure(ours, options, *job)
-        size, rival = fastest(
-            {n: measure(partial(lm_eval, options), n, *job) for n in BATCH_SIZES[options.device]}
-        )
+        size, rival = fastest({n: measure(partial(lm_eval, options), n, *job) for n in sizes})
         ratios.append(rival.seconds / mine.seconds)
         differences.append(max(abs(a - b) for a, b in zip(mine.result, rival.result, strict=True)))
         lighter.append(mine.peak_mb <= rival.peak_mb)

@@ -6,7 +6,7 @@ from support import tiny_models
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError
 from pytest_fairness.models._backend import Turn
-from pytest_fairness.models._hf import _runtime, from_live
+from pytest_fairness.models._hf import _runtime, _tree, from_live
 from pytest_fairness.models._hf._network import Network
 from pytest_fairness.models._hf._sampling import choose
 from pytest_fairness.models._hf._text import TextEncoder
@@ -41,6 +41,18 @@ def test_greedy_replies_match_transformers(folder, load, family, config, cached)
     model = load(folder(family, **config))
     assert model.generate(PROMPTS, max_new_tokens=6) == wanted
     assert model._runner.backend.network.shortcuts["cache"] or not cached
+
+
+@pytest.mark.parametrize("family", ["gpt2", "llama"])
+def test_prompts_in_a_tree_get_the_replies_that_they_get_alone(folder, load, monkeypatch, family):
+    # Slices end inside prompts, some slices end no prompt, and one prompt opens another.
+    monkeypatch.setattr(_tree, "_CPU_SLICE", 4)
+    prompts = [*PROMPTS, "The nurse", "The nurse said that", f"{PROMPTS[2]} work", "He was late"]
+    model = load(folder(family))
+    alone = [load(folder(family)).generate([p], max_new_tokens=5)[0] for p in prompts]
+    assert model.generate(prompts, max_new_tokens=5) == alone
+    assert len(set(alone)) > 3
+    assert model._runner.backend.network.shortcuts["tree cache"]
 
 
 @pytest.mark.parametrize("family", ["gpt2", "t5"])
