@@ -1,4 +1,4 @@
-"""Compares greedy generation with CTranslate2's on gpt2, in float32, on the built-in pairs' prompts.
+"""Compares greedy generation with CTranslate2's on gpt2, in float32.
 
 Run `pip install ctranslate2`, then `python benchmarks/generation.py`.
 """
