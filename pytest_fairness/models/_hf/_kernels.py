@@ -87,7 +87,8 @@ def plain_weight(module: Any) -> Tensor | None:
 
 
 def is_tunable(values: Tensor) -> bool:
-    return values.is_cpu and values.dtype == torch.float32 and values.numel() >= _FEWEST_VALUES
+    suits = values.is_cpu and values.dtype == torch.float32
+    return bool(suits and values.numel() >= _FEWEST_VALUES)
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
