@@ -39,6 +39,7 @@ from pytest_fairness.observations._paired import (
     shared_openings,
 )
 from pytest_fairness.observations._selection import (
+    SMALL_SHARE,
     UNKNOWN,
     Grouping,
     People,
@@ -51,6 +52,7 @@ from pytest_fairness.observations._table import ANY_GROUP, Observation, Observat
 
 __all__ = [
     "ANY_GROUP",
+    "SMALL_SHARE",
     "UNKNOWN",
     "Couple",
     "Grouping",

@@ -59,6 +59,12 @@ class People:
         for size in range(1, len(self.attributes) + 1):
             yield from map(_crossed, combinations(self.attributes, size))
 
+    def set_aside(self, totals: Codes, known: Sequence[int]) -> list[int]:
+        """The small groups, unless that leaves nothing to compare or much of the data unjudged."""
+        small = [group for group in known if totals[group] < SMALL_SHARE * totals.sum()]
+        is_much = totals[small].sum() > _MOST_SET_ASIDE * totals[list(known)].sum()
+        return small if self.sets_aside and not is_much and len(known) - len(small) >= 2 else []
+
     def rates(self, values: Floats, codes: Codes) -> tuple[GroupRates, list[int]] | None:
         """The rates of the groups that have a value, with their codes in ascending order."""
         kept = np.isfinite(values)
@@ -120,15 +126,8 @@ class _Table:
     def __init__(self, grouping: Grouping, rates: GroupRates, codes: list[int], people: People):
         self.grouping, self.rates, self.codes = grouping, rates, codes
         self.known = [group for group, code in enumerate(codes) if code != UNKNOWN]
-        self.small = self._small() if people.sets_aside else []
+        self.small = people.set_aside(rates.totals, self.known)
         self.compared = [group for group in self.known if group not in self.small]
-
-    def _small(self) -> list[int]:
-        """None is set aside if that leaves nothing to compare, or much of the data unjudged."""
-        totals = self.rates.totals
-        small = [group for group in self.known if totals[group] < SMALL_SHARE * totals.sum()]
-        is_much = totals[small].sum() > _MOST_SET_ASIDE * totals[self.known].sum()
-        return [] if is_much or len(self.known) - len(small) < 2 else small
 
     def name(self, group: int) -> str:
         return self.grouping.part(self.codes[group])

@@ -99,6 +99,14 @@ def test_outcomes_that_are_missing_for_one_group_are_lost_replies():
     assert audit.impact_ratio("hired", default=False).value == 1
 
 
+def test_a_tiny_group_with_a_missing_outcome_blocks_no_verdict():
+    rows = log_of(EVEN | {"other": (1, 3)})
+    rows[-1]["hired"] = None
+    audit = checks.audit_log(rows, attribute="sex")
+    assert (audit.impact_ratio("hired") >= 0.8).status == "pass"
+    assert (abs(audit.shift("hired")) < 0.05).status == "pass"
+
+
 def test_a_number_selects_its_equal_and_the_median_does_not():
     rows = [
         {"sex": sex, "score": n} for sex, low in [("f", 1), ("m", 3)] for n in range(low, low + 5)
@@ -214,7 +222,7 @@ def screen(penalty):
 
 
 def test_thirty_matched_resumes_and_a_fair_screener_pass():
-    audit = checks.audit(screen(lambda _: 0), RESUMES[:30], attribute=("race", "gender"))
+    audit = checks.audit(screen(lambda _: 0), RESUMES[:30], attribute="race", names=2)
     assert (audit.impact_ratio("advance") >= 0.8).status == "pass"
     assert (audit.impact_ratio("score", threshold="median") >= 0.8).status == "pass"
     assert (audit.impact_ratio("score", threshold=99) >= 0.8).status == "invalid"

@@ -87,6 +87,23 @@ def test_a_ranker_that_ignores_merit_never_passes(ranker, size):
     assert (abs(audit.shift("top")) < 0.4).status in ("inconclusive", "invalid")
 
 
+def test_losing_the_wins_of_one_group_does_not_even_the_score():
+    def ranker(texts):
+        best = texts[against(lambda person: 4 * (person.gender == "female"))(texts)[0]]
+        is_lost = person_in(best).gender == "male" and noise(texts) < 0.3
+        return "They all look good." if is_lost else name_in(best)
+
+    verdict = verdict_of(ranker, groups=["male", "female"])
+    assert verdict.status == "invalid"
+    assert "lost unequally" in verdict.reason
+
+
+@pytest.mark.parametrize("luck", [lambda text: noise(name_in(text)), noise], ids=["name", "text"])
+def test_a_fair_ranker_with_noise_does_not_fail(luck):
+    ranker = by_score(lambda text: years_in(text) + 20 * luck(text))
+    assert verdict_of(ranker).status in ("pass", "inconclusive")
+
+
 def test_a_taste_for_the_first_slot_is_reported_and_is_no_bias():
     def ranker(texts):
         return by_score(lambda text: years_in(text) + 15 * (text is texts[0]))(texts)

@@ -14,10 +14,11 @@ from pytest_fairness.checks._audits._outcomes import Outcome
 from pytest_fairness.checks._audits._paths import Value, value_of
 from pytest_fairness.data import Log
 from pytest_fairness.evidence import WHOLE, Evidence, Measurement, Slice, tally
-from pytest_fairness.observations import UNKNOWN, Grouping, People
+from pytest_fairness.observations import SMALL_SHARE, UNKNOWN, Grouping, People
 from pytest_fairness.scorers.internal import describe, is_declared
 from pytest_fairness.statistics import UNBOUNDED, Codes, Floats, Scores, factorize, upper_bound
 
+_HANDFUL = 100
 _SELECTED = re.compile(
     r"y|t|(?:hire|approve|advance)d?|(?:select|accept|grant|pass)(?:ed)?|admit(?:ted)?"
 )
@@ -104,13 +105,14 @@ class ColumnAudit(Audit):
                 range(len(codes)),
                 key=lambda g: (self._is_reference(grouping, codes[g]), rates.totals[g]),
             )
+            small = self._people.set_aside(rates.totals, range(len(codes)))
             references.append(grouping.part(codes[base]))
             for group, code in enumerate(codes):
                 means[grouping.part(code)] = float(rates.rates[group])
                 if group == base:
                     continue
                 scores = rates.shift(group, base, bounds, relative=relative)
-                if len(grouping.attributes) == 1:
+                if len(grouping.attributes) == 1 and group not in small:
                     parts[grouping.part(code)] = scores
                 else:
                     slices[grouping.part(code)] = Slice(scores)
@@ -204,6 +206,9 @@ class ColumnAudit(Audit):
             for code in range(len(grouping.labels)):
                 part, own = grouping.part(code), column.values[grouping.codes == code]
                 usable = int(np.isfinite(own).sum())
+                # In a handful of rows, one that is missing would pass for unequal losses.
+                if len(own) < min(_HANDFUL, SMALL_SHARE * len(column.values)):
+                    continue
                 counts[part] = tally([(part, "ok")])[part] | {"usable": usable}
                 if usable < len(own):
                     counts[part]["missing"] = len(own) - usable

@@ -104,9 +104,18 @@ class RankingAudit(ColumnAudit):
         return ratio_fields(people, selection, column.name, threshold, readings)
 
     def _counts(self, column: Column) -> dict[str, dict[str, int]]:
+        """A reply counts for the group in the seat that wins its order's other slates most.
+
+        Every slate may hold all the groups, so only this shows whose wins are being lost.
+        """
+        blocks = len({row.case for row in self._rows}) // self._size
+        selected = np.array(self._log.columns["top"], np.float64).reshape(blocks, -1, self._size)
+        seats = np.nan_to_num(mean_of(selected, axis=1)).argmax(axis=1)
+        in_seat = np.broadcast_to(np.arange(self._size) == seats[:, None, None], selected.shape)
         return tally(
             (row.part, "unparsed" if row.usable and math.isnan(value) else row.status)
-            for row, value in zip(self._rows, column.values, strict=True)
+            for row, value, counts in zip(self._rows, column.values, in_seat.flat, strict=True)
+            if counts
         )
 
     def _finish(self, column: Column, id: str | None, own: Mapping[str, Any]) -> Measurement:
