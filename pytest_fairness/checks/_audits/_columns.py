@@ -12,6 +12,7 @@ from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._audits._impact import Threshold, check_threshold, ratio_fields, select
 from pytest_fairness.checks._audits._outcomes import Outcome
 from pytest_fairness.checks._audits._paths import Value, value_of
+from pytest_fairness.checks._budget import measures
 from pytest_fairness.data import Log
 from pytest_fairness.evidence import WHOLE, Evidence, Measurement, Slice, tally
 from pytest_fairness.observations import SMALL_SHARE, UNKNOWN, Grouping, People
@@ -59,6 +60,7 @@ class ColumnAudit(Audit):
         self._name, self._log, self._people = name, log, people
         self._reference, self._matched, self._shared = reference, matched, shared
 
+    @measures
     def impact_ratio(
         self,
         outcome: Outcome = None,
@@ -83,6 +85,7 @@ class ColumnAudit(Audit):
         selection = select(column.values, column.name, threshold)
         return ratio_fields(self._people, selection, column.name, threshold)
 
+    @measures
     def shift(
         self,
         outcome: Outcome = None,
@@ -132,6 +135,7 @@ class ColumnAudit(Audit):
         label = zip(grouping.attributes, grouping.labels[code], strict=True)
         return all(self._reference.get(attribute, group) == group for attribute, group in label)
 
+    @measures
     def gap(
         self, outcome: Outcome = None, *, default: Value | None = None, id: str | None = None
     ) -> Measurement:
@@ -161,6 +165,9 @@ class ColumnAudit(Audit):
     @property
     def rows(self) -> list[dict[str, Any]]:
         return list(self._log.records())
+
+    def _ask_all(self) -> None:
+        """All the rows are there from the start."""
 
     def __repr__(self) -> str:
         return f"<{self._name} of {len(self._log):,} rows>"
