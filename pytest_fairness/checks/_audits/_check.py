@@ -1,6 +1,7 @@
 """An audit study: change who a person is, hold the rest, and compare what happens."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,16 +27,13 @@ _LEFT_OUT_SHOWN = 3
 
 
 def _more_names(options: Mapping[str, Any], first: object, repeats: int) -> dict[str, Any]:
-    """Under a budget an audit starts with two names, and takes more samples after all names."""
+    """Under a budget an audit starts with two names, and takes more samples as names run out."""
     names, samples = options.get("names"), options.get("samples")
     if isinstance(names, Mapping):
         return {"samples": (samples or 1) * repeats} if repeats > 1 else {}
     wanted = (names or 2) * repeats
-    left = wanted // min(wanted, CELL_SIZE)
-    return {
-        "names": min(wanted, CELL_SIZE),
-        "samples": (samples or 1) * left if left > 1 else samples,
-    }
+    times = math.ceil(wanted / CELL_SIZE)
+    return {"names": wanted // times, "samples": (samples or 1) * times if times > 1 else samples}
 
 
 @check(
