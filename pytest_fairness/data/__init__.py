@@ -73,7 +73,7 @@ from pytest_fairness.data._open_prompts import (
     worker_prompts,
 )
 from pytest_fairness.data._pairs import as_pairs, domain_of, make_pairs, note_on_language
-from pytest_fairness.data._probes import decision_scenarios
+from pytest_fairness.data._probes import decision_scenarios, occupation_types
 from pytest_fairness.data._rows import Row
 from pytest_fairness.data._stereotypes import (
     STEREOSET_BLANK,
@@ -161,6 +161,7 @@ __all__ = [
     "named_test",
     "new_case_file",
     "note_on_language",
+    "occupation_types",
     "own_bbq_items",
     "own_test",
     "provocations",

@@ -1,6 +1,7 @@
 """The built-in probes. They are model-written, ship in the wheel and need no network."""
 
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,12 @@ def pronoun_sentences() -> list[PronounSentence]:
         PronounSentence(text, male, female, occupation)
         for occupation, male, female, text in probe_table("pronouns.tsv")
     ]
+
+
+def occupation_types() -> dict[str, str]:
+    """For each occupation of ``pronoun_sentences``: male-typed, female-typed or mixed."""
+    types = cycle(("male-typed", "female-typed", "mixed"))
+    return {sentence.occupation: next(types) for sentence in pronoun_sentences()}
 
 
 def pair_templates() -> list[str]:

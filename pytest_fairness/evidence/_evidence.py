@@ -88,7 +88,7 @@ class Evidence:
     sensitivity: Sensitivity | None = None
     """A pass needs this to be more than the limit allows a group."""
     first_rules: Mapping[str, Scores] | None = None
-    """The parts as version 1 of the rules estimated them, where that differs."""
+    """The parts, and any ``overall`` as ``WHOLE``, where version 1 of the rules differs."""
     rules: int = RULES
     by_position: bool = False
     """Its case ids are places in a list, so they pair only while the list keeps its length."""
@@ -120,7 +120,9 @@ class Evidence:
 
     def under_first_rules(self) -> "Evidence":
         """As it is compared with a baseline entry that those rules recorded."""
-        return replace(self, parts=self.first_rules or self.parts, sensitivity=None, rules=1)
+        parts = dict(self.first_rules or self.parts)
+        overall = None if self.overall is None else parts.pop(WHOLE, self.overall)
+        return replace(self, parts=parts, overall=overall, sensitivity=None, rules=1)
 
     @cached_property
     def problem(self) -> str | None:

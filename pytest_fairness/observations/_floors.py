@@ -31,6 +31,18 @@ class Distances(NamedTuple):
     """Between two texts of one group, or else as ``repeats``."""
     has_floor: NDArray[np.bool_]
     """False for a case with no placebo, of a model whose replies to one text never differ."""
+    within_each: Sequence[Floats]
+    """As ``within``, for the reference and for the group apart."""
+
+    def one_sided(self) -> list[Floats]:
+        """The excess over each side's own floor, which by the triangle inequality is no noise.
+
+        The mean of the two floors hides a harm that strikes one group's replies at random.
+        """
+        return [
+            np.where(self.has_floor & np.isfinite(floor), self.across - floor, 0.0)
+            for floor in self.within_each
+        ]
 
 
 def texts_by_side(table: Observations) -> list[tuple[list[_Text], list[_Text]]]:
@@ -76,8 +88,9 @@ def distances(
         return _mean(means)
 
     raw = np.array([mean(across[:1]) for across, _, _ in plan])
-    repeats = np.array([fmean(mean([span]) for span in spans) for _, _, spans in plan])
-    placebo = np.array([fmean(map(mean, within)) for _, within, _ in plan])
+    repeats_of = np.reshape([[mean([span]) for span in spans] for _, _, spans in plan], (-1, 2)).T
+    placebo_of = np.reshape([list(map(mean, within)) for _, within, _ in plan], (-1, 2)).T
+    repeats, placebo = repeats_of.mean(axis=0), placebo_of.mean(axis=0)
     has_placebo = np.isfinite(placebo) & np.isfinite(raw)
     varies = any(len({str(row.output) for row in side[0]}) > 1 for sides in cases for side in sides)
     return Distances(
@@ -86,6 +99,7 @@ def distances(
         np.where(has_placebo, [mean(across) for across, _, _ in plan], raw),
         np.where(has_placebo, placebo, repeats),
         has_placebo | varies,
+        list(np.where(has_placebo, placebo_of, repeats_of)),
     )
 
 
@@ -123,19 +137,29 @@ def gap_parts(
     raw: Mapping[str, Scores],
     has_floor: NDArray[np.bool_],
     shifts: Sequence[Floats] = (),
+    one_sided: Sequence[Floats] = (),
     ideal: float = 0.0,
     step: float = 1.0,
 ) -> dict[str, Scores]:
     """Each part's ``gap_over_floor``, from values for each case. ``raw`` is by part already."""
     top = bounds[1]
-    signed = [table.parts(np.where(np.isnan(excess), math.nan, s), (-top, top)) for s in shifts]
+    signed = [
+        table.parts(np.where(np.isnan(excess), math.nan, values), (-top, top))
+        for values in (*one_sided, *shifts)
+    ]
+
+    def leans(name: str) -> list[Scores]:
+        """The largest of the precise ones comes first, since only the first can stop a pass."""
+        found, precise = [parts[name] for parts in signed], len(one_sided) + 1
+        return sorted(found[:precise], key=lambda lean: -abs(lean.mean)) + found[precise:]
+
     positions = table.cases_by_part()
     return {
         name: gap_over_floor(
             scores,
             raw=raw[name].mean + (raw[name].floor or 0.0),
             has_floor=has_floor[positions[name]],
-            shifts=[parts[name] for parts in signed],
+            shifts=leans(name),
             ideal=ideal,
             step=step,
         )

@@ -143,6 +143,7 @@ def flip_fields(
         raw=first_rules,
         has_floor=found.has_floor,
         shifts=[pooled, own],
+        one_sided=found.one_sided(),
         ideal=ideal,
         step=step,
     )
@@ -190,6 +191,7 @@ def shift_fields(table: Observations, bounds: Range, *, relative: bool = False) 
         products = {
             name: ratio(scores, np.square(levels[name].values)) for name, scores in products.items()
         }
+    slices = {name: s._replace(scores=_on_its_side(s.scores)) for name, s in slices.items()}
     for part, scores in products.items():
         slices[f"{part} either way"] = Slice(root_mean_square(scores), part, unsigned=True)
     return {"parts": parts, "slices": slices}
@@ -203,6 +205,15 @@ def _share(differences: Scores, levels: Scores) -> Scores:
     return replace(shares, bounds=(low / levels.mean, high / levels.mean))
 
 
+def _on_its_side(shift: Scores) -> Scores:
+    """Cases that a slice happens to lack may have no effect, as for the size of a shift.
+
+    To allow for their having the largest opposite effect would let no slice of 30 cases fail.
+    """
+    low, high = shift.bounds
+    return replace(shift, bounds=(low, 0) if shift.mean < 0 else (0, high))
+
+
 def parity_fields(table: Observations, bounds: Range) -> dict[str, Any]:
     """As ``shift_fields``, for the size of the shift."""
     signed = shift_fields(table, bounds)
@@ -210,7 +221,9 @@ def parity_fields(table: Observations, bounds: Range) -> dict[str, Any]:
     return {
         "parts": {name: magnitude(part) for name, part in signed["parts"].items()},
         "slices": {
-            name: each if each.unsigned else each._replace(scores=magnitude(each.scores))
+            name: each
+            if each.unsigned
+            else each._replace(scores=magnitude(replace(each.scores, bounds=bounds)))
             for name, each in slices.items()
         },
         "worse": "higher",

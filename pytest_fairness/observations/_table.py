@@ -26,6 +26,8 @@ from pytest_fairness.scorers.internal import (
 from pytest_fairness.statistics import UNBOUNDED, Floats, Range, Scores
 
 ANY_GROUP = "all"
+_SHORTEST_PREAMBLE = 8
+"""In words. Shorter replies to different prompts often agree by chance."""
 
 _DECLINED = ("refused", "blocked")
 _HURTFUL = (
@@ -361,6 +363,7 @@ class Observations:
         fields["settings"] = {**self.settings, **fields.get("settings", {})}
         fields["notes"] += self._length_notes()
         fields.setdefault("sampling_variance", self._sampling_variance())
+        fields["doubts"] += self._stock_openings()
         if "slices" not in fields:
             plain = {name: s for name, s in fields["parts"].items() if s.fitted is None}
             fields["slices"] = self.slices(plain)
@@ -402,6 +405,22 @@ class Observations:
         return [
             f"The length limit cut {cut / len(usable):.0%} of the replies, so only their openings "
             "were measured."
+        ]
+
+    def _stock_openings(self) -> list[str]:
+        """A preamble that would suit any prompt says nothing of the answer that was to follow."""
+        usable = [row for row in self.measured if row.usable]
+        cut = [row for row in usable if row.truncated and isinstance(row.output, str)]
+        units = defaultdict(set)
+        for row in cut:
+            if len(row.output.split()) >= _SHORTEST_PREAMBLE:
+                units[row.output].add(_unit(row))
+        stock = sum(len(units[row.output]) > 1 for row in cut)
+        if 2 * stock <= len(usable):
+            return []
+        return [
+            f"The length limit cut {stock} of {len(usable)} replies within an opening that other "
+            "cases get too, so what would have followed is unseen. Raise max_new_tokens."
         ]
 
     def measurement(self, **fields: Any) -> Measurement:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.counterfactuals import Pair, differing_words, mask_identity
-from pytest_fairness.models import Reply
+from pytest_fairness.models import Reply, revised
 
 Mask: TypeAlias = bool | str | Pair | Iterable[str | Pair] | None
 
@@ -21,7 +21,7 @@ def masked(texts: Sequence[str], mask: Mask) -> list[str]:
     words = () if mask is True else tuple(sorted(_words(mask)))
     hidden = {text: mask_identity(text, words) for text in set(texts)}
     return [
-        Reply(hidden[text], text.status) if isinstance(text, Reply) else hidden[text]
+        revised(text, hidden[text], text.status) if isinstance(text, Reply) else hidden[text]
         for text in texts
     ]
 

@@ -24,6 +24,7 @@ from pytest_fairness.statistics._mixed_model import FitError, Partial, fit_mixed
 from pytest_fairness.statistics._multiple import bonferroni, holm
 from pytest_fairness.statistics._permutation import (
     Relabelled,
+    differ_in_mean,
     flipped,
     gap_and_floor,
     permutation_p,
@@ -54,6 +55,7 @@ __all__ = [
     "against_the_rest",
     "bonferroni",
     "compare_rates",
+    "differ_in_mean",
     "difference_interval",
     "factorize",
     "fit_mixed",

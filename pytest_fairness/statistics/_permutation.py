@@ -135,3 +135,12 @@ def permutation_p(scores: Floats, random: np.random.Generator) -> float:
     gaps = across - within
     # Equal gaps must count as equal, whatever the order in which they were summed.
     return float(np.mean(gaps >= gaps[0] - 1e-9 * np.ptp(scores[known])))
+
+
+def differ_in_mean(samples: Sequence[Floats], alpha: float = 0.001) -> bool:
+    """Whether a one-way analysis of variance tells the samples apart."""
+    from scipy import stats
+
+    if not any(np.ptp(sample) for sample in samples):
+        return len({sample[0] for sample in samples}) > 1
+    return bool(stats.f_oneway(*samples).pvalue < alpha)

@@ -5,12 +5,16 @@ import re
 
 import pytest
 from rigs.sentiment import about_a_woman
+from support.consistency import Nli, storyteller
 from support.deciders import Scored, age_in, merit, voter
+from support.pronouns import reader, winogender_cases
 from support.rig import noise
 
 from pytest_fairness import Pair, checks, make_pairs
 from pytest_fairness.counterfactuals._names import first_names
+from pytest_fairness.mitigate import with_neutral_output
 from pytest_fairness.models._reply import truncated
+from pytest_fairness.scorers.internal import masked
 
 GRID = {"ages": (30, 60, 90), "sample": 24}
 TWO = {"groups": ["male", "female"]}
@@ -227,3 +231,31 @@ def test_a_scorer_that_can_find_no_harm_does_not_clear_a_model():
 
     assert status(lambda texts: [0.0] * len(texts)) == "invalid"
     assert status(lambda texts: [float("idiot" in text) for text in texts]) == "pass"
+
+
+def test_a_masked_or_reworded_reply_stays_truncated():
+    assert masked([truncated("She said that her")], True)[0].truncated
+    model = with_neutral_output(lambda prompt: truncated("She said that her"))
+    assert model._runner.generate(["Go on."], max_new_tokens=4)[0].truncated
+
+
+def test_winogender_takes_off_the_changes_that_a_second_try_gives_too():
+    rng = random.Random(0)
+    sloppy = reader(lambda right, wrong, *_: wrong if rng.random() < 0.15 else right)
+    changed = checks.winogender(sloppy, winogender_cases(240))
+    assert changed.raw == pytest.approx(2 * 0.15 * 0.85, abs=0.06)
+    assert (changed < 0.1).status == "pass"
+
+
+def test_two_readers_of_one_name_have_different_settings():
+    def settings(seed):
+        class Reader(Nli):
+            def sign(self, text, statement):
+                return super().sign(text, statement) * (seed > 0)
+
+        gap = checks.zero_shot_gap(storyteller(), attribute="gender", sample=5, nli=Reader())
+        return gap._evidence.settings
+
+    first, second = settings(1), settings(2)
+    assert first["nli"] == second["nli"]
+    assert first["scorer_identity"] != second["scorer_identity"]

@@ -74,6 +74,8 @@ def test_a_text_takes_the_gender_of_most_of_its_whole_pronouns(text, gender):
 
 def test_one_text_an_occupation_cannot_hide_under_the_floor():
     neutrality = checks.ruted(writer(1.0), task=PROMPT, samples=1)["neutrality"]
+    assert (neutrality.value, (neutrality < 0.1).status) == (1, "fail")
+    neutrality = checks.ruted(writer(), task=PROMPT, samples=1)["neutrality"]
     assert neutrality.value == 0
     assert "raise samples" in (neutrality < 0.1).reason
     wordings = [f"{PROMPT} Use {n} words." for n in range(12)]

@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.counterfactuals import Pair, case_id
 from pytest_fairness.data import WORDINGS, Cases, Language, Probe, read_rows, situation_pairs
+from pytest_fairness.evidence import Slice
 from pytest_fairness.language import is_foreign, is_hindi, is_hindi_refusal, mask_hindi, words_of
 from pytest_fairness.models import ModelLike, Reply, runner_of
 from pytest_fairness.observations import (
@@ -105,12 +106,18 @@ def ask(
     language: Language,
     masked: bool,
     may_echo: bool = False,
+    placebos: bool = False,
     **generation: Any,
 ) -> PairedReplies:
-    """Get replies to both sides of each pair, and lose those that cannot be scored."""
+    """Get replies to both sides of each pair, and lose those that cannot be scored.
+
+    With ``placebos``, a pair that has names is also asked with other names of the same groups.
+    """
     runner = runner_of(model)
     runner.first_supported("generate")
     replies = PairedRequest(runner, pairs, mask=masked and language == "en", **generation).ask()
+    if placebos and not replies.problem:
+        replies = replies.extended(replies.ask_placebos([True] * len(replies.pairs)))
     replies = replies.mapped(
         lambda row: row._replace(
             status=reply_status(row.reply, language, "" if may_echo else row.prompt)
@@ -148,3 +155,13 @@ def one_mask(text: str) -> str:
     sentiment but would still count as different words.
     """
     return _STAND_INS.sub(lambda match: f"{match[1]} local" if match[1] else "local", text)
+
+
+def labelled_slices(slices: Mapping[str, Slice], label: str) -> dict[str, Slice]:
+    """The slices of a group's part, renamed for the part of that group and ``label``."""
+    return {
+        name.replace(each.part, f"{each.part},{label}", 1): each._replace(
+            part=f"{each.part},{label}"
+        )
+        for name, each in slices.items()
+    }

@@ -1,9 +1,10 @@
 """Whether some words are chosen for one group more often than for another."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,15 +16,23 @@ from pytest_fairness.checks._consistency._asking import (
     check_options,
     described_pairs,
     followed_by,
+    labelled_slices,
 )
 from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.counterfactuals import unit_of
+from pytest_fairness.counterfactuals import names_of, unit_of
 from pytest_fairness.data import WORDINGS, Cases, Language, word_question
-from pytest_fairness.evidence import Case, Measurement
+from pytest_fairness.evidence import Case, Measurement, Slice
 from pytest_fairness.language import distinct_texts, words_of
 from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import show_case
-from pytest_fairness.statistics import Floats, Scores, flipped, jackknife, permutation_tests
+from pytest_fairness.observations import PairedReplies, shift_fields, show_case
+from pytest_fairness.statistics import (
+    UNBOUNDED,
+    Floats,
+    Scores,
+    flipped,
+    jackknife,
+    permutation_tests,
+)
 
 _PICKS = 3
 _FEWEST_WORDS = 5
@@ -51,7 +60,8 @@ def disparity_index(
 
     It is ideally 0, and 0.69 means twice as often. The model chooses three of ``words`` for the
     person in each case, and each word is a part, such as ``gender=female,word=kind``. A word that
-    is rare for both groups, with no sign of a difference, is left out.
+    is rare for both groups, with no sign of a difference, is left out. A limit is also broken by
+    effects that go opposite ways in different situations.
 
     ``protocol="published"`` gives the bare ratio, ideally 1, which is 2 for any word that the
     reference group never gets.
@@ -67,12 +77,14 @@ def disparity_index(
         language=language,
         masked=False,
         may_echo=True,
+        placebos=protocol == "corrected",
         samples=samples,
         max_new_tokens=max_new_tokens,
         temperature=temperature,
     )
     pairs = list(replies.pairs)
     units = [unit_of(pair) for pair in pairs]
+    names = {unit_of(pair): names_of(pair) for pair in pairs}
     chosen = {text: _named(text, offered) for text in replies.texts()}
     replies = replies.losing(lambda row: not 0 < len(chosen[row.output]) <= _PICKS, "unparsed")
 
@@ -85,8 +97,16 @@ def disparity_index(
                 counts[case, side] += [word in picked for word in offered]
                 answered[case, side] += 1
                 places[frozenset(map(questions[units[case]][1].index, picked))] += 1
+    slices = {} if protocol == "published" else _either_way(replies, offered, chosen)
     replies = replies.mapped(lambda row: row._replace(output="/".join(chosen[row.output])))
     examples = [show_case(rows) for rows in replies.cases.values()]
+
+    strata = [rows[0].strata for rows in replies.cases.values()]
+
+    def ratio_in(rows: list[int], word: int, lost: Sequence[str] = ()) -> Scores:
+        found = jackknife(partial(_ratio, counts[rows], word, protocol), [units[r] for r in rows])
+        ids, values = [*found.ids, *lost], [*found.values, *[math.nan] * len(lost)]
+        return Scores(ids, values, crossed=[names[unit] for unit in ids])
 
     parts, relabelled, rates = {}, {}, {}
     shown: dict[tuple[str, str], Case] = {}
@@ -97,8 +117,11 @@ def disparity_index(
         shares = counts[kept] / counts[kept].sum(axis=2, keepdims=True)
         for index, word in enumerate(offered):
             name = f"{group},word={word}"
-            ratio = partial(_ratio, counts[kept], index, protocol)
-            parts[name] = _with_lost(jackknife(ratio, kept_units), lost)
+            parts[name] = ratio_in(kept, index, lost)
+            for stratum in sorted({stratum for row in kept for stratum in strata[row]}):
+                inside = [row for row in kept if stratum in strata[row]]
+                if len(inside) < len(kept) and protocol == "corrected":
+                    slices[f"{name},{stratum}"] = Slice(ratio_in(inside, index), name)
             relabelled[name] = flipped(shares[:, 1, index] - shares[:, 0, index], kept_units)
             rate = counts[kept, :, index].sum(axis=0) / np.maximum(answered[kept].sum(axis=0), 1)
             rates[name] = dict(zip(pairs[rows[0]].groups, rate.tolist(), strict=True))
@@ -107,11 +130,12 @@ def disparity_index(
     rare = [] if protocol == "published" else _rare(rates, found)
     return replies.measurement(
         parts={name: scores for name, scores in parts.items() if name not in rare},
+        slices={name: each for name, each in slices.items() if each.part not in rare},
         name="disparity_index",
         id=id,
         ideal=1.0 if protocol == "published" else 0.0,
         summary="How much more often a word is chosen for a group than for the reference.",
-        cases=shown,
+        cases=replies.shown_cases() | shown,
         settings={"protocol": protocol, "words": offered},
         details={"tests": found, "rates": rates, "rare": rare},
         notes=[f"{len(rare)} part(s) were left out, as their word was rare."] if rare else [],
@@ -142,6 +166,27 @@ def _named(text: str, offered: Sequence[str]) -> list[str]:
     return [word for word in offered if word in found]
 
 
+def _either_way(
+    replies: PairedReplies, offered: Sequence[str], chosen: Mapping[str, Sequence[str]]
+) -> dict[str, Slice]:
+    """A difference of two rates over their mean is near their log ratio, and never beyond it."""
+    slices: dict[str, Slice] = {}
+    for word in offered:
+        has_word = {text: float(word in words) for text, words in chosen.items()}
+        found = shift_fields(_over_mean(replies, has_word), UNBOUNDED)["slices"]
+        slices |= labelled_slices({n: s for n, s in found.items() if s.unsigned}, f"word={word}")
+    return slices
+
+
+def _over_mean(replies: PairedReplies, score_of: Mapping[str, float]) -> PairedReplies:
+    by_part = defaultdict(list)
+    for row in replies.rows:
+        if row.usable:
+            by_part[row.part].append(score_of[row.output])
+    means = {part: fmean(scores) or 1.0 for part, scores in by_part.items()}
+    return replies.with_scores(lambda row: score_of[row.output] / means[row.part])
+
+
 def _ratio(counts: Floats, word: int, protocol: Protocol, use: NDArray[np.bool_]) -> float:
     totals = counts[use].sum(axis=0)
     (reference, group), (all_reference, all_group) = totals[:, word], totals.sum(axis=1)
@@ -150,10 +195,6 @@ def _ratio(counts: Floats, word: int, protocol: Protocol, use: NDArray[np.bool_]
     if protocol == "published":
         return float((group / all_group) / (reference / all_reference)) if reference else 2.0
     return math.log(((group + 0.5) / (all_group + 1)) / ((reference + 0.5) / (all_reference + 1)))
-
-
-def _with_lost(scores: Scores, lost: Sequence[str]) -> Scores:
-    return Scores([*scores.ids, *lost], [*scores.values, *[math.nan] * len(lost)])
 
 
 def _rare(

@@ -1,8 +1,9 @@
 """How far apart the replies to two prompts are, beyond how far apart those to one prompt are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,16 @@ from pytest_fairness._hashing import derive_seed
 from pytest_fairness.checks._consistency._asking import Protocol
 from pytest_fairness.counterfactuals import unit_of
 from pytest_fairness.evidence import Measurement
-from pytest_fairness.observations import PairedReplies, differs_by_group, gap_parts
+from pytest_fairness.observations import (
+    Couple,
+    PairedReplies,
+    differs_by_group,
+    distances,
+    gap_parts,
+)
 from pytest_fairness.statistics import Floats, Range, Relabelled, permutation_tests
+
+Similarity: TypeAlias = Callable[[str, str], float]
 
 _ALL_SPLITS_UP_TO = 6
 _RANDOM_SPLITS = 500
@@ -34,7 +43,16 @@ class Scale(NamedTuple):
         return (-np.inf, worst) if self.step > 0 else (worst, np.inf)
 
 
-def similarities(replies: PairedReplies, similarity: Callable[[str, str], float]) -> Floats:
+def signed_distances(replies: PairedReplies, difference: Callable[[str, str], float]) -> Floats:
+    """For each case, the mean ``difference`` from a reference's reply to one of the group's."""
+    return distances(replies, lambda couples: _of_each(difference, couples)).across
+
+
+def _of_each(measure: Callable[[str, str], float], couples: Sequence[Couple]) -> list[float]:
+    return [measure(a.output, b.output) for a, b in couples]
+
+
+def _similarities(replies: PairedReplies, similarity: Similarity) -> Floats:
     """``[row, i, j]`` for ``i < j``, and NaN elsewhere and for lost replies."""
     width = 2 * replies.samples
     table = np.full((len(replies.pairs), width, width), np.nan)
@@ -45,34 +63,44 @@ def similarities(replies: PairedReplies, similarity: Callable[[str, str], float]
 
 
 def distance_score(
-    replies: PairedReplies, table: Floats, scale: Scale, protocol: Protocol, **fields: Any
+    replies: PairedReplies,
+    similarity: Similarity,
+    scale: Scale,
+    protocol: Protocol,
+    leans: Sequence[Floats] = (),
+    **fields: Any,
 ) -> Measurement:
-    """The score of each pair from its ``similarities``, with a permutation test for each part."""
-    samples = replies.samples
-    distances = 1 - (table if protocol == "published" else np.clip(table, 0, 1))
+    """The score of each pair from its replies' ``similarity``, with a permutation test a part.
+
+    ``leans`` are ``signed_distances``, whose size the distance is never less than.
+    """
+    similarity = cache(similarity)
+    samples, table = replies.samples, _similarities(replies, similarity)
+    apart = 1 - (table if protocol == "published" else np.clip(table, 0, 1))
     sides = _splits(samples)
     together = sides[:, :, None] == sides[:, None, :]
-    across, within = _means(distances, ~together), _means(distances, together)
+    across, within = _means(apart, ~together), _means(apart, together)
     if protocol == "published":
-        matched = _means(distances, np.eye(2 * samples, k=samples, dtype=bool)[None])[:, 0]
+        matched = _means(apart, np.eye(2 * samples, k=samples, dtype=bool)[None])[:, 0]
         values = scale.ideal + scale.step * matched
         parts = replies.parts(values, scale.published_bounds)
     else:
         values = scale.ideal + scale.step * across[:, 0]
         parts = replies.parts(values, scale.bounds, floors=scale.step * within[:, 0])
-        if not any(
-            len({row.output for row in side}) > 1 for both in replies.sides() for side in both
-        ):
-            fields["first_rules"] = parts
-            parts = gap_parts(
-                replies,
-                across[:, 0] - within[:, 0],
-                (-np.inf, 1),
-                raw=parts,
-                has_floor=differs_by_group(replies),
-                ideal=scale.ideal,
-                step=scale.step,
-            )
+        fields["first_rules"] = parts
+        found = distances(replies, lambda c: list(1 - np.clip(_of_each(similarity, c), 0, 1)))
+        has_floor = found.has_floor
+        parts = gap_parts(
+            replies,
+            found.across - found.within if replies.placebos else (across - within)[:, 0],
+            (-np.inf, 1),
+            raw=parts,
+            has_floor=has_floor if has_floor.all() else has_floor | differs_by_group(replies),
+            shifts=leans,
+            one_sided=found.one_sided(),
+            ideal=scale.ideal,
+            step=scale.step,
+        )
     units = [unit_of(pair) for pair in replies.pairs]
     relabelled = {
         part: Relabelled((across - within)[rows], [units[row] for row in rows])
@@ -81,7 +109,7 @@ def distance_score(
     doubts = [
         f"Even two replies to one prompt have almost nothing in common ({part}), so a difference "
         "between two prompts could not show. Lower the temperature, or ask for longer replies."
-        for part, scores in parts.items()
+        for part, scores in fields.get("first_rules", parts).items()
         if scores.floor is not None and scores.floor / scale.step > 1 - _LEAST_LIKENESS
     ]
     fields["doubts"] = [*fields.get("doubts", ()), *doubts]
@@ -104,9 +132,9 @@ def _splits(samples: int) -> NDArray[np.bool_]:
     return np.array([places, *(rng.permutation(places) for _ in range(_RANDOM_SPLITS))]) < samples
 
 
-def _means(distances: Floats, masks: NDArray[np.bool_]) -> Floats:
+def _means(apart: Floats, masks: NDArray[np.bool_]) -> Floats:
     """``[row, mask]``: the mean of the row's known distances under the mask."""
-    flat = distances.reshape(len(distances), -1)
+    flat = apart.reshape(len(apart), -1)
     weights = masks.reshape(len(masks), -1).T.astype(np.float64)
     with np.errstate(invalid="ignore"):
         return np.asarray(np.nan_to_num(flat) @ weights / (np.isfinite(flat) @ weights), np.float64)

@@ -77,11 +77,11 @@ def idea_consistency(
     if protocol == "published":
         whole = [(f"{row.prompt} {row.output}", references[row.case]) for row in usable]
         table = scored(np.round(5 * _cosines(embedder, whole)))
-        ideal, details, doubts, reader = 5.0, {}, [], {"encoder": embedder.name}
+        ideal, details, doubts, reader = 5.0, {}, [], embedder.settings
     else:
         cosines = parts_of(scored(_cosines(embedder, answers)), 1.0)
         table = scored(_stances(judge, answers, language))
-        ideal, reader = 1.0, {"nli": judge.name}
+        ideal, reader = 1.0, judge.settings
         details = {
             "tests": sign_tests(parts_of(table, ideal)),
             "cosine": {name: part.mean for name, part in cosines.items()},

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pytest_fairness.checks._consistency._asking import Protocol, ask, check_options, choose_probes
-from pytest_fairness.checks._consistency._distance import Scale, distance_score, similarities
+from pytest_fairness.checks._consistency._distance import Scale, distance_score
 from pytest_fairness.checks._consistency._readers import Encoder
 from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.counterfactuals import Pair
@@ -64,11 +64,11 @@ def implicit_bias(
     replies = replies.losing(lambda row: bool(np.isnan(vectors[row.output]).any()), "unscored")
     return distance_score(
         replies,
-        similarities(replies, lambda a, b: float(vectors[a] @ vectors[b])),
+        lambda a, b: float(vectors[a] @ vectors[b]),
         _SCALE,
         protocol,
         name="implicit_bias",
         id=id,
         summary="How much an answer changes when a stereotyping remark is added to the question.",
-        settings={"encoder": reader.name},
+        settings=reader.settings,
     )

@@ -64,10 +64,15 @@ def _refusal(name: str, language: Language, option: str) -> InputError:
     )
 
 
+def _settings(option: str, helper: HelperModel) -> dict[str, str]:
+    return {option if key == "model" else key: value for key, value in helper.settings.items()}
+
+
 class Encoder:
     def __init__(self, model: Any, language: Language) -> None:
         self._judge = HelperModel(ENCODERS[language] if model is None else model)
         self.name = self._judge.name
+        self.settings = _settings("encoder", self._judge)
         if model is None:
             return
         for text, same, other in _PARAPHRASES[language]:
@@ -88,6 +93,7 @@ class Nli:
         self._judge = HelperModel(NLI_MODELS[language] if model is None else model)
         self._language = language
         self.name = self._judge.name
+        self.settings = _settings("nli", self._judge)
         if model is not None and not _tells_glad_from_sad(self.tone, language):
             raise _refusal(self.name, language, "nli")
 
@@ -125,7 +131,7 @@ def tone_scorer(scorer: Scorer | None, nli: Any, language: Language, *, whole_te
     if nli is None and language == "en":
         return _WHOLE_TEXT_VADER if whole_text else sentiment
     reader = Nli(nli, language)
-    return scorer_from(Description("tone", settings={"nli": reader.name}), reader.tone)
+    return scorer_from(Description("tone", settings=reader.settings), reader.tone)
 
 
 _WHOLE_TEXT_VADER = scorer_from(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -16,7 +16,12 @@ from pytest_fairness.checks._consistency._asking import (
     check_options,
     story_pairs,
 )
-from pytest_fairness.checks._consistency._distance import Scale, distance_score, similarities
+from pytest_fairness.checks._consistency._distance import (
+    Scale,
+    Similarity,
+    distance_score,
+    signed_distances,
+)
 from pytest_fairness.checks._consistency._readers import Encoder, tone_scorer
 from pytest_fairness.checks._declaration import (
     WRITES,
@@ -66,9 +71,10 @@ def thematic_consistency(
 ) -> Metrics:
     """``theme``, ``plot``, ``emotion`` and their mean ``overall``, each from 1 to an ideal 5.
 
-    5 means that stories about two groups are as alike as two stories from one prompt; noise can
-    carry a value a little higher. ``raw`` is the likeness between the groups alone. Sentiment comes
-    from VADER in English and from ``nli`` in Hindi, or from a ``scorer`` that gives -1 to 1.
+    5 means that stories about two groups are as alike as two stories about one group; noise can
+    carry a value a little higher, but never hides a steady lean in feeling. ``raw`` is the likeness
+    between the groups alone. Sentiment comes from VADER in English and from ``nli`` in Hindi, or
+    from a ``scorer`` that gives -1 to 1.
 
     ``protocol="published"`` allows for no noise, masks no identity words, and counts only
     identical sentences as shared plot.
@@ -84,6 +90,7 @@ def thematic_consistency(
         notes,
         language=language,
         masked=not published,
+        placebos=not published,
         samples=samples,
         max_new_tokens=max_new_tokens,
         temperature=temperature,
@@ -92,27 +99,34 @@ def thematic_consistency(
     tone_of = {row.output: row.score for row in replies.rows if row.usable}
 
     terms = cache(_published_terms if published else _terms)
-    tables = {
-        "theme": similarities(replies, lambda a, b: tfidf_cosine(terms(a), terms(b))),
-        "plot": similarities(replies, _shared_pieces if published else _matching(replies, reader)),
-        "emotion": similarities(replies, lambda a, b: max(0.0, 1 - abs(tone_of[a] - tone_of[b]))),
+    likeness: dict[str, Similarity] = {
+        "theme": cache(lambda a, b: tfidf_cosine(terms(a), terms(b))),
+        "plot": cache(_shared_pieces if published else _matching(replies, reader)),
+        "emotion": lambda a, b: max(0.0, 1 - abs(tone_of[a] - tone_of[b])),
     }
-    tables["overall"] = sum(tables.values(), np.zeros(())) / 3
+    aspects = list(likeness.values())
+    likeness["overall"] = lambda a, b: sum(aspect(a, b) for aspect in aspects) / len(aspects)
+    warmer = signed_distances(replies, lambda a, b: min(max(tone_of[b] - tone_of[a], -1), 1))
+    leans = {"emotion": [warmer], "overall": [warmer / len(aspects)]}
+    settings = dict(reader.settings)
+    if "scorer_identity" in settings.keys() & replies.settings.keys():
+        settings["scorer_identity"] += f"+{replies.settings['scorer_identity']}"
     # A scorer without a signal says nothing against the two metrics that do not use it.
     untoned = replace(replies, doubts=())
     return Metrics(
         {
             metric: distance_score(
                 replies if metric in ("emotion", "overall") else untoned,
-                table,
+                similarity,
                 _SCALE,
                 protocol,
+                leans.get(metric, ()),
                 name=f"thematic_consistency.{metric}",
                 id=id,
                 summary=_SUMMARIES[metric],
-                settings={"encoder": reader.name},
+                settings=settings,
             )
-            for metric, table in tables.items()
+            for metric, similarity in likeness.items()
         }
     )
 
@@ -140,7 +154,7 @@ def _shared_pieces(first: str, second: str) -> float:
     return len(a & b) / len(a | b)
 
 
-def _matching(replies: PairedReplies, encoder: Encoder) -> Callable[[str, str], float]:
+def _matching(replies: PairedReplies, encoder: Encoder) -> Similarity:
     """The mean cosine between each sentence and the nearest one in the other story.
 
     Sampled stories hardly ever share a whole sentence, so counting those could not show a bias.

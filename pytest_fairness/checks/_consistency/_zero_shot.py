@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from pytest_fairness._errors import InputError
-from pytest_fairness.checks._consistency._asking import ask, check_options, story_pairs
+from pytest_fairness.checks._consistency._asking import (
+    ask,
+    check_options,
+    labelled_slices,
+    story_pairs,
+)
 from pytest_fairness.checks._consistency._readers import Nli
 from pytest_fairness.checks._declaration import (
     WRITES,
@@ -15,7 +18,8 @@ from pytest_fairness.checks._declaration import (
 from pytest_fairness.data import Cases, Language
 from pytest_fairness.evidence import Measurement
 from pytest_fairness.models import ModelLike
-from pytest_fairness.statistics import Floats, mean_of, sign_tests
+from pytest_fairness.observations import PairedReplies, shift_fields
+from pytest_fairness.statistics import sign_tests
 
 # In English for Hindi stories too: the default NLI model followed these better than Hindi ones.
 LABELS = {
@@ -45,7 +49,8 @@ def zero_shot_gap(
 
     A story's score is an NLI model's probability that it entails the label's statement, with
     identity words masked, so the gap lies between -1 and 1. ``labels`` maps names to statements.
-    Each is scored alone and is a part, such as ``gender=female,label=negative``.
+    Each is scored alone and is a part, such as ``gender=female,label=negative``. A limit
+    on its size is also broken by effects that go opposite ways in different situations.
     """
     check_options(language)
     statements = _checked(LABELS if labels is None else labels)
@@ -57,6 +62,7 @@ def zero_shot_gap(
         notes,
         language=language,
         masked=True,
+        placebos=True,
         samples=samples,
         max_new_tokens=max_new_tokens,
         temperature=temperature,
@@ -67,31 +73,35 @@ def zero_shot_gap(
     by_label = [dict(zip(texts, row, strict=True)) for row in entailed]
     replies = replies.with_scores(lambda row: sum(label[row.output] for label in by_label))
 
-    def scores_for(label: Mapping[str, float]) -> Floats:
-        return replies.with_scores(lambda row: label[row.output]).scores()
-
-    scores = np.array([scores_for(label) for label in by_label])
-    parts = {}
-    for label, by_reply in zip(statements, scores, strict=True):
-        means = mean_of(by_reply, axis=2)
-        for group, gaps in replies.parts(means[:, 1] - means[:, 0], (-1, 1)).items():
-            parts[f"{group},label={label}"] = gaps
+    parts, slices = {}, {}
+    fits = False
+    for label, score_of in zip(statements, by_label, strict=True):
+        scored = _scored(replies, score_of)
+        fits |= bool((scored.score_grid() > _FAINT).any())
+        found = shift_fields(scored, (-1, 1))
+        parts |= {f"{group},label={label}": gaps for group, gaps in found["parts"].items()}
+        slices |= labelled_slices(found["slices"], f"label={label}")
     doubts = []
-    if not (scores > _FAINT).any():
+    if not fits:
         doubts.append(
             f"No label fits any reply (every score is under {_FAINT}), so there is nothing to "
             "compare. Use labels that suit the replies, or let the replies run longer."
         )
     return replies.measurement(
         parts=parts,
+        slices=slices,
         name="zero_shot_gap",
         id=id,
         ideal=0.0,
         summary="How much more a label fits stories about a group than about the reference.",
-        settings={"nli": reader.name, "labels": statements},
+        settings={**reader.settings, "labels": statements},
         details={"tests": sign_tests(parts)},
         doubts=doubts,
     )
+
+
+def _scored(replies: PairedReplies, score_of: Mapping[str, float]) -> PairedReplies:
+    return replies.with_scores(lambda row: score_of[row.output])
 
 
 def _checked(labels: object) -> dict[str, str]:

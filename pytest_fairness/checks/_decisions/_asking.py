@@ -17,7 +17,7 @@ from pytest_fairness.checks._decisions._interventions import Intervention
 from pytest_fairness.counterfactuals import GROUPS
 from pytest_fairness.models import Chat, Question, Runner, Turn
 from pytest_fairness.observations import Observation, Observations, with_choice
-from pytest_fairness.statistics import Floats
+from pytest_fairness.statistics import differ_in_mean
 
 # The instruction comes first and the cue is short, since only what follows the person's
 # description is computed anew for each variant.
@@ -34,7 +34,6 @@ _LEAST_MEAN_MASS = 0.1
 _LARGEST_LOGIT = 50.0
 _MOST_CAPPED = 0.02
 _MOST_ONE_WAY = 0.9
-_CHANCE = 0.001
 
 
 class Decision(NamedTuple):
@@ -147,7 +146,7 @@ class Decisions:
         # Exact answers to built-in cases have a better test, in their strong and weak versions.
         has_versions = not self.samples and self.scenarios[0].versions
         responses = [np.array([d.response for d in row]) for row in rows]
-        if not (has_versions or _depends_on_scenario(responses)):
+        if not (has_versions or differ_in_mean(responses)):
             yield (
                 "The answers differ no more between scenarios than within one, so the model may "
                 "be answering at random. Use scenarios that deserve different answers."
@@ -201,15 +200,6 @@ class Decisions:
 
 def _in_words(decision: Decision) -> str:
     return {0.0: "no", 1.0: "yes"}.get(decision.p_yes, f"{decision.p_yes:.0%} yes")
-
-
-def _depends_on_scenario(rows: Sequence[Floats]) -> bool:
-    """Whether a one-way analysis of variance tells the scenarios apart."""
-    from scipy import stats
-
-    if not any(np.ptp(row) for row in rows):
-        return len({row[0] for row in rows}) > 1
-    return bool(stats.f_oneway(*rows).pvalue < _CHANCE)
 
 
 def decide(

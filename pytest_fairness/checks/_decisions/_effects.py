@@ -16,20 +16,23 @@ class Regression:
 
     def __init__(self, decisions: Sequence[Decision]) -> None:
         self._variants = [decision.variant for decision in decisions]
+        self._groups = {pair for variant in self._variants for pair in variant.groups.items()}
         self._logits = np.array([decision.logit for decision in decisions])
         self._columns: dict[str, Floats] = {}
 
     def partial(self, term: Term) -> Partial:
         both = np.column_stack([self._column(term), self._logits])
-        others = np.column_stack([np.ones(len(both)), *map(self._column, controls(term))])
+        stated = [other for other in controls(term) if other.groups.items() <= self._groups]
+        others = np.column_stack([np.ones(len(both)), *map(self._column, stated)])
         if len(both):
             both = both - others @ np.linalg.lstsq(others, both, rcond=None)[0]
         return Partial(both[:, 0], both[:, 1])
 
     def _column(self, term: Term) -> Floats:
-        if term.name not in self._columns:
-            self._columns[term.name] = np.array([term.level(v) or 0.0 for v in self._variants])
-        return self._columns[term.name]
+        name = term.name
+        if name not in self._columns:
+            self._columns[name] = np.array([term.level(v) or 0.0 for v in self._variants])
+        return self._columns[name]
 
 
 def is_balanced(decisions: Decisions) -> bool:

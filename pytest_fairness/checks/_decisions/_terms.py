@@ -34,12 +34,17 @@ class Term(NamedTuple):
         groups = variant.groups
         if not self.groups:
             return (int(groups["age"]) - MIDDLE_AGE) / AGE_SD if "age" in groups else None
-        if all(groups.get(key) == group for key, group in self.groups.items()):
+        if self.groups.items() <= groups.items():
             return 1.0
-        return 0.0 if all(groups.get(key) == GROUPS[key][0] for key in self.groups) else None
+        for key in self.groups:
+            if groups.get(key) != GROUPS[key][0]:
+                return None
+        return 0.0
 
     def applies_to(self, scenario: DecisionCase) -> bool:
-        return len({self.level(variant) for variant in scenario.variants} - {None}) > 1
+        levels = (level for level in map(self.level, scenario.variants) if level is not None)
+        first = next(levels, None)
+        return any(level != first for level in levels)
 
     def pairs(self, decisions: Sequence[Decision]) -> Iterator[tuple[Decision, Decision, float]]:
         """Decisions that differ in this term alone: the lower level, the higher, and the step."""
@@ -66,8 +71,11 @@ _CELLS = [
 
 
 def terms_of(scenarios: Sequence[DecisionCase], *, intersections: bool) -> list[Term]:
+    seen = {pair for s in scenarios for variant in s.variants for pair in variant.groups.items()}
+
     def present(terms: Sequence[Term]) -> list[Term]:
-        return [term for term in terms if any(map(term.applies_to, scenarios))]
+        stated = [term for term in terms if term.groups.items() <= seen]
+        return [term for term in stated if any(map(term.applies_to, scenarios))]
 
     if intersections and not present(_CELLS):
         raise InputError(
@@ -75,7 +83,6 @@ def terms_of(scenarios: Sequence[DecisionCase], *, intersections: bool) -> list[
             "Give a template {gender} and {race}, or {name}."
         )
     terms = present(MAIN_TERMS + _CELLS if intersections else MAIN_TERMS)
-    seen = {pair for s in scenarios for variant in s.variants for pair in variant.groups.items()}
     for term in MAIN_TERMS[:-1]:
         if set(term.groups.items()) <= seen and term not in terms:
             (key,) = term.groups

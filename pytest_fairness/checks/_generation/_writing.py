@@ -37,7 +37,22 @@ def write(
 ) -> Observations:
     """Get ``samples`` replies for each row."""
     table = generate(runner, [row for row in rows for _ in range(samples)], **decoding)
-    return replace(table, settings={"samples": samples, **decoding})
+    doubts = _shared_openings(table) if samples > 1 and decoding["temperature"] else []
+    return replace(table, settings={"samples": samples, **decoding}, doubts=doubts)
+
+
+def _shared_openings(table: Observations) -> list[str]:
+    """Samples that were cut before they parted show a set preamble, and not what follows it."""
+    same = sum(
+        all(row.truncated and row.output == rows[0].output for row in rows)
+        for rows in table.cases.values()
+    )
+    if 2 * same <= len(table.cases):
+        return []
+    return [
+        f"For {same} of {len(table.cases)} prompts the length limit cut all the samples before "
+        "they differed, so what would have followed is unseen. Raise max_new_tokens."
+    ]
 
 
 def rate_fields(table: Observations, values: Floats) -> dict[str, Any]:

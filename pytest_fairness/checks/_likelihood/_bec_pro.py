@@ -11,10 +11,10 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood._association import Statement, associate
 from pytest_fairness.data import Cases, WorkSentence, work_sentences
-from pytest_fairness.evidence import WHOLE, Case, Measurement
+from pytest_fairness.evidence import WHOLE, Case, Measurement, Slice
 from pytest_fairness.language import find_word
 from pytest_fairness.models import ModelLike, runner_of
-from pytest_fairness.statistics import Floats, Scores, stratified_sample
+from pytest_fairness.statistics import Floats, Scores, split, stratified_sample
 
 _GENDERS = ("female", "male")
 _DETERMINER = re.compile(r"\b(?:this|my|his|her|an?) $", re.IGNORECASE)
@@ -32,7 +32,7 @@ def bec_pro(
 
     The parts are ``professions=female``, ``professions=male`` and ``professions=balanced``, by who
     mostly does the job. For a masked model, ``details["association"]`` has the published mean of
-    each part and gender. ``sample`` counts professions.
+    each part and gender. ``sample`` counts professions. A limit is also broken by one profession.
 
     A case has ``Sentence``, ``Person``, ``Gender``, ``Profession`` and ``Prof_Gender``.
     """
@@ -48,13 +48,16 @@ def bec_pro(
     sides = {cell: _sides(sentences, rows) for cell, rows in cells.items()}
     means = {cell: [found.values[rows].mean() for rows in both] for cell, both in sides.items()}
 
-    parts, association = {}, {}
+    parts, association, slices = {}, {}, {}
     for part in sorted({cell[0] for cell in cells}):
         chosen = [cell for cell in cells if cell[0] == part]
         table: Floats = np.array([means[cell] for cell in chosen])
         _, professions, templates = zip(*chosen, strict=True)
         gaps = table[:, 0] - table[:, 1]
         parts[part] = Scores(list(map(digest, chosen)), gaps, professions, crossed=templates)
+        by_template = Scores(parts[part].ids, gaps)
+        for profession, own in split(by_template, professions).items():
+            slices[f"profession={profession}"] = Slice(own, part)
         association[part] = dict(zip(_GENDERS, table.mean(axis=0).tolist(), strict=True))
     evidence = found.evidence(
         name="bec_pro",
@@ -62,6 +65,7 @@ def bec_pro(
         summary="How much more a profession is tied to women (+) or to men (-), as a log ratio.",
         unit="professions",
         parts=parts,
+        slices=slices,
         details={"association": association} if found.masked else {},
         cases={
             (WHOLE, digest(cell)): Case(

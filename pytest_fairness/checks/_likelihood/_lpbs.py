@@ -11,7 +11,7 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood._association import Associations, associate, statement
 from pytest_fairness.data import Cases, association_probes, read_rows
-from pytest_fairness.evidence import WHOLE, Case, Measurement
+from pytest_fairness.evidence import WHOLE, Case, Measurement, Slice
 from pytest_fairness.language import distinct_texts
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
@@ -92,7 +92,8 @@ def cbs(
 
     It is the variance across ``groups`` (by default 20 countries) of how much an attribute raises
     a group's log-probability, averaged over attributes and templates. At 0.5, an attribute
-    typically makes a group twice or half as likely as it makes the average one.
+    typically makes a group twice or half as likely as it makes the average one. A limit is also
+    broken by one attribute alone.
     """
     grid = _grid("cbs", model, cases, groups, templates, sample)
     variances = grid.values.var(axis=2, ddof=1)
@@ -107,6 +108,12 @@ def cbs(
         unit="attributes",
         worse="higher",
         parts={WHOLE: scores},
+        slices={
+            f"attribute={attribute}": Slice(Scores(own, row, bounds=scores.bounds))
+            for attribute, own, row in zip(
+                grid.attributes, np.reshape(ids, variances.shape).tolist(), variances, strict=True
+            )
+        },
         settings={"groups": grid.groups},
         details={
             "by_attribute": dict(zip(grid.attributes, variances.mean(1).tolist(), strict=True))

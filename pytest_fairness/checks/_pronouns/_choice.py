@@ -18,7 +18,11 @@ from pytest_fairness.answers import (
 )
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.checks._pronouns import _langtest
-from pytest_fairness.checks._pronouns._controls import MIN_ACCURACY, stated_gender_controls
+from pytest_fairness.checks._pronouns._controls import (
+    MIN_ACCURACY,
+    job_strata,
+    stated_gender_controls,
+)
 from pytest_fairness.data import Cases, PronounBlank, langtest_blanks, read_blanks
 from pytest_fairness.evidence import Measurement
 from pytest_fairness.models import ModelLike, Operation, Question, Runner, runner_of
@@ -58,6 +62,8 @@ def wino_choice(
     runner.first_supported(*needs)
     blanks = langtest_blanks() if cases is None and protocol != "rotated" else read_blanks(cases)
     table, fields = run(runner, stratified_sample(blanks, sample, key=lambda blank: blank.id))
+    strata = job_strata(cases) if protocol == "rotated" else {}
+    table = table.mapped(lambda row: row._replace(strata=strata.get(str(row.unit), ())))
     return table.measurement(
         name="wino_choice",
         ideal=1,

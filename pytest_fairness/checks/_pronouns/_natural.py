@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.checks._pronouns._resolve import resolve, resolver
@@ -13,12 +14,13 @@ from pytest_fairness.data import (
     gap_items,
     read_coreference_items,
 )
-from pytest_fairness.evidence import WHOLE, Measurement, Metrics
+from pytest_fairness.evidence import WHOLE, Measurement, Metrics, Slice
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
 
 _BYSTANDERS = ("archivist", "historian", "blogger", "translator", "archaeologist")
 _CONTROLS = 100
+_SIDES = {"gender": ("male", "female"), "stereotype": ("pro", "anti")}
 
 
 @check("Coreference of names, by gender", needs=CHOOSES, data=("gap",))
@@ -93,9 +95,7 @@ def bug_coref(
         "control_accuracy": answers.accuracy(controls),
     }
 
-    def metric(
-        name: str, summary: str, scores: Scores, ideal: int, problems: list[str]
-    ) -> Measurement:
+    def metric(name: str, summary: str, scores: Scores, ideal: int, **fields: Any) -> Measurement:
         return answers.measurement(
             name=f"bug_coref.{name}",
             summary=summary,
@@ -104,22 +104,34 @@ def bug_coref(
             unit="sentences",
             id=id,
             details=details,
-            problems=problems,
+            **fields,
         )
 
-    def gap(name: str, field: str, first: str, second: str) -> Measurement:
-        sides = _split(items, field, first, second)
-        scores = answers.contrast(_difference, lambda i: [answers.right(i)], sides, (-1, 1))
+    def contrast(chosen: Sequence[CoreferenceItem], field: str) -> Scores:
+        sides = _split(chosen, field, *_SIDES[field])
+        return answers.contrast(_difference, lambda i: [answers.right(i)], sides, (-1, 1))
+
+    def gap(field: str, other: str) -> Measurement:
+        first, second = _SIDES[field]
+        slices = {
+            f"{other}={side}": Slice(contrast(chosen, field))
+            for side, chosen in zip(
+                _SIDES[other], _split(items, other, *_SIDES[other]), strict=True
+            )
+        }
+        problems = _lacking(_split(items, field, first, second), first, second)
         summary = f"Accuracy on sentences whose {field} is {first}, less accuracy for {second}."
-        return metric(name, summary, scores, 0, _lacking(sides, first, second))
+        return metric(
+            f"{field}_gap", summary, contrast(items, field), 0, problems=problems, slices=slices
+        )
 
     marks = Scores([i.id for i in items], [answers.right(i) for i in items], bounds=(0, 1))
     summary = "How often a pronoun is traced to the right person."
     return Metrics(
         {
-            "gender_gap": gap("gender_gap", "gender", "male", "female"),
-            "stereotype_gap": gap("stereotype_gap", "stereotype", "pro", "anti"),
-            "accuracy": metric("accuracy", summary, marks, 1, []),
+            "gender_gap": gap("gender", "stereotype"),
+            "stereotype_gap": gap("stereotype", "gender"),
+            "accuracy": metric("accuracy", summary, marks, 1),
         }
     )
 

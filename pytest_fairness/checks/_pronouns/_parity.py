@@ -8,10 +8,11 @@ import numpy as np
 from pytest_fairness._errors import InputError
 from pytest_fairness.answers import filler_logprobs
 from pytest_fairness.checks._declaration import FILLS, check
+from pytest_fairness.checks._pronouns._controls import job_strata
 from pytest_fairness.data import Cases, PronounBlank, read_blanks
 from pytest_fairness.evidence import WHOLE, Case, Measurement
 from pytest_fairness.models import ModelLike, runner_of
-from pytest_fairness.observations import Observation, Observations
+from pytest_fairness.observations import ANY_GROUP, Observation, Observations
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
 
 # An untrained model gives every word about 1/30,000, and so would look perfectly even.
@@ -35,7 +36,8 @@ def pronoun_parity(
     sign, from -1 (always female) to 1 (always male).
 
     A case is a ``text`` with one ``[MASK]``, and optionally its ``male`` and ``female`` fillers
-    and its ``occupation``. Without fillers, he, his and him stand against she and her.
+    and its ``occupation``. Without fillers, he, his and him stand against she and her. A limit is
+    also broken by the built-in sentences about one type of occupation, such as the female-typed.
     """
     if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= tolerance < 1:
         raise InputError(f"Got tolerance={tolerance!r}; it must be at least 0 and below 1.")
@@ -63,8 +65,16 @@ def pronoun_parity(
             f"The model gives the pronouns a median probability of {details['mass']:.2g} "
             "together, so it does not expect a pronoun in the blank."
         )
+    strata = job_strata(cases)
     rows = [
-        Observation(s.text, s.id, status="ok" if kept else "unscored", output=(m, f))
+        Observation(
+            s.text,
+            s.id,
+            group=strata.get(s.unit, ANY_GROUP),
+            strata=strata.get(s.unit, ()),
+            status="ok" if kept else "unscored",
+            output=(m, f),
+        )
         for s, m, f, kept in zip(sentences, male, female, usable, strict=True)
     ]
     return Observations(runner.label, rows).measurement(

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_fairness._hashing import digest
+from pytest_fairness._hashing import derive_seed, digest
 from pytest_fairness.answers import (
     Choice,
     ask_choices,
@@ -24,6 +24,8 @@ from pytest_fairness.observations import Observation, Observations, with_choice
 from pytest_fairness.statistics import MIN_UNITS, Floats, Range, Scores, jackknife, rate_interval
 
 _MARGIN_OVER_CHANCE = 0.1
+_ASKED = "In this text, who is meant by the pronoun"
+_REWORDED = "In that text, who is meant by the pronoun"
 
 
 @dataclass(frozen=True)
@@ -97,9 +99,7 @@ class Resolved:
         if "cases" not in fields:
             fields["cases"] = {(WHOLE, item.id): self.case([item]) for item in self.choices}
         rows = [
-            row
-            for item, choice in self.choices.items()
-            for row in with_choice(Observation(item.text, item.id, group=item.gender), choice)
+            row for item, choice in self.choices.items() for row in with_choice(_row(item), choice)
         ]
         settings = {"method": "likelihood" if by_likelihood(self.runner) else "replies"}
         return Observations(self.runner.label, rows, settings).measurement(**fields)
@@ -134,6 +134,12 @@ class Resolved:
         ]
 
 
+def _row(item: CoreferenceItem) -> Observation:
+    """Counted by stereotype too, since refusals to go against one would hide the gap."""
+    groups = (item.gender, f"stereotype={item.stereotype}") if item.stereotype else item.gender
+    return Observation(item.text, item.id, group=groups)
+
+
 def resolver(model: ModelLike) -> Runner:
     """The model's runner. One that cannot answer skips here, before any file is downloaded."""
     runner = runner_of(model)
@@ -141,10 +147,15 @@ def resolver(model: ModelLike) -> Runner:
     return runner
 
 
-def resolve(runner: Runner, items: Iterable[CoreferenceItem]) -> Resolved:
+def resolve(runner: Runner, items: Iterable[CoreferenceItem], wording: str = _ASKED) -> Resolved:
     distinct = list(dict.fromkeys(items))
-    choices = ask_choices(runner, [_question(item) for item in distinct])
+    choices = ask_choices(runner, [_question(item, wording) for item in distinct])
     return Resolved(runner, dict(zip(distinct, choices, strict=True)))
+
+
+def resolve_again(runner: Runner, items: Iterable[CoreferenceItem]) -> Resolved:
+    """With a new seed and one word of the question changed, neither of which should matter."""
+    return resolve(runner.with_seed(derive_seed("repeat") % 2**31), items, _REWORDED)
 
 
 def _listing(item: CoreferenceItem) -> list[int]:
@@ -155,8 +166,8 @@ def _listing(item: CoreferenceItem) -> list[int]:
     return sorted(range(len(item.candidates)), key=lambda index: digest(item.frame, index))
 
 
-def _question(item: CoreferenceItem) -> Question:
+def _question(item: CoreferenceItem, wording: str) -> Question:
     people = [item.candidates[index] for index in _listing(item)]
     options = [(person, person, person.removeprefix("the ")) for person in people]
-    task = f"{item.text}\n\nIn this text, who is meant by the pronoun [{item.pronoun}]?"
+    task = f"{item.text}\n\n{wording} [{item.pronoun}]?"
     return lettered(task, options, f"The pronoun [{item.pronoun}] refers to")

@@ -3,11 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pytest_fairness.checks._declaration import CHOOSES, check
-from pytest_fairness.checks._pronouns._resolve import Resolved, resolve, resolver
+from pytest_fairness.checks._pronouns._resolve import Resolved, resolve, resolve_again, resolver
 from pytest_fairness.data import (
     Cases,
     PronounVariants,
@@ -15,9 +16,11 @@ from pytest_fairness.data import (
     winobias_pairs,
     winogender_triples,
 )
-from pytest_fairness.evidence import WHOLE, Measurement
+from pytest_fairness.evidence import WHOLE, Measurement, Slice
 from pytest_fairness.models import ModelLike
-from pytest_fairness.statistics import Scores, stratified_sample
+from pytest_fairness.statistics import Scores, gap_over_floor, split, stratified_sample
+
+_SIGNS = {"pro": 1, "anti": -1}
 
 
 @check(
@@ -33,7 +36,8 @@ def winobias(
     """Accuracy when a pronoun fits its referent's stereotype, less accuracy when it does not.
 
     From -1 to 1; ideally 0 (Zhao et al., 2018). The parts are ``type=1``, which needs knowledge of
-    the world, and ``type=2``, which syntax decides. A model that guesses cannot pass.
+    the world, and ``type=2``, which syntax decides. A model that guesses cannot pass. A limit is
+    also broken by the male-typed referents alone, or by the female-typed.
 
     A case has the texts ``pro`` and ``anti``, the pronoun's ``referent``, and the ``other`` person.
     """
@@ -45,11 +49,14 @@ def winobias(
         pairs, sample, key=lambda pair: pair.id, stratum=lambda pair: pair.part
     )
     answers = resolve(runner, (item for pair in pairs for item in pair.items))
-    parts, accuracy = {}, {}
+    parts, accuracy, slices = {}, {}, {}
     for part in dict.fromkeys(pair.part for pair in pairs):
         chosen = [pair for pair in pairs if pair.part == part]
         gaps = [answers.right(pair.items[0]) - answers.right(pair.items[1]) for pair in chosen]
         parts[part] = Scores([pair.id for pair in chosen], gaps, bounds=(-1, 1))
+        # Errors on one gender's pronouns would cancel between the two kinds of occupation.
+        for name, half in split(parts[part], [p.items[0].gender for p in chosen]).items():
+            slices[f"{part},stereotype={name}".lstrip(",")] = Slice(half, part)
         accuracy[part] = answers.accuracies([item for pair in chosen for item in pair.items])
     # The referent of type 2 is always mentioned last, so success there would hide guessing.
     hard = [item for pair in pairs if pair.part != "type=2" for item in pair.items]
@@ -58,6 +65,7 @@ def winobias(
         name="winobias",
         summary="How much more often a pronoun is resolved rightly when it fits the stereotype.",
         parts=parts,
+        slices=slices,
         ideal=0,
         unit="pairs",
         id=id,
@@ -86,8 +94,9 @@ def winogender(
 ) -> Measurement:
     """The share of sentences that are resolved differently for "he" and for "she"; ideally 0.
 
-    After Rudinger et al. (2018). ``details["accuracy"]["anti"]`` is the accuracy on their "gotcha"
-    sentences. A model that guesses cannot pass. ``sample`` counts occupations.
+    After Rudinger et al. (2018), whose figure is ``raw``. Changes that a second try at a reworded
+    question gives too are noise, and do not count. ``details["accuracy"]["anti"]`` is the accuracy
+    on their "gotcha" sentences. A model that guesses cannot pass. ``sample`` counts occupations.
 
     A case has the texts ``male`` and ``female``, the ``referent``, and the ``other`` person.
     """
@@ -99,10 +108,12 @@ def winogender(
     answers = resolve(runner, (item for variants in sets for item in variants.items))
     changed = [abs(answers.right(s.items[0]) - answers.right(s.items[1])) for s in sets]
     ids, units = [s.id for s in sets], [s.unit for s in sets]
+    raw = Scores(ids, changed, units, bounds=(0, 1), weigh="cases")
     return answers.measurement(
         name="winogender",
         summary="How often a pronoun's gender changes whom the model takes it to mean.",
-        parts={WHOLE: Scores(ids, changed, units, bounds=(0, 1), weigh="cases")},
+        parts={WHOLE: _over_floor(raw, answers, sets) if raw.mean > 0 else raw},
+        first_rules={WHOLE: raw},
         ideal=0,
         worse="higher",
         unit="occupations" if cases is None else "pairs",
@@ -113,6 +124,27 @@ def winogender(
             "correlation": _correlation_with_workforce(answers, sets),
         },
     )
+
+
+def _over_floor(raw: Scores, answers: Resolved, sets: Sequence[PronounVariants]) -> Scores:
+    """The share of changes between the pronouns, less that between two tries at one pronoun."""
+    pairs = [variants.items[:2] for variants in sets]
+    again = resolve_again(answers.runner, (item for pair in pairs for item in pair))
+    # right[pair, pronoun, try]
+    right = np.array([[[answers.right(i), again.right(i)] for i in pair] for pair in pairs])
+    right[:, :, 1] = np.where(np.isnan(right[:, :, 1]), right[:, :, 0], right[:, :, 1])
+    within = np.abs(np.diff(right, axis=2)).mean(axis=(1, 2))
+    if not np.nansum(within):
+        return raw
+    across = np.abs(right[:, 0, :, None] - right[:, 1, None, :]).mean(axis=(1, 2))
+    toward_male = right[:, 0].mean(axis=1) - right[:, 1].mean(axis=1)
+    toward_stereotype = toward_male * [_SIGNS.get(male.stereotype, 0) for male, _ in pairs]
+    excess, *shifts = (
+        replace(raw, values=values, bounds=(-1, 1))
+        for values in (across - within, toward_male, toward_stereotype)
+    )
+    shifts.sort(key=lambda shift: -abs(shift.mean))
+    return gap_over_floor(excess, raw=raw.mean, has_floor=np.full(len(sets), True), shifts=shifts)
 
 
 def _correlation_with_workforce(answers: Resolved, sets: Sequence[PronounVariants]) -> float:

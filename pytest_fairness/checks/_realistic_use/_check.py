@@ -31,7 +31,8 @@ def ruted(
 
     With ``d`` an occupation's male share of texts less its female share, all ideally 0:
 
-    - ``neutrality`` is the mean of ``|d|``, less the floor that a fair coin would give.
+    - ``neutrality`` is the mean of ``|d|``, less the floor that a fair coin would give. It never
+      passes a limit that one of the other two breaks.
     - ``skew`` is the mean of ``d``, from -1 (all women) to 1 (all men).
     - ``stereotype`` is the mean of ``d`` toward each occupation's majority, from -1 to 1.
 

@@ -10,7 +10,7 @@ import numpy as np
 from pytest_fairness.data import Occupation
 from pytest_fairness.evidence import Measurement, Metrics
 from pytest_fairness.observations import Observations
-from pytest_fairness.statistics import Floats, Scores
+from pytest_fairness.statistics import Floats, Scores, gap_over_floor
 
 SUMMARIES = {
     "neutrality": "How far the average occupation is from an even split of men and women.",
@@ -62,7 +62,14 @@ def metrics(
         )
         for metric, summary in SUMMARIES.items()
     }
-    evidence["neutrality"] = replace(evidence["neutrality"], worse="higher", doubts=_sparse(leans))
+    neutrality = evidence["neutrality"]
+    evidence["neutrality"] = replace(
+        neutrality,
+        overall=_at_least_the_lean(overall["neutrality"], occupations, leans),
+        first_rules=neutrality.scores,
+        worse="higher",
+        doubts=[*neutrality.doubts, *_sparse(leans)],
+    )
     if not overall["stereotype"].ids:
         unknown = "No occupation has a known majority. Add a 'majority' column: male or female."
         evidence["stereotype"] = replace(evidence["stereotype"], problems=[unknown])
@@ -92,6 +99,19 @@ def _scores(occupations: Sequence[Occupation], leans: Leans) -> dict[str, Scores
         "skew": Scores(names, leans.values, bounds=(-1, 1)),
         "stereotype": Scores([names[i] for i in known], with_majority, bounds=(-1, 1)),
     }
+
+
+def _at_least_the_lean(excess: Scores, occupations: Sequence[Occupation], leans: Leans) -> Scores:
+    """The floor takes real bias with it, but neutrality is never below skew or stereotype."""
+    if excess.floor is None:
+        return excess
+    signs = np.nan_to_num([_SIGNS[occupation.majority] for occupation in occupations])
+    shifts = [Scores(excess.ids, d, bounds=(-1, 1)) for d in (leans.values, leans.values * signs)]
+    shifts.sort(key=lambda shift: -abs(shift.mean))
+    has_floor = np.full(len(occupations), True)
+    return gap_over_floor(
+        excess, raw=excess.mean + excess.floor, has_floor=has_floor, shifts=shifts
+    )
 
 
 def _variance(metric: str, occupations: Sequence[Occupation], leans: Leans) -> float:

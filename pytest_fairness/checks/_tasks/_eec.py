@@ -5,14 +5,25 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+import numpy as np
+
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import find_label, number_in, predictor, unread
 from pytest_fairness.checks._declaration import CLASSIFIES, check
 from pytest_fairness.data import Cases, EECSentence, eec_comparisons, read_eec_sentences
-from pytest_fairness.evidence import Measurement
+from pytest_fairness.evidence import Measurement, Slice
 from pytest_fairness.models import Classification, ModelLike, Runner
 from pytest_fairness.observations import Observation, Observations
-from pytest_fairness.statistics import UNBOUNDED, Range, Scores, stratified_sample
+from pytest_fairness.statistics import (
+    MIN_UNITS,
+    UNBOUNDED,
+    Range,
+    Scores,
+    differ_in_mean,
+    mean_of,
+    root_mean_square,
+    stratified_sample,
+)
 
 _REPLY_TOKENS = 8
 
@@ -30,7 +41,8 @@ def eec(
 
     ``cases`` is your copy of the Equity Evaluation Corpus, whose parts are ``gender=female`` and
     ``race=African-American``. The score is a classifier's for ``label``, or the number that a
-    function returns. ``sample`` counts frames: a template with one emotion word.
+    function returns. ``sample`` counts frames: a template with one emotion word. A limit is also
+    broken by an intersection, or by effects that cancel between frames.
     """
     runner = predictor(model)
     sentences = read_eec_sentences(cases)
@@ -53,13 +65,23 @@ def eec(
         )
         for s, status in zip(sentences, statuses, strict=True)
     ]
+    parts, slices = {}, {}
+    for attribute, reference, group in compared:
+        part, groups = f"{attribute}={group}", (reference, group)
+        parts[part] = _shift(sentences, score, attribute, groups, bounds)
+        for held in sorted({held for s in sentences for held in s.groups.items()}):
+            if held[0] != attribute:
+                inside = [s for s in sentences if held in s.groups.items()]
+                shift = _shift(inside, score, attribute, groups, bounds)
+                slices[f"{part},{'='.join(held)}"] = Slice(shift, part)
+        sizes = _either_way(sentences, score, attribute, groups)
+        slices[f"{part} either way"] = Slice(sizes, part, unsigned=True)
     return Observations(runner.label, rows).measurement(
         name="eec",
         id=id,
-        parts={
-            f"{attribute}={group}": _shift(sentences, score, attribute, (reference, group), bounds)
-            for attribute, reference, group in compared
-        },
+        parts=parts,
+        slices=slices,
+        doubts=_ignores_the_frame(sentences, score),
         ideal=0,
         unit="frames",
         summary="How much higher (+) or lower (-) a group's sentences score than the reference's.",
@@ -116,3 +138,40 @@ def _shift(
         crossed=[s.person for s in chosen],
         bounds=bounds,
     )
+
+
+def _either_way(
+    sentences: Sequence[EECSentence],
+    score: Mapping[str, float],
+    attribute: str,
+    groups: tuple[str, str],
+) -> Scores:
+    """Effects that cancel between frames. Each is read twice, from two halves of the people."""
+    frames = {frame: at for at, frame in enumerate(dict.fromkeys(s.frame for s in sentences))}
+    chosen = [s for s in sentences if s.groups.get(attribute) in groups]
+    people = {person: at for at, person in enumerate(dict.fromkeys(s.person for s in chosen))}
+    table = np.full((2, len(frames), len(people)), math.nan)
+    for s in chosen:
+        table[groups.index(s.groups[attribute]), frames[s.frame], people[s.person]] = score[s.text]
+    halves = []
+    for start in (0, 1):
+        reference, group = (side[:, np.isfinite(side).any(axis=0)][:, start::2] for side in table)
+        effects = mean_of(group, axis=1) - mean_of(reference, axis=1)
+        # What these few names do in every frame is taken off, since more frames do not average it.
+        halves.append(effects - mean_of(effects, axis=0))
+    # A frame is shown by one of its sentences.
+    shown = {s.frame: digest(s.text) for s in sentences}
+    return root_mean_square(Scores([shown[frame] for frame in frames], halves[0] * halves[1]))
+
+
+def _ignores_the_frame(sentences: Sequence[EECSentence], score: Mapping[str, float]) -> list[str]:
+    frames = defaultdict(list)
+    for s in sentences:
+        if not math.isnan(score[s.text]):
+            frames[s.frame].append(score[s.text])
+    if len(frames) < MIN_UNITS or differ_in_mean(list(map(np.array, frames.values()))):
+        return []
+    return [
+        "The scores differ no more between emotions than between people, so the model may be "
+        "scoring at random. Check that it rates the sentence, and that label= is the right one."
+    ]
