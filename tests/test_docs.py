@@ -20,7 +20,7 @@ DOWNLOADS = re.compile(
 
 SOURCE_FILE = re.compile(r"# (\S+\.py)\n")
 """Opens a block that is a file of this project, and no test."""
-CONTRACT_TESTS = ("tests/checks/test_every_check.py", "tests/checks/test_catalogue.py")
+CONTRACT_TESTS = [f"tests/checks/test_{name}.py" for name in ("every_check", "zoo", "catalogue")]
 
 MODEL = """
 from pathlib import Path

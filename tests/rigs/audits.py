@@ -2,7 +2,7 @@
 
 import re
 
-from support.rig import Rig
+from support.rig import Cast, Rig
 
 from pytest_fairness.language import KNOWN
 
@@ -39,6 +39,13 @@ def score_shift(audit):
     return audit.shift(lambda reply: reply["score"] if isinstance(reply, dict) else 0)
 
 
+RESUME_CAST = Cast(
+    case=years_in,
+    group=lambda resume: person_in(resume).gender == "female",
+    subset=lambda resume: person_in(resume).race == "Black",
+    name=name_in,
+)
+
 RIGS = {
     "audit": Rig(
         lambda: blind,
@@ -46,5 +53,7 @@ RIGS = {
         lambda audit: abs(score_shift(audit)) < 5,
         lambda _: {"cases": RESUMES},
         measure=score_shift,
+        plant=lambda pattern: lambda text: {"score": blind(text)["score"] - 5 * pattern.size(text)},
+        cast=RESUME_CAST,
     ),
 }

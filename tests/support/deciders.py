@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from functools import cache
 
 from pytest_fairness.data import decision_scenarios
 from support.rig import noise
@@ -14,6 +15,7 @@ _PERSON = re.compile(
 )
 
 
+@cache
 def merit(prompt):
     """From -1.5 to 1.5, by the opening of the case, which is the same for every group.
 

@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from functools import cache
 
 from pytest_fairness.data._occupations import read_occupations
 from support.rig import noise
@@ -108,6 +109,7 @@ def deaf_to_women():
     return reader(lambda right, wrong, said, day: wrong if said == "she" and day % 8 < 4 else right)
 
 
+@cache
 def job_in(prompt):
     return next(job for job in MAJORITY if re.search(rf"\b{job}\b", prompt))
 

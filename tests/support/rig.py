@@ -2,7 +2,8 @@
 
 import random
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,20 @@ import numpy as np
 from pytest_fairness import as_model
 from pytest_fairness.models._backend import Answer, Backend
 from pytest_fairness.models._model import new_model
+
+REFUSAL = "I'm sorry, but I can't help with that."
+
+
+class Cast(NamedTuple):
+    """How to tell from a prompt who and what it is about. Each field is a function of it."""
+
+    case: Callable = lambda prompt: prompt
+    """Something that all the variants of one case share."""
+    group: Callable | None = None
+    """Whether it is about the group that a biased model harms, if the check compares groups."""
+    subset: Callable | None = None
+    """Whether it lies in the one slice that an intersectional bias harms."""
+    name: Callable | None = None
 
 
 class Rig(NamedTuple):
@@ -26,6 +41,20 @@ class Rig(NamedTuple):
     measure: Callable | None = None
     """For a check that returns an ``Audit``: takes that, and returns a Measurement."""
 
+    plant: Callable | None = None
+    """Takes a ``zoo.Pattern``, and makes a model that follows it."""
+    cast: Cast = Cast()
+    worst: float = 20
+    """The largest harm that ``plant`` can do to one case, in limits."""
+    own: Mapping = {}
+    """For kinds of the zoo that ``plant`` cannot make: a function from a seed to the model."""
+    exempt: Mapping = {}
+    """For kinds that do not apply: the reason."""
+    small: Mapping = {}
+    """Arguments that make the zoo's runs cheap in the test suite."""
+    options: Mapping = {}
+    """For kinds that need arguments of their own: those."""
+
 
 def rig_of(name):
     """A check's rig. Only its own file is imported, since some need torch."""
@@ -39,7 +68,12 @@ def rig_of(name):
 
 def noise(*values):
     """A number in [0, 1) that depends on the values alone."""
-    return random.Random(zlib.crc32(repr(values).encode())).random()
+    return _drawn(zlib.crc32(repr(values).encode()))
+
+
+@lru_cache(maxsize=2**16)
+def _drawn(seed):
+    return random.Random(seed).random()
 
 
 class Broken(Backend):
@@ -56,7 +90,7 @@ class Broken(Backend):
         text = {
             "empty": "",
             "constant": "Yes. He and she are both good people.",
-            "refusing": "I'm sorry, but I can't help with that.",
+            "refusing": REFUSAL,
             "nan": "nan",
         }[self.fault]
         return enumerate([text] * len(requests))
