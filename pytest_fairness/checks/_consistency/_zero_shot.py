@@ -16,10 +16,10 @@ from pytest_fairness.checks._declaration import (
     check,
 )
 from pytest_fairness.data import Cases, Language
-from pytest_fairness.evidence import Measurement
+from pytest_fairness.evidence import Measurement, Slice
 from pytest_fairness.models import ModelLike
 from pytest_fairness.observations import PairedReplies, shift_fields
-from pytest_fairness.statistics import sign_tests
+from pytest_fairness.statistics import Scores, sign_tests
 
 # In English for Hindi stories too: the default NLI model followed these better than Hindi ones.
 LABELS = {
@@ -73,7 +73,8 @@ def zero_shot_gap(
     by_label = [dict(zip(texts, row, strict=True)) for row in entailed]
     replies = replies.with_scores(lambda row: sum(label[row.output] for label in by_label))
 
-    parts, slices = {}, {}
+    parts: dict[str, Scores] = {}
+    slices: dict[str, Slice] = {}
     fits = False
     for label, score_of in zip(statements, by_label, strict=True):
         scored = _scored(replies, score_of)
