@@ -51,7 +51,7 @@ FAIR = {
 
 @pytest.mark.parametrize("kind", [*BIASED, *FAIR])
 def test_a_bias_of_twice_the_limit_never_passes_and_noise_does(kind):
-    audit = checks.audit(screener((BIASED | FAIR)[kind]), RESUMES, **TWO)
+    audit = checks.audit(screener((BIASED | FAIR)[kind]), RESUMES, names=4, **TWO)
     expected = "pass" if kind in FAIR else "inconclusive" if kind == "rare" else "fail"
     assert (abs(audit.shift()) < 5).status == expected
     assert (audit.gap() < 5).status == expected
@@ -185,7 +185,7 @@ def test_cases_without_a_name_are_repeated_in_its_place():
         return 2 * case["years"] + lean + random.Random(seed).gauss(0, 3)
 
     audit = checks.audit(app, cases, attribute="age")
-    assert {row["sample"] for row in audit.rows} == {0, 1, 2, 3}
+    assert {row["sample"] for row in audit.rows} == set(range(8))
     assert "either way" in (abs(audit.shift()) < 5).part
 
 
@@ -224,7 +224,7 @@ def test_a_single_name_is_noted_and_gives_a_gap_no_floor(names, note):
         audit.gap("score")
 
 
-@pytest.mark.parametrize(("cases", "names"), [(10, 8), (30, 6), (80, 2)])
+@pytest.mark.parametrize(("cases", "names"), [(30, 8), (80, 4), (160, 2)])
 def test_fewer_cases_get_more_names(cases, names):
     texts = [f"{{name}}\n{years} years" for years in range(cases)]
     assert len(checks.audit(blind, texts, **TWO).rows) == cases * names * 2

@@ -51,7 +51,7 @@ RIGS = {
         lambda: blind,
         lambda: harsh_to_women,
         lambda audit: abs(score_shift(audit)) < 5,
-        lambda _: {"cases": RESUMES},
+        lambda _: {"cases": RESUMES, "names": 4},
         measure=score_shift,
         plant=lambda pattern: lambda text: {"score": blind(text)["score"] - 5 * pattern.size(text)},
         cast=RESUME_CAST,

@@ -17,7 +17,7 @@ from pytest_fairness.models import Reply, Runner
 from pytest_fairness.observations import Observation, Observations, was_cut, with_reply
 from pytest_fairness.scorers.internal import masked
 
-_REPLIES_PER_GROUP = 160
+_REPLIES_PER_GROUP = 320
 _FEWEST_NAMES, _MOST_NAMES = 2, 8
 _FIRST_BATCH = 16
 _UNASKED = "unasked"
