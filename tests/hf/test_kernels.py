@@ -48,3 +48,13 @@ def test_a_kernel_must_be_right_and_clearly_faster(monkeypatch, tmp_path, second
         assert _kernels._is_faster(["test"], lambda: (new, lambda: torch.tensor(0.0))) is wins
         _notes._known.clear()  # A later run reads the note, and holds no race.
         assert _kernels._is_faster(["test"], pytest.fail) is wins
+
+
+def test_gradients_pass_through_a_tuned_layer():
+    layer = torch.nn.Linear(256, 256).requires_grad_(False)
+    _kernels.speed_up(layer)
+    _kernels.make_differentiable(layer)
+    assert "forward" in vars(layer)
+    inputs = values(5, 256).requires_grad_()
+    layer(inputs).sum().backward()
+    assert torch.allclose(inputs.grad, layer.weight.sum(0).expand(5, -1), atol=1e-4)
