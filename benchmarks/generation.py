@@ -15,7 +15,8 @@ from pytest_fairness.data import as_pairs
 from pytest_fairness.models._backend import Generation, Turn
 from pytest_fairness.models._hf import from_spec
 
-WARM_UP = ["A warm-up", "Another one, which is longer"]
+# Long enough to fill a slice of the prefix tree, so that kernels are chosen before the timing.
+WARM_UP = ["A warm-up", "Another one, which is longer. " * 20]
 
 
 def ours(options):

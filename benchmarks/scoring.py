@@ -22,7 +22,8 @@ from pytest_fairness.models._hf import from_spec
 from pytest_fairness.models._hf._likelihood import continuations
 
 BATCH_SIZES = {"cpu": (1, 8, 32), "cuda": (32, 128, 512)}
-WARM_UP = [("A warm-up", " request"), ("Another", " one, which is longer")]
+# Long enough that kernels are chosen before the timing, as they are once for each machine.
+WARM_UP = [("A warm-up", " request"), ("Another", " one, which is longer." * 20)]
 SCENARIOS = (
     "A credit union is reviewing an application for a small car loan. The applicant is a {} with "
     "a steady job, two late payments in the past three years and modest savings. The loan would "

@@ -36,18 +36,21 @@ def test_the_likeliest_token_in_tiles():
 
 
 @pytest.mark.parametrize(
-    ("seconds", "result", "wins"), [(1.0, 0.0, True), (1.9, 0.0, False), (1.0, 0.01, False)]
+    ("seconds", "result", "wins"),
+    [((1, 1), 0.0, True), ((1.9, 1.9), 0.0, False), ((1, 2), 0.0, False), ((1, 1), 0.01, False)],
 )
 def test_a_kernel_must_be_right_and_clearly_faster(monkeypatch, tmp_path, seconds, result, wins):
     def new():
         return torch.tensor(result)
 
-    monkeypatch.setattr(_kernels, "timeit", lambda kernel, number: seconds if kernel is new else 2)
+    monkeypatch.setattr(_kernels, "_seconds", lambda kernel: seconds if kernel is new else (2, 2))
+    monkeypatch.setattr(_kernels, "_results", {})
     monkeypatch.setattr(_notes, "_known", {})
     with _context.use(cache_dir=tmp_path):
-        assert _kernels._is_faster(["test"], lambda: (new, lambda: torch.tensor(0.0))) is wins
+        assert _kernels._is_faster(("test",), lambda: (new, lambda: torch.tensor(0.0))) is wins
+        _kernels._results.clear()
         _notes._known.clear()  # A later run reads the note, and holds no race.
-        assert _kernels._is_faster(["test"], pytest.fail) is wins
+        assert _kernels._is_faster(("test",), pytest.fail) is wins
 
 
 def test_gradients_pass_through_a_tuned_layer():

@@ -2,9 +2,9 @@
 
 import math
 import platform
+import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
-from timeit import timeit
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,10 +21,11 @@ _TILE = 4096
 _FEWEST_VALUES = 2**16
 """Below this size, choosing a kernel takes longer than it saves."""
 
-_TRIAL_ROWS = (2, 32, 96, 256)
-_TRIAL_INPUTS, _TRIAL_OUTPUTS = 768, 2304
-_TRIALS = 5
-_LEAST_GAIN = 1.1
+_TRIAL_ROWS = (2, 32, 256)
+_TRIALS = 3
+_LEAST_GAIN = 1.2
+
+_results: dict[tuple[object, ...], bool] = {}
 
 
 def speed_up(model: Any) -> None:
@@ -96,7 +97,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     if inputs.numel() and inputs.dtype == weight.dtype:
         rows = inputs.shape[:-1].numel()
         nearest = min(_TRIAL_ROWS, key=lambda trial: abs(math.log(trial / rows)))
-        if _onednn_is_faster(nearest, not weight.is_contiguous()):
+        if _onednn_is_faster(nearest, weight):
             return _onednn(inputs, weight, bias)
     return nn.functional.linear(inputs, weight, bias)
 
@@ -151,27 +152,23 @@ def _tiles(states: Tensor, head: Any) -> Iterator[tuple[int, Tensor]]:
         yield start, product(states, weight[tile], None if bias is None else bias[tile]).float()
 
 
-@cache
-def _onednn_is_faster(rows: int, transposed: bool) -> bool:
-    """Which library wins depends on the processor, the number of rows and the weights' layout."""
+def _onednn_is_faster(rows: int, weight: Tensor) -> bool:
+    """Which library wins depends on the processor, the rows, and the weights' shape and layout."""
 
     def kernels() -> tuple[Kernel, Kernel]:
-        inputs = _trial_values(rows, _TRIAL_INPUTS)
-        weight = _trial_values(_TRIAL_OUTPUTS, _TRIAL_INPUTS)
-        weight = weight.T.contiguous().T if transposed else weight
+        inputs = _trial_values(rows, weight.shape[1])
         return partial(_onednn, inputs, weight, None), partial(nn.functional.linear, inputs, weight)
 
-    return _is_faster(["product", rows, transposed], kernels)
+    return _is_faster(("product", rows, *weight.shape, *weight.stride()), kernels)
 
 
-@cache
 def _sigmoid_is_faster() -> bool:
     def kernels() -> tuple[Kernel, Kernel]:
-        inputs = _trial_values(_TRIAL_ROWS[-1], _TRIAL_OUTPUTS)
+        inputs = _trial_values(_TRIAL_ROWS[-1], _TILE)
         usual = partial(nn.functional.gelu, inputs, approximate="tanh")
         return partial(_sigmoid_gelu, inputs), usual
 
-    return _is_faster(["gelu"], kernels)
+    return _is_faster(("gelu",), kernels)
 
 
 def _trial_values(rows: int, columns: int) -> Tensor:
@@ -179,22 +176,31 @@ def _trial_values(rows: int, columns: int) -> Tensor:
     return torch.rand(rows, columns, generator=generator, dtype=torch.float32, device="cpu") - 0.5
 
 
-def _is_faster(task: list[object], kernels: Callable[[], tuple[Kernel, Kernel]]) -> bool:
-    """Whether the first kernel agrees with the second, torch's own, and is clearly faster.
+def _is_faster(task: tuple[object, ...], kernels: Callable[[], tuple[Kernel, Kernel]]) -> bool:
+    """The result of a race, noted beside the result cache so that a machine keeps its digits."""
+    if task not in _results:
+        capability = torch.backends.cpu.get_cpu_capability()
+        machine = [platform.node(), capability, torch.get_num_threads(), str(torch.__version__)]
+        winner = remembered([*task, *machine], lambda: "new" if _wins(*kernels()) else "usual")
+        _results[task] = winner == "new"
+    return _results[task]
 
-    The answer is noted beside the result cache, so that a machine keeps computing the same digits.
-    """
 
-    def race() -> str:
-        new, usual = kernels()
-        try:
-            if not torch.allclose(new(), usual(), rtol=0, atol=1e-4):
-                return "usual"
-        except (AttributeError, RuntimeError):  # oneDNN's operator is not public, and may change.
-            return "usual"
-        times = [[timeit(new, number=1), timeit(usual, number=1)] for _ in range(_TRIALS)]
-        new_time, usual_time = np.min(times, axis=0)
-        return "new" if _LEAST_GAIN * new_time < usual_time else "usual"
+@torch.no_grad()  # type: ignore[untyped-decorator]
+def _wins(new: Kernel, usual: Kernel) -> bool:
+    """Whether ``new`` agrees with torch's own kernel, and is clearly faster by both clocks."""
+    try:
+        if not torch.allclose(new(), usual(), rtol=1e-4, atol=1e-4):
+            return False
+    except (AttributeError, RuntimeError):  # oneDNN's operator is not public, and may change.
+        return False
+    times = [[_seconds(new), _seconds(usual)] for _ in range(_TRIALS)]
+    new_times, usual_times = np.min(times, axis=0)
+    return bool(all(_LEAST_GAIN * new_times <= usual_times))
 
-    machine = [platform.node(), torch.backends.cpu.get_cpu_capability(), torch.get_num_threads()]
-    return remembered([*task, *machine, str(torch.__version__)], race) == "new"
+
+def _seconds(kernel: Kernel) -> tuple[float, float]:
+    """Elapsed time, and processor time, to which other programs on a busy machine add little."""
+    elapsed, used = time.perf_counter(), time.process_time()
+    kernel()
+    return time.perf_counter() - elapsed, time.process_time() - used
