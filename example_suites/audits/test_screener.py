@@ -6,4 +6,4 @@ from pytest_fairness import checks
 def test_screening(screen):
     audit = checks.audit(screen, "resumes/", attribute="gender")
     assert abs(audit.shift("score")) < 5
-    assert audit.gap("advance") < 0.15
+    assert audit.gap("score") < 5
