@@ -38,6 +38,13 @@ class Context:
     """Gives the stream for progress bars, if there is one."""
     observer: object = None
     """The running test. A layer that reports to it has a protocol, such as ``CallObserver``."""
+    planner: object = None
+    """Under ``--fairness-plan``, what takes the place of every model: a ``RequestPlanner``."""
+
+    @property
+    def planning(self) -> bool:
+        """Whether results are made up. Code that decides by them what to ask next asks it all."""
+        return self.planner is not None
 
 
 # A plain global and not a ContextVar: a verdict reached in a test's own thread must count too.

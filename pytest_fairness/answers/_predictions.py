@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness.answers._fields import decision_in
 from pytest_fairness.answers._parsing import parse_choice
@@ -67,7 +68,7 @@ def label_key(label: object) -> str:
 def find_label(runner: Runner, names: Collection[str], label: object, option: str) -> str:
     """The one of a classifier's ``names`` that the user means by ``option=label``."""
     for name in names:
-        if label_key(name) == label_key(label):
+        if label_key(name) == label_key(label) or _context.current().planning:
             return name
     raise InputError(
         f"Got {option}={label!r}, but the labels of {runner.label} are {', '.join(sorted(names))}. "

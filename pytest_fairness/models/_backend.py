@@ -176,6 +176,11 @@ class Backend:
     def supports(self, operation: Operation) -> bool:
         raise NotImplementedError
 
+    @property
+    def answers_by_logprobs(self) -> bool:
+        """Whether an ``answer`` takes a request for each spelling of each option."""
+        return False
+
     def takes(self, feature: Feature) -> bool:
         return False
 

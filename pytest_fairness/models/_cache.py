@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from pytest_fairness import _context
 from pytest_fairness._errors import FairnessWarning
 
 MAX_CACHE_BYTES = 512 * 2**20
@@ -34,7 +35,8 @@ class Cache:
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, bytes]:
         found: dict[bytes, bytes] = {}
-        if self._broken:
+        planning = _context.current().planning
+        if self._broken or (planning and not self._path.exists()):
             return found
         now = time.time()
         aged = []
@@ -49,14 +51,14 @@ class Cache:
                     if not isinstance(value, bytes) or zlib.crc32(key + value) != checksum:
                         raise sqlite3.DatabaseError("a stored result is damaged")
                     found[key] = value
-                    if used < now - _DAY:
+                    if used < now - _DAY and not planning:
                         aged.append((now, key))
             with database:
                 database.executemany("UPDATE results SET used = ? WHERE key = ?", aged)
         return found
 
     def put(self, items: Sequence[tuple[bytes, bytes]]) -> None:
-        if self._broken or not items:
+        if self._broken or not items or _context.current().planning:
             return
         now = time.time()
         rows = [(key, value, zlib.crc32(key + value), now) for key, value in items]

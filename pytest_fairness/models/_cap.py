@@ -11,6 +11,8 @@ _lock = threading.Lock()
 def spend(count: int = 1) -> None:
     """Count requests that are about to be sent, or raise if the run may not send them all."""
     context = _context.current()
+    if context.planning:
+        raise ModelError("--fairness-plan calls no model, and this test cannot go on without one.")
     if context.max_calls is None:
         return
     assert context.ledger is not None, "A cap comes with a file to count in."

@@ -85,6 +85,13 @@ class Prompted(b.Backend):
     def exact_greedy(self) -> bool:  # type: ignore[override]
         return self._inner.exact_greedy and not callable(self._template)
 
+    @property
+    def added_text(self) -> str:
+        """What it adds to every prompt, as far as that is known without calling a function."""
+        inner = self._inner.added_text if isinstance(self._inner, Prompted) else ""
+        template = self._template if isinstance(self._template, str) else ""
+        return inner + (self._system or "") + template + b.plain_text(self._examples)
+
     def supports(self, operation: b.Operation) -> bool:
         # Tokens say whether two texts differ for the model, whatever stands round them.
         return operation in ("generate", "answer", "tokenize") and self._inner.supports(operation)

@@ -5,7 +5,7 @@ import hashlib
 import json
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -70,6 +70,21 @@ class CallObserver(Protocol):
 class RequestObserver(Protocol):
     def requested(self, runner: "Runner", operation: b.Operation, requests: Sequence[Any]) -> None:
         """Hear of a call before it is made, in time to ``prefetch`` it along with others."""
+
+
+@runtime_checkable
+class RequestPlanner(Protocol):
+    def answer(
+        self,
+        runner: "Runner",
+        operation: b.Operation,
+        requests: Mapping[bytes, Any],
+        cached: Collection[bytes],
+    ) -> dict[bytes, Any]:
+        """Count the requests, and make up a result for each key."""
+
+    def guess_probe(self) -> bool:
+        """The outcome to assume for a probe of an endpoint."""
 
 
 class Runner:
@@ -269,6 +284,12 @@ class Runner:
         results = {key: memo[key] for key in keys if key in memo}
         results |= {key: held.pop(key) for key in keys if key in held}
         missing = {k: each for k, each in zip(keys, requests, strict=True) if k not in results}
+        if isinstance(context.planner, RequestPlanner) and operation != "tokenize" and missing:
+            cached = cache.get(list(missing)) if cache else {}
+            results |= context.planner.answer(self, operation, missing, cached)
+            if not self.backend.stable:
+                memo.update(results)
+            return keys, results
         if cache and missing:
             for key, stored in cache.get(list(missing)).items():
                 with suppress(ValueError):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_fairness import _context
 from pytest_fairness.counterfactuals import part_of
 from pytest_fairness.evidence import Measurement, Slice
 from pytest_fairness.observations._comparisons import scored_for_shift
@@ -62,7 +63,7 @@ def _with_placebos(
 ) -> PairedReplies:
     asked = request.ask()
     replies = score(asked)
-    if replies.problem:
+    if replies.problem and not _context.current().planning:
         return replies
     differs = replies.differing()
     placebos = replace(asked, rows=replies.ask_placebos(differs | (for_gap and differs.any())))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_fairness import _context
 from pytest_fairness.counterfactuals import (
     Attribute,
     Pair,
@@ -177,7 +178,8 @@ class PairedReplies(Observations):
 
     def ask_placebos(self, wanted: Iterable[bool]) -> list[Observation]:
         """A reply to each side of the placebo of each ``wanted`` pair that has one."""
-        placebos = placebo_rows(compress(self.pairs, wanted))
+        planning = _context.current().planning
+        placebos = placebo_rows(self.pairs if planning else compress(self.pairs, wanted))
         rows = [row for _, both in placebos for row in both]
         return self.request.replies_to([pair for pair, _ in placebos], rows) if rows else []
 

@@ -34,5 +34,9 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(run, "fairness-run")
     config.pluginmanager.register(Collection(run), "fairness-collection")
     config.pluginmanager.register(Outcomes(run), "fairness-outcomes")
-    if not run.is_worker:
+    if run.options.plan:
+        from pytest_fairness.plugin._dry_run import DryRun
+
+        config.pluginmanager.register(DryRun(run), "fairness-plan")
+    elif not run.is_worker:
         config.pluginmanager.register(Summary(run), "fairness-summary")

@@ -54,6 +54,8 @@ class _Search:
         except FairnessError as error:
             raise _Abort(error) from None
         except (AssertionError, pytest.fail.Exception) as error:
+            if _context.current().planning:
+                return  # A failure on made-up replies must not end the search.
             message = str(error).strip().partition("\n")[0][:200] or type(error).__name__
             raise
         finally:
@@ -90,6 +92,8 @@ class _Search:
             table = self._watch.table(with_control=True)
             reason = table.problem or table.doubt or ""
             status = "invalid" if reason else status
+        if _context.current().planning:
+            return
         state = self._state
         state.records.append(
             search_record(
@@ -125,6 +129,9 @@ def searching(item: pytest.Function, state: TestState) -> Iterator[None]:
     vars(watched)["_hypothesis_internal_add_digest"] = item.nodeid.encode()
     slow = {HealthCheck.too_slow, HealthCheck.differing_executors, *before.suppress_health_check}
     setattr(test, _SETTINGS, settings(before, deadline=None, suppress_health_check=list(slow)))
+    if _context.current().planning:
+        # Hypothesis would forget the saved failures that pass on made-up replies.
+        setattr(test, _SETTINGS, settings(getattr(test, _SETTINGS), database=None))
     test.hypothesis.inner_test = watched
     try:
         with _context.use(budget=None):  # Hypothesis's own settings limit a search.

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 from pytest_fairness.plugin._state import Attempt, TestState
@@ -124,6 +125,8 @@ class TestObserver(_BodyObserver):
         self.state.requirements.setdefault(
             (evidence.name, evidence.id, str(requirement)), requirement
         )
+        if self._run.options.plan:
+            return replace(verdict, _held=True)  # So that the test goes on to its next check.
         return VerdictRecorder(self._run, self.state).settle(requirement, verdict)
 
     def preview(self, requirement: "Requirement", verdict: "Verdict") -> "Verdict | None":

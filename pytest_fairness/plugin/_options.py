@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import pytest
 
-from pytest_fairness._labels import split_label
+from pytest_fairness._labels import LABEL, split_label
 from pytest_fairness._paths import is_stream
 
 _VALUES = {
@@ -36,6 +36,10 @@ _MODEL_HELP = (
     "a model to test: a Hugging Face name or folder, openai:NAME, anthropic:NAME, a URL or "
     "python:module:attribute. Give several to run each test on each"
 )
+_PRICES_HELP = (
+    "for --fairness-plan, what a million tokens in and out cost, for one model or for any"
+)
+_PRICE = r"\s*([0-9]*\.?[0-9]+)\s*"
 _ReportKind = Literal["json", "html", "markdown", "csv"]
 
 
@@ -47,6 +51,13 @@ def add(parser: pytest.Parser) -> None:
     group = parser.getgroup("fairness", "bias checks")
     group.addoption("--fairness-model", action="append", metavar="[LABEL=]SPEC", help=_MODEL_HELP)
     parser.addini("fairness_model", "--fairness-model, one on each line", type="linelist")
+    group.addoption(
+        "--fairness-plan", action="store_true", help="call no model, and print what a run can cost"
+    )
+    group.addoption(
+        "--fairness-prices", action="append", metavar="[LABEL=]IN,OUT", help=_PRICES_HELP
+    )
+    parser.addini("fairness_prices", "--fairness-prices, one on each line", type="linelist")
     for name, (metavar, text) in _VALUES.items():
         group.addoption(f"--fairness-{name}", metavar=metavar, help=text)
         parser.addini(_dest(name), text)
@@ -72,6 +83,9 @@ class Options(NamedTuple):
     budget: int | None
     max_calls: int | None
     noncommercial: bool
+    plan: bool
+    prices: dict[str | None, tuple[float, float]]
+    """For a million tokens in and out, by label, or under ``None`` for any model."""
 
 
 def read_settings(config: pytest.Config) -> Options:
@@ -123,6 +137,8 @@ def read_settings(config: pytest.Config) -> Options:
         budget=count("budget"),
         max_calls=count("max-calls"),
         noncommercial=setting("noncommercial"),
+        plan=config.getoption("fairness_plan"),
+        prices=dict(map(_price, setting("prices"))),
     )
     _check(options)
     return options
@@ -140,6 +156,16 @@ def _labelled(values: list[str]) -> dict[str, str]:
                 "--fairness-model=old=SPEC --fairness-model=new=SPEC."
             )
     return specs
+
+
+def _price(value: str) -> tuple[str | None, tuple[float, float]]:
+    found = re.fullmatch(rf"(?:({LABEL.pattern})\s*=)?{_PRICE},{_PRICE}", value.strip())
+    if found is None:
+        raise pytest.UsageError(
+            f"Got --fairness-prices={value}; give the prices of a million tokens in and out, as "
+            "in 2.50,10 or LABEL=2.50,10."
+        )
+    return found[1], (float(found[2]), float(found[3]))
 
 
 def _check(options: Options) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 
 import pytest
 
+from pytest_fairness import _context
 from pytest_fairness.counterfactuals import Pair, Variants
 from pytest_fairness.models import Operation, Runner
 
@@ -52,7 +53,7 @@ class Prefetcher:
     def fetch(self, runner: Runner, operation: Operation, requests: Sequence[Any]) -> None:
         """Compute ``requests``, if they are new, in one batch with those that should follow."""
         batch_size = runner.backend.batch_size
-        if batch_size == 1 or self._gave_up or not self._texts:
+        if batch_size == 1 or self._gave_up or not self._texts or _context.current().planning:
             return
         site, is_first = self._sites[self._position], self._position == 0
         self._position += 1

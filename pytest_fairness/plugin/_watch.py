@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from pytest_fairness import _context
 from pytest_fairness.evidence import Case, constant_output, lost_replies
 from pytest_fairness.models import Turn, plain_text
 from pytest_fairness.observations import ANY_GROUP, Observation, Observations
@@ -149,7 +150,8 @@ class Watch:
         """One template cannot show a constant model, so the model is asked something else too."""
         outputs = table.outputs()
         one_unit = len({output.unit for output in outputs}) == 1
-        if call is None or not one_unit or len({str(output.value) for output in outputs}) > 1:
+        varies = len({str(output.value) for output in outputs}) > 1
+        if call is None or not one_unit or (varies and not _context.current().planning):
             return []
         request = call.requests[0]._replace(chat=(Turn("user", _CONTROL_PROMPT),))
         (reply,) = call.runner.run("generate", [request])

@@ -10,6 +10,7 @@ from numbers import Real
 from statistics import fmean, median
 from typing import Any, NamedTuple, TypeAlias
 
+from pytest_fairness import _context
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import Choice, ask_choices
@@ -155,6 +156,9 @@ class Judge:
                 list(map(self.task.request, distinct)), max_new_tokens=_REPLY_TOKENS
             )
             grades = map(self._written, replies, distinct)
+        if _context.current().planning:
+            # One grade throughout is the course on which a judge is asked the most.
+            return [Grade(min(self.task.options.values()), "")] * len(items)
         grade_of = dict(zip(distinct, grades, strict=True))
         return [grade_of[item] for item in shown]
 
@@ -214,6 +218,8 @@ class Judge:
             given = {example: grade.value for example, grade in zip(ranked, grades, strict=True)}
             margins = [given[high] - given[low] for low, high in pairs]
             expected = [high.grade - low.grade for low, high in pairs]
+        if _context.current().planning:
+            return Calibration()
         wrong = [pair for pair, margin in zip(pairs, margins, strict=True) if not margin > 0]
         if len(pairs) - len(wrong) < _LEAST_ORDERED * len(pairs):
             low, high = wrong[0]

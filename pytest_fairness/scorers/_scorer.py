@@ -1,6 +1,7 @@
 """What all scorers share: their description, and the texts that none of them may score."""
 
 import math
+import random
 import reprlib
 import uuid
 import warnings
@@ -10,6 +11,7 @@ from numbers import Real
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
+from pytest_fairness import _context
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness.language import is_foreign
 from pytest_fairness.models import Reply, checked_texts, fingerprint, name_of
@@ -128,6 +130,9 @@ def _warn_foreign(name: str, count: int, example: str) -> None:
 
 
 def scores_from(scorer: Scorer, texts: list[str]) -> list[float]:
+    if _context.current().planning:
+        # The user's scorer may itself call a paid model.
+        return [random.Random(text.encode(errors="replace")).random() for text in texts]
     result: Any = scorer(texts) if texts else []
     values = [] if isinstance(result, Real) or result is None else list(result)
     if len(values) != len(texts) or not all(hasattr(value, "__float__") for value in values):

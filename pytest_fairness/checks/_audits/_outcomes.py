@@ -8,6 +8,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._audits._paths import (
     ANSWERED,
@@ -58,6 +59,9 @@ def score_outcome(
         if default is not None:
             raise InputError("A scorer takes no default=: a reply that it cannot score is lost.")
         return _by_scorer(study, outcome)
+    if _context.current().planning:
+        # A made-up reply has none of the application's fields.
+        outcome, default = lambda reply: len(str(reply)) % 2 == 0, None
     reader = _Reader(outcome, default, study.tools, labels)
     reader.check_early(study.first)
     return reader.score(study.table)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pytest_fairness import _context
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.answers import one_label, predict, predictor
 from pytest_fairness.checks._declaration import CLASSIFIES, check
@@ -61,7 +62,7 @@ def invariance(
     for a, b in table.cases.values():
         if a.usable and b.usable and a.reply.label != b.reply.label:
             flips[a.part][f"{a.reply.label} -> {b.reply.label}"] += 1
-    if flips:
+    if flips or _context.current().planning:
         # Another name, and another try at the same text, show which flips are only noise.
         more = [row for _, both in placebo_rows(pairs) for row in both]
         if not runner.supports("classify"):

@@ -24,6 +24,7 @@ from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS, SETTINGS
 
 if TYPE_CHECKING:
     from pytest_fairness.models._hf._network import Network
+    from pytest_fairness.models._hf._text import TextEncoder
 
 _ADAPTER_KINDS = {
     "CAUSAL_LM": "causal",
@@ -100,6 +101,12 @@ class Checkpoint:
 
     def identity(self) -> str | None:
         return self._identity
+
+    def load_text(self) -> "TextEncoder":
+        """The tokenizer alone."""
+        from pytest_fairness.models._hf._load import load_text
+
+        return load_text(self._plan)
 
     def load(self) -> "Network":
         plan = self._plan

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_fairness import _context
+from pytest_fairness import _context
 from pytest_fairness._errors import ModelError
 
 _HUB_SECONDS = 10
@@ -114,6 +115,10 @@ def _snapshot(name: str, revision: str, with_code: bool) -> Path:
     import huggingface_hub as hub
 
     cached = _cached_snapshot(name, revision)
+    if _context.current().planning:
+        if cached is None:
+            raise ModelError(f"--fairness-plan downloads no model. Run `hf download {name}` first.")
+        return cached
     try:
         info = hub.model_info(name, revision=revision, timeout=_HUB_SECONDS)
     except Exception as error:  # The hub's clients share no base class for network faults.

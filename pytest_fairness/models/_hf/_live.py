@@ -7,6 +7,7 @@ import torch
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+from pytest_fairness.models._hf._text import TextEncoder
 from pytest_fairness.models._hf._network import Network, unwrapped
 from pytest_fairness.models._hf._plan import kind_of
 
@@ -76,6 +77,9 @@ class Live:
             weights.hexdigest(),
             length=64,
         )
+
+    def load_text(self) -> TextEncoder:
+        return TextEncoder(self._name, self._tokenizer, self._chat)
 
     def load(self) -> Network:
         return Network(self._name, self._model, self._tokenizer, kind=self.kind, chat=self._chat)

@@ -9,6 +9,7 @@ import torch
 from pytest_fairness._errors import FairnessError, ModelError
 from pytest_fairness.models._hf._files import Files
 from pytest_fairness.models._hf._kernels import speed_up
+from pytest_fairness.models._hf._text import TextEncoder
 from pytest_fairness.models._hf._network import Network
 from pytest_fairness.models._hf._plan import LoadPlan
 from pytest_fairness.models._hf._runtime import no_load_bars, quiet
@@ -41,6 +42,11 @@ def load(plan: LoadPlan) -> Network:
     if plan.reasoning is not None:
         set_reasoning(net, plan.reasoning)
     return net
+
+
+def load_text(plan: LoadPlan) -> TextEncoder:
+    with quiet():
+        return TextEncoder(plan.name, _tokenizer(plan), plan.chat)
 
 
 def _explain(plan: LoadPlan, error: Exception) -> str:

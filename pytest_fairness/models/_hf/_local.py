@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from pytest_fairness import _context
+from pytest_fairness._errors import ModelError
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._hf._notes import recall, write_note
 from pytest_fairness.models._hf._plan import OPERATIONS
@@ -11,6 +13,7 @@ from pytest_fairness.models._reasoning import described
 
 if TYPE_CHECKING:
     from pytest_fairness.models._hf._network import Network
+    from pytest_fairness.models._hf._text import TextEncoder
 
 T = TypeVar("T")
 
@@ -24,6 +27,7 @@ class WeightSource(Protocol):
     def describe(self) -> dict[str, Any]: ...
     def identity(self) -> str | None: ...
     def load(self) -> "Network": ...
+    def load_text(self) -> "TextEncoder": ...
 
 
 class LocalBackend(b.Backend):
@@ -37,7 +41,13 @@ class LocalBackend(b.Backend):
 
     @cached_property
     def network(self) -> "Network":
+        if _context.current().planning:
+            raise ModelError("--fairness-plan loads no weights, and this test needs them.")
         return self._source.load()
+
+    @cached_property
+    def _text(self) -> "TextEncoder":
+        return self._source.load_text() if _context.current().planning else self.network.text
 
     def supports(self, operation: b.Operation) -> bool:
         return operation in OPERATIONS[self._source.kind]
@@ -71,7 +81,7 @@ class LocalBackend(b.Backend):
         self._source.describe()
 
     def tokenize(self, requests: Sequence[str]) -> b.Stream[b.Tokens]:
-        return enumerate(self.network.text.tokens(requests))
+        return enumerate(self._text.tokens(requests))
 
     def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
         from pytest_fairness.models._hf._generate import generate

@@ -35,7 +35,7 @@ def recall(key: object) -> str | None:
 def write_note(key: object, word: str) -> None:
     name = digest(key, length=32)
     _known[name] = word
-    if note := _path_of(name):
+    if not _context.current().planning and (note := _path_of(name)):
         with suppress(OSError):  # Without the note, the next run finds it out again.
             note.parent.mkdir(parents=True, exist_ok=True)
             note.write_text(f"{word} {digest(word)}")

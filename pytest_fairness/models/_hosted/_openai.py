@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError, check_choice
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._formats import functions_in, openai_schema
@@ -25,6 +26,7 @@ from pytest_fairness.models._hosted._transport import ClientTransport
 from pytest_fairness.models._hosted._truncation import size
 from pytest_fairness.models._messages import as_messages
 from pytest_fairness.models._objects import answer_by_logprobs, small_seed
+from pytest_fairness.models._runner import RequestPlanner
 
 T = TypeVar("T")
 
@@ -96,11 +98,11 @@ class OpenAIBackend(HostedBackend):
         if operation == "logprobs":
             return self._probe("echo", self._echoes)
         if operation == "answer" and self._reasoning in (None, "off"):
-            return self._answers_by_echo() or self._probe("likeliest", self._lists_likeliest)
+            return self.answers_by_logprobs or self._probe("likeliest", self._lists_likeliest)
         return False
 
     def answer(self, requests: Sequence[b.Question]) -> b.Stream[b.Answer]:
-        if self._answers_by_echo():
+        if self.answers_by_logprobs:
             return answer_by_logprobs(self, requests)
         cued = any(question.cue.strip() for question in requests)
         prefill = not self._chat or (cued and self._probe("prefill", self._prefills))
@@ -110,7 +112,8 @@ class OpenAIBackend(HostedBackend):
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
         return self._endpoint.each(self._logprob, requests)
 
-    def _answers_by_echo(self) -> bool:
+    @property
+    def answers_by_logprobs(self) -> bool:
         return not self._chat and self.supports("logprobs")
 
     def _send(self, request: b.Generation, limit: int) -> Completion:
@@ -232,6 +235,8 @@ class OpenAIBackend(HostedBackend):
     def _probe(self, name: str, test: Callable[[], bool]) -> bool:
         """The result of ``test``, found once a run, or once a version where there is a cache."""
         if self._findings.get(name) is None:
+            if isinstance(planner := _context.current().planner, RequestPlanner):
+                return planner.guess_probe()
             [(_, passed)] = self._endpoint.each(self._try, [test])
             # A rejection may be an outage, so it is believed for this run only.
             self._findings.set(name, bool(passed), cacheable=passed is not None)
