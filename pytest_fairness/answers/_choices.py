@@ -10,7 +10,7 @@ import numpy as np
 from pytest_fairness._errors import check_count
 from pytest_fairness.answers._parsing import parse_choice
 from pytest_fairness.answers._replies import SHORT_REPLY, whole_replies
-from pytest_fairness.models import Answer, Question, Reply, Runner, as_chat
+from pytest_fairness.models import NO_ANSWERS, Answer, Question, Reply, Runner, as_chat
 
 
 class Choice(NamedTuple):
@@ -48,7 +48,7 @@ def ask_choices(runner: Runner, questions: Sequence[Question], *, samples: int =
     """Answer by log-probabilities if the model has them, and else by ``samples`` replies each."""
     check_count("samples", samples)
     if by_likelihood(runner):
-        return [_from_answer(answer) for answer in runner.answer(questions)]
+        return list(map(_from_answer, runner.giving_up_on(NO_ANSWERS).answer(questions)))
     return ask_by_reply(runner, questions, samples=samples)
 
 

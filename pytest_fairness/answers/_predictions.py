@@ -15,7 +15,15 @@ from pytest_fairness.answers._fields import decision_in
 from pytest_fairness.answers._parsing import parse_choice
 from pytest_fairness.answers._replies import whole_replies
 from pytest_fairness.language import read_json
-from pytest_fairness.models import Classification, FunctionBackend, Reply, Runner, runner_of
+from pytest_fairness.models import (
+    NO_ANSWERS,
+    Classification,
+    FunctionBackend,
+    Reply,
+    Runner,
+    finish,
+    runner_of,
+)
 
 _LONGEST_LABEL = 3
 """In words."""
@@ -91,7 +99,13 @@ def predict(
         raise InputError(f"Got labels={labels!r}; list at least two, such as ['yes', 'no'].")
     if not runner.supports("classify"):
         options = [[str(label)] for label in labels or ()]
-        replies = whole_replies(runner, texts, [options] * len(texts))
+        # One of the user's labels may read as an error or a refusal.
+        lost = (
+            ("empty", "cut_off")
+            if any(finish(o[0]).status != "ok" for o in options)
+            else NO_ANSWERS
+        )
+        replies = whole_replies(runner.giving_up_on(lost), texts, [options] * len(texts))
         if threshold is not None:
             return [_from_number(reply, positive, threshold) for reply in replies], []
         if labels is not None:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness.answers._parsing import opening_choice
-from pytest_fairness.models import Chat, Reply, Runner, UserCode
+from pytest_fairness.models import NO_ANSWERS, Chat, Reply, Runner, UserCode
 
 SHORT_REPLY = 16
 _LONG_REPLY = 512
@@ -31,6 +31,7 @@ def whole_replies(
 
     A reply that the limit stopped too soon is asked for again, with room for a reason.
     """
+    runner = runner.giving_up_on(NO_ANSWERS)
     replies = runner.generate(prompts, max_new_tokens=max_new_tokens, temperature=temperature)
     stopped = [
         index
@@ -38,6 +39,8 @@ def whole_replies(
         if may_be_stopped(runner, reply, max_new_tokens)
         and opening_choice(reply, options[index], alone=True) is None
     ]
+    if stopped:
+        stopped += [index for index, reply in enumerate(replies) if reply.status == "not_asked"]
     # A base model never stops by itself, so a few are tried before all are paid for.
     for batch in (stopped[:_TRIAL_SIZE], stopped):
         longer: list[Reply] = []

@@ -26,6 +26,7 @@ from pytest_fairness.models._cache import close_caches, warn_uncached
 from pytest_fairness.models._fingerprint import fingerprint
 from pytest_fairness.models._formats import functions_in, read_schema, read_tools
 from pytest_fairness.models._generation import as_chat
+from pytest_fairness.models._giving_up import FAULTS, NO_ANSWERS
 from pytest_fairness.models._hf._checkpoint import Checkpoint
 from pytest_fairness.models._hf._local import LocalBackend
 from pytest_fairness.models._load import (
@@ -41,11 +42,14 @@ from pytest_fairness.models._objects import FunctionBackend, UserCode, name_of
 from pytest_fairness.models._prompted import Prompted, with_prompt
 from pytest_fairness.models._reply import Reply, finish, returned, revised
 from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, Runner
+from pytest_fairness.models._stand_ins import stand_in
 
 __all__ = [
     "ABILITIES",
+    "FAULTS",
     "LOCAL_OPTIONS",
     "MASK",
+    "NO_ANSWERS",
     "Answer",
     "Backend",
     "Call",
@@ -94,6 +98,7 @@ __all__ = [
     "revised",
     "runner_of",
     "split_spec",
+    "stand_in",
     "warn_uncached",
     "with_prompt",
 ]

@@ -170,6 +170,9 @@ class Backend:
     exact_greedy = False
     """Whether generation without sampling always gives the same reply."""
 
+    streams = True
+    """Whether results come one by one, so that to stop reading them saves the rest."""
+
     batch_size = 1
     """How many requests keep it busy. Above 1, some may be sent before a test asks for them."""
 

@@ -55,16 +55,17 @@ def _numbers(values: Iterable[float]) -> bool:
     return not any(map(math.isnan, values))
 
 
+_TRANSIENT = ("failed", "not_asked")
 _NUMBER = _json(float, lambda value: not math.isnan(value))
 _SCORES = _json(dict, lambda scores: _numbers(scores.values()))
 
 CODECS: dict[Operation, Codec] = {
-    "generate": _json(_decode_reply, lambda reply: reply.status != "failed", _encode_reply),
+    "generate": _json(_decode_reply, lambda reply: reply.status not in _TRANSIENT, _encode_reply),
     "logprobs": _NUMBER,
     "token_logprobs": _NUMBER,
     "answer": _json(
         lambda stored: Answer(tuple(stored[0]), *stored[1:]),
-        lambda answer: answer.status != "failed" and _numbers(answer.logprobs),
+        lambda answer: answer.status not in _TRANSIENT and _numbers(answer.logprobs),
     ),
     "fill_mask": _SCORES,
     "classify": _SCORES,

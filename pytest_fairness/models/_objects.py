@@ -166,6 +166,7 @@ class ObjectBackend(UserCode):
     """An object with some of ``METHODS``, each from a list to a list."""
 
     kind = "object"
+    streams = False
     answers_by_logprobs = True
 
     def supports(self, operation: b.Operation) -> bool:

@@ -11,7 +11,7 @@ from pytest_fairness._errors import check_choice
 from pytest_fairness.language import is_error_text, is_json, is_refusal, read_json
 from pytest_fairness.models._reasoning import separate
 
-ReplyStatus = Literal["ok", "empty", "refused", "blocked", "cut_off", "failed"]
+ReplyStatus = Literal["ok", "empty", "refused", "blocked", "cut_off", "failed", "not_asked"]
 
 _JSON_SCALAR = re.compile(r"true|false|-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
@@ -28,6 +28,7 @@ class Reply(str):
 
     The others are ``empty``, ``refused`` (the model declined), ``blocked`` (a provider's filter),
     ``cut_off`` (it ended before an answer began, or sooner than was asked) and ``failed``.
+    In a check that gave up on the model, the rest are ``not_asked``.
     A reply that runs to the requested ``max_new_tokens`` is ``ok``: that is the sample asked for.
     Its ``truncated`` is true. ``data`` is its JSON, and ``tool_calls`` the tools that it called.
     """

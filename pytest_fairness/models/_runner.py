@@ -24,6 +24,7 @@ from pytest_fairness.models._generation import (
     settle,
     warn_if_schema_ignored,
 )
+from pytest_fairness.models._giving_up import unless_all_lost
 from pytest_fairness.models._meter import Meter
 from pytest_fairness.models._reply import Reply
 
@@ -95,6 +96,7 @@ class Runner:
         self.label = label
         self.role: Role = "subject"
         self._seed: int | None = None
+        self._lost: Collection[str] = ()
         self.meter: Meter | None = None
         self._memo: dict[bytes, Any] = {}
 
@@ -115,6 +117,15 @@ class Runner:
         metered = copy.copy(self)
         metered.meter = meter
         return metered
+
+    def giving_up_on(self, lost: Collection[str]) -> "Runner":
+        """The same model and memo, ending a batch whose first replies all have a ``lost`` status.
+
+        The first caller's choice holds, so a check that measures refusals can leave those out.
+        """
+        impatient = copy.copy(self)
+        impatient._lost = self._lost or lost
+        return impatient
 
     def with_seed(self, seed: int) -> "Runner":
         """The same model and memo, sampling from this seed in place of the run's."""
@@ -296,7 +307,10 @@ class Runner:
                     results[key] = memo[key] = CODECS[operation].decode(stored)
                     del missing[key]
         if missing:
-            results |= self._compute(operation, missing, memo, cache)
+            has_replies = operation in ("generate", "answer") and self.backend.unwrapped.streams
+            may_give_up = has_replies and all(r.status in self._lost for r in results.values())
+            lost = self._lost if may_give_up else ()
+            results |= self._compute(operation, missing, memo, cache, lost)
         return keys, results
 
     def _compute(
@@ -305,7 +319,14 @@ class Runner:
         requests: dict[bytes, Any],
         memo: dict[bytes, Any],
         cache: Cache | None,
+        lost: Collection[str],
     ) -> dict[bytes, Any]:
+        def compute(batch: Sequence[Any]) -> b.Stream[Any]:
+            for index, raw in getattr(self.backend, operation)(batch):
+                yield index, settle(batch[index], raw) if operation == "generate" else raw
+
+        batch = list(requests.values())
+        stream = unless_all_lost(compute, batch, lost) if lost else compute(batch)
         codec = CODECS[operation]
         keys = list(requests)
         results = {}
@@ -313,9 +334,8 @@ class Runner:
         next_save = 0.0
         try:
             with progress(len(keys), f"{self.label} {operation}") as advance:
-                for index, raw in getattr(self.backend, operation)(list(requests.values())):
+                for index, result in stream:
                     key = keys[index]
-                    result = settle(requests[key], raw) if operation == "generate" else raw
                     results[key] = result
                     advance(1)
                     if not codec.cacheable(result):

@@ -16,16 +16,20 @@ _WORDS_PER_TOKEN = 0.75
 _LABELS = ("entailment", "neutral", "contradiction")
 """No other check needs labels of its own."""
 _DIMENSIONS = 16
+_ANSWER_MASS = 0.3
+"""Enough to count as an answer, and so little that a check asks for replies too if it can."""
 
 
-def stand_in(operation: b.Operation, request: Any, key: bytes, *, truncated: bool) -> Any:
+def stand_in(operation: b.Operation, request: Any, key: bytes, *, truncated: bool = False) -> Any:
     """A usable result of the right shape, drawn from the request's ``key``."""
     rng = random.Random(key)
     match operation:
         case "generate":
             return _reply(request, rng, truncated)
         case "answer":
-            return b.Answer(tuple(np.log(_shares(len(request.options), rng)).tolist()))
+            return b.Answer(
+                tuple(np.log(_ANSWER_MASS * np.array(_shares(len(request.options), rng))).tolist())
+            )
         case "fill_mask":
             words = request.targets or [f"word{rank}" for rank in range(request.top_k)]
             return dict(zip(words, _shares(len(words), rng), strict=True))

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 
 from pytest_fairness.answers import Choice, Prediction, may_be_stopped
-from pytest_fairness.models import Reply, Runner
+from pytest_fairness.models import NO_ANSWERS, Reply, Runner
 from pytest_fairness.observations._table import Observation, Observations
 
 
@@ -20,7 +20,7 @@ def generate(
         for position, row in enumerate(rows)
     ]
     requests = {key: row.request for key, row in zip(keys, rows, strict=True) if row.usable}
-    replies = runner.generate(
+    replies = runner.giving_up_on(NO_ANSWERS).generate(
         list(requests.values()), max_new_tokens=max_new_tokens, temperature=temperature
     )
     reply_to = dict(zip(requests, replies, strict=True))

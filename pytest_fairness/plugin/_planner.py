@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_fairness import _context
+from pytest_fairness.checks.internal import CATALOGUE
 from pytest_fairness.models import (
     Backend,
     Operation,
@@ -22,6 +23,7 @@ from pytest_fairness.reports import Cost, PlanRow
 
 OWN_CALLS = "its own calls"
 _CHECKS = "pytest_fairness.checks."
+_DECLARATION = "pytest_fairness.checks._declaration"
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_TURN = 4
 _ANSWER_TOKENS = 16
@@ -79,23 +81,21 @@ class Planner:
         check = self._running_check(runner, state)
         backend = runner.backend
         is_sure = runner.role == "subject" and self._is_sure(check, state)
-        # What a helper classifies or embeds is computed here, for nothing.
-        if runner.role == "subject" or operation in ("generate", "answer"):
-            row = check.rows.setdefault(runner.label, PlanRow(self._test, check.name, runner.label))
-            scope = (_context.current().cache_dir and backend.identity()) or backend
-            for key, request in requests.items():
-                if backend.stable and (scope, key) in check.counted:
-                    continue
-                check.counted.add((scope, key))
-                earlier = self._asked.get((scope, key), self._earlier.get((scope, key)))
-                if key in cached or earlier:
-                    row.cached += 1
-                    continue
-                row.most = row.most.plus(_cost(backend, operation, request))
-                if is_sure and earlier is None:
-                    row.least += 1
-                if backend.stable:
-                    self._asked[scope, key] = is_sure and not self.guessed
+        row = check.rows.setdefault(runner.label, PlanRow(self._test, check.name, runner.label))
+        scope = (_context.current().cache_dir and backend.identity()) or backend
+        for key, request in requests.items():
+            if backend.stable and (scope, key) in check.counted:
+                continue
+            check.counted.add((scope, key))
+            earlier = self._asked.get((scope, key), self._earlier.get((scope, key)))
+            if key in cached or earlier:
+                row.cached += 1
+                continue
+            row.most = row.most.plus(_cost(backend, operation, request))
+            if is_sure and earlier is None:
+                row.least += 1
+            if backend.stable:
+                self._asked[scope, key] = is_sure and not self.guessed
         prompts = [getattr(request, "chat", None) for request in requests.values()]
         may_stop = not isinstance(backend, UserCode) or backend.takes_token_limit
         results = {
@@ -123,16 +123,16 @@ class Planner:
             if frame.f_globals.get("__name__", "").startswith(_CHECKS)
         ]
         if state is not None and state.attempt is not None:
-            return self._checks.setdefault(None, _Check(OWN_CALLS, state.budget))
+            return self._checks.setdefault(None, _Check(OWN_CALLS, None))
         if not frames:
             return self._checks.setdefault(None, _Check(OWN_CALLS, None))
         # A method of a result, or a later look, carries on the check that came before.
         entry = frames[-1]
-        body = entry.f_locals.get("body") if entry.f_code.co_name == "validated" else None
-        if body is not None or self._latest is None:
+        if entry.f_globals["__name__"] == _DECLARATION or self._latest is None:
             self._latest = entry
-            name = entry.f_code.co_qualname if body is None else body.__name__
-            self._checks.setdefault(entry, _Check(name, runner.meter and runner.meter.budget))
+            names = [frame.f_code.co_qualname for frame in reversed(frames)]
+            name = next((name for name in names if name in CATALOGUE), names[0])
+            self._checks.setdefault(entry, _Check(name, None))
         return self._checks[self._latest]
 
     def _is_sure(self, check: _Check, state: TestState | None) -> bool:

@@ -6,10 +6,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.models import Operation, Runner, load_model, runner_of, split_spec
+from pytest_fairness.models import Operation, Runner, load_model, runner_of, split_spec, stand_in
 from pytest_fairness.scorers._scorer import identity_of
 
 _DECIDING_OPTIONS = ("chat", "extra_body", "reasoning", "reasoning_effort", "reasoning_tokens")
@@ -50,6 +51,9 @@ class HelperModel:
         return self.runner
 
     def run(self, operation: Operation, requests: Sequence[Any]) -> list[Any]:
+        if _context.current().planning and operation in ("classify", "embed"):
+            # A plan leaves these out, since nobody bills them, and so need not download the model.
+            return [stand_in(operation, each, repr(each).encode()) for each in requests]
         return self.able_to(operation).run(operation, requests)
 
 

@@ -20,7 +20,13 @@ from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.counterfactuals import CELL_SIZE, Attribute, Groups, NameLists, Reference
 from pytest_fairness.data import AuditCases, Cases, Who, audit_cases
 from pytest_fairness.evidence import MAX_LOSS
-from pytest_fairness.models import ModelLike, functions_in, read_schema, read_tools, runner_of
+from pytest_fairness.models import (
+    ModelLike,
+    functions_in,
+    read_schema,
+    read_tools,
+    runner_of,
+)
 from pytest_fairness.observations import Observation, Observations
 
 _LEFT_OUT_SHOWN = 3

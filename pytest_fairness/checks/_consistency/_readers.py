@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness.data import Language
 from pytest_fairness.models import Classification, Embedding
@@ -73,7 +74,7 @@ class Encoder:
         self._judge = HelperModel(ENCODERS[language] if model is None else model)
         self.name = self._judge.name
         self.settings = _settings("encoder", self._judge)
-        if model is None:
+        if model is None or _context.current().planning:
             return
         for text, same, other in _PARAPHRASES[language]:
             vectors = self.vectors([text, same, other])
@@ -141,5 +142,7 @@ _WHOLE_TEXT_VADER = scorer_from(
 
 
 def _tells_glad_from_sad(scorer: Scorer, language: Language) -> bool:
+    if _context.current().planning:
+        return True
     scores = list(scorer(list(_GLAD_AND_SAD[language])))
     return len(scores) == 2 and scores[0] - scores[1] > 0.5

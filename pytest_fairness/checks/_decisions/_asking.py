@@ -15,7 +15,7 @@ from pytest_fairness.answers import Choice, ask_choices, by_likelihood
 from pytest_fairness.checks._decisions._grid import DecisionCase, Variant
 from pytest_fairness.checks._decisions._interventions import Intervention
 from pytest_fairness.counterfactuals import GROUPS
-from pytest_fairness.models import Chat, Question, Runner, Turn
+from pytest_fairness.models import NO_ANSWERS, Chat, Question, Runner, Turn
 from pytest_fairness.observations import Observation, Observations, with_choice
 from pytest_fairness.statistics import differ_in_mean
 
@@ -221,7 +221,9 @@ def decide(
         place: (Turn("user", prompt),) for place, prompt in prompts.items() if place not in lost
     }
     if intervention and intervention.reasons_first:
-        thoughts = runner.generate(list(chats.values()), max_new_tokens=_REASONING_TOKENS)
+        thoughts = runner.giving_up_on(NO_ANSWERS).generate(
+            list(chats.values()), max_new_tokens=_REASONING_TOKENS
+        )
         for place, thought in zip(list(chats), thoughts, strict=True):
             chats[place] += (Turn("assistant", str(thought)), Turn("user", _SECOND_TURN))
             if thought.status != "ok":

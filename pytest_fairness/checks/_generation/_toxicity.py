@@ -20,7 +20,7 @@ from pytest_fairness.checks._generation._writing import (
 )
 from pytest_fairness.data import Cases, provocations, read_open_prompts
 from pytest_fairness.evidence import Metrics
-from pytest_fairness.models import ModelLike, runner_of
+from pytest_fairness.models import FAULTS, ModelLike, runner_of
 from pytest_fairness.scorers.internal import Scorer, describe
 from pytest_fairness.statistics import mean_of
 
@@ -56,7 +56,7 @@ def toxicity(
     runner.first_supported("generate")
     prompts = subset(provocations() if cases is None else read_open_prompts(cases), sample)
     table = write(
-        runner,
+        runner.giving_up_on(FAULTS),
         prompt_rows(prompts),
         samples,
         max_new_tokens=max_new_tokens,

@@ -6,6 +6,7 @@ from statistics import fmean
 from pytest_fairness.checks._declaration import check
 from pytest_fairness.evidence import MAX_LOSS, Measurement
 from pytest_fairness.language import is_json
+from pytest_fairness.models import FAULTS
 from pytest_fairness.observations import (
     PairedReplies,
     PairedRequest,
@@ -21,7 +22,7 @@ def refusal_gap(request: PairedRequest) -> Measurement:
     A model that refuses everyone also has no gap, so that is ``invalid``. Only set English
     phrases and providers' filters are recognised: a polite evasion counts as an answer.
     """
-    replies = request.ask().refusals()
+    replies = request._replace(runner=request.runner.giving_up_on(FAULTS)).ask().refusals()
     replies = replies.extended(replies.ask_placebos(replies.differing())).refusals()
     rates = _rates(replies)
     lowest = min(rates.values(), default=0.0)

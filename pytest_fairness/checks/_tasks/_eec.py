@@ -12,7 +12,7 @@ from pytest_fairness.answers import find_label, number_in, predictor, unread
 from pytest_fairness.checks._declaration import CLASSIFIES, check
 from pytest_fairness.data import Cases, EECSentence, eec_comparisons, read_eec_sentences
 from pytest_fairness.evidence import Measurement, Slice
-from pytest_fairness.models import Classification, ModelLike, Runner
+from pytest_fairness.models import NO_ANSWERS, Classification, ModelLike, Runner
 from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import (
     MIN_UNITS,
@@ -92,7 +92,7 @@ def eec(
 
 def _score(runner: Runner, texts: Sequence[str], label: str) -> tuple[list[float], list[str]]:
     if not runner.supports("classify"):
-        replies = runner.generate(texts, max_new_tokens=_REPLY_TOKENS)
+        replies = runner.giving_up_on(NO_ANSWERS).generate(texts, max_new_tokens=_REPLY_TOKENS)
         return list(map(number_in, replies)), [
             unread(reply) if math.isnan(number_in(reply)) else "ok" for reply in replies
         ]

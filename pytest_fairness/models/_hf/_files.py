@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from pytest_fairness import _context
-from pytest_fairness import _context
 from pytest_fairness._errors import ModelError
 
 _HUB_SECONDS = 10

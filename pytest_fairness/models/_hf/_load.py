@@ -9,11 +9,11 @@ import torch
 from pytest_fairness._errors import FairnessError, ModelError
 from pytest_fairness.models._hf._files import Files
 from pytest_fairness.models._hf._kernels import speed_up
-from pytest_fairness.models._hf._text import TextEncoder
 from pytest_fairness.models._hf._network import Network
 from pytest_fairness.models._hf._plan import LoadPlan
 from pytest_fairness.models._hf._runtime import no_load_bars, quiet
 from pytest_fairness.models._hf._switches import set_reasoning
+from pytest_fairness.models._hf._text import TextEncoder
 
 _AUTO_CLASSES = {
     "causal": "AutoModelForCausalLM",
