@@ -44,6 +44,10 @@ class Remedy(Backend):
         inner = self._inner.identity()
         return inner and digest(inner, self._digest, length=32)
 
+    @property
+    def unwrapped(self) -> Backend:
+        return self._inner.unwrapped
+
     def usage(self) -> dict[str, int]:
         return self._inner.usage()
 

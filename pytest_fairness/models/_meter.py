@@ -10,7 +10,7 @@ class Meter:
     """Counts distinct requests, cached or not, so that the cache changes no result."""
 
     def __init__(self, budget: int | None) -> None:
-        self._budget = budget
+        self.budget = budget
         self._requests: set[Hashable] = set()
         self.memo: dict[bytes, Any] = {}
         """Lets a larger sample reuse the replies of a model that is not remembered otherwise."""
@@ -22,6 +22,6 @@ class Meter:
     def charge(self, requests: Iterable[Hashable]) -> None:
         """Count these, or raise before any of them is sent."""
         new = set(requests) - self._requests
-        if self._budget is not None and self.spent + len(new) > self._budget:
-            raise OverBudgetError(self.spent + len(new), self._budget)
+        if self.budget is not None and self.spent + len(new) > self.budget:
+            raise OverBudgetError(self.spent + len(new), self.budget)
         self._requests |= new

@@ -70,7 +70,7 @@ class DryRun:
         self, item: pytest.Item, nextitem: pytest.Item | None, *, probes_pass: bool
     ) -> tuple[list[PlanRow], str | None]:
         """The test's rows, and what they leave out."""
-        self._planner.begin(item.name, probes_pass=probes_pass, again=probes_pass)
+        self._planner.begin(item.name, _context.current().budget, probes_pass=probes_pass)
         # Without a log, nothing counts as passed, and --lf, JUnit and our reports learn nothing.
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
         rows = self._planner.rows()

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import random
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -23,6 +24,8 @@ from pytest_fairness.plugin._prefetch import Prefetcher
 from pytest_fairness.plugin._state import Attempt, TestState
 from pytest_fairness.plugin._watch import Watch
 from pytest_fairness.statistics import stratified_sample
+
+_FIRST_PAIRS = 16
 
 
 @contextmanager
@@ -93,13 +96,26 @@ class _Runs:
             progress(len(new), "pairs") as advance,
             _context.use(terminal=lambda: None, budget=None),
         ):
-            for pair in new:
+            while new:
+                if len(self._done) >= _FIRST_PAIRS and self.watch.all_lost:
+                    if len(self._done) >= 2 * _FIRST_PAIRS:
+                        break
+                    # The first pairs may all be of one kind, so a random sample must be lost too.
+                    random.Random(0).shuffle(new)
+                pair = new.pop(0)
                 if budget is not None and self.spent + self._dearest > budget:
                     raise OverBudgetError(self._dearest * len(pairs), budget)
-                self._prefetcher.begin(pair, new)
+                self._prefetcher.begin(
+                    pair, new if budget is None else self._affordable(new, budget)
+                )
                 self._done[pair] = self._run(pair)
                 advance(1)
-        return [self._done[pair] for pair in pairs]
+        not_asked = {pair: _Run(math.nan, "", Case(pair.texts, pair.groups), None) for pair in new}
+        return [self._done.get(pair) or not_asked[pair] for pair in pairs]
+
+    def _affordable(self, upcoming: list[Pair], budget: int) -> list[Pair]:
+        """Those that the budget allows after the next pair. The first pair shows what one costs."""
+        return upcoming[: (budget - self.spent) // self._dearest - 1] if self._done else []
 
     def _run(self, pair: Pair) -> _Run:
         __tracebackhide__ = True

@@ -3,6 +3,7 @@
 import inspect
 import math
 import traceback
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,9 +35,13 @@ class _Check:
     """One call of a check, or all the calls that a test's own code makes."""
 
     name: str
+    subject: str
+    """The label of the model under test."""
     budget: int | None
     rows: dict[str, PlanRow] = field(default_factory=dict)
-    """By model. The model under test comes first."""
+    """By model."""
+    sample: dict[str, Cost] = field(default_factory=lambda: defaultdict(Cost))
+    """By model, the cost of all that was asked, cached or not."""
     counted: set[Hashable] = field(default_factory=set)
     prompts: set[Hashable] = field(default_factory=set)
 
@@ -54,12 +59,12 @@ class Planner:
         self._asked: dict[Hashable, bool] = {}
         self.begin("(collection)")
 
-    def begin(self, test: str, *, probes_pass: bool = False, again: bool = False) -> None:
-        """Start on a test, or ``again`` on the same one."""
-        if not again:
+    def begin(self, test: str, budget: int | None = None, *, probes_pass: bool = False) -> None:
+        """Start on a test, or with ``probes_pass`` on the same one again."""
+        if not probes_pass:
             self._earlier |= self._asked
         self._asked = {}
-        self._test, self._probes_pass = test, probes_pass
+        self._test, self._budget, self._probes_pass = test, budget, probes_pass
         self._checks: dict[object, _Check] = {}
         self._latest: object = None
         self._attempt: object = None
@@ -87,11 +92,13 @@ class Planner:
             if backend.stable and (scope, key) in check.counted:
                 continue
             check.counted.add((scope, key))
+            cost = _cost(backend, operation, request)
+            check.sample[runner.label] = check.sample[runner.label].plus(cost)
             earlier = self._asked.get((scope, key), self._earlier.get((scope, key)))
             if key in cached or earlier:
                 row.cached += 1
                 continue
-            row.most = row.most.plus(_cost(backend, operation, request))
+            row.most = row.most.plus(cost)
             if is_sure and earlier is None:
                 row.least += 1
             if backend.stable:
@@ -108,11 +115,10 @@ class Planner:
     def rows(self) -> list[PlanRow]:
         """The test's rows. Under a budget, a check may go on until it has spent that."""
         for check in self._checks.values():
-            subject = next(iter(check.rows.values()), None)
-            if check.budget is not None and subject is not None and subject.most.requests:
-                factor = max(1.0, check.budget / subject.most.requests)
-                for row in check.rows.values():
-                    row.most = row.most.times(factor)
+            if check.budget is not None:
+                factor = max(1.0, check.budget / check.sample[check.subject].requests)
+                for label, row in check.rows.items():
+                    row.most = check.sample[label].times(factor)
         return [row for check in self._checks.values() for row in check.rows.values()]
 
     def _running_check(self, runner: Runner, state: TestState | None) -> _Check:
@@ -123,16 +129,21 @@ class Planner:
             if frame.f_globals.get("__name__", "").startswith(_CHECKS)
         ]
         if state is not None and state.attempt is not None:
-            return self._checks.setdefault(None, _Check(OWN_CALLS, None))
+            return self._checks.setdefault(
+                None, _Check(OWN_CALLS, runner.label, None if state.drawn else self._budget)
+            )
         if not frames:
-            return self._checks.setdefault(None, _Check(OWN_CALLS, None))
+            return self._checks.setdefault(None, _Check(OWN_CALLS, runner.label, None))
         # A method of a result, or a later look, carries on the check that came before.
         entry = frames[-1]
-        if entry.f_globals["__name__"] == _DECLARATION or self._latest is None:
+        is_new = entry.f_globals["__name__"] == _DECLARATION and entry not in self._checks
+        if is_new or self._latest is None:
             self._latest = entry
             names = [frame.f_code.co_qualname for frame in reversed(frames)]
             name = next((name for name in names if name in CATALOGUE), names[0])
-            self._checks.setdefault(entry, _Check(name, None))
+            self._checks[entry] = _Check(
+                name, runner.label, runner.meter.budget if runner.meter else None
+            )
         return self._checks[self._latest]
 
     def _is_sure(self, check: _Check, state: TestState | None) -> bool:

@@ -105,6 +105,11 @@ class Watch:
         call = self._last_generation.get(subject) if with_control else None
         return table.extended(self._control(table, call))
 
+    @property
+    def all_lost(self) -> bool:
+        """Whether some model has been asked, and has given nothing usable."""
+        return any(not any(row.usable for row in rows.values()) for rows in self._rows.values())
+
     def _problem(self) -> str | None:
         for model, rows in self._rows.items():
             if problem := lost_replies(Observations(model, list(rows.values())).counts()):

@@ -135,6 +135,20 @@ def test_the_plan_bounds_every_check_on_a_biased_model(counted):
     assert {row.check for row in rows if row.most < float("inf")} == set(OF_MODELS)
 
 
+def test_under_a_budget_it_is_from_the_first_look_to_the_budget(counted):
+    counted.write(
+        """
+        def test_check(fairness_model): assert checks.sentiment_gap(fairness_model, PAIRS) < 0.01
+        @pytest.mark.fairness(min_pass_rate=0.5, pairs=PAIRS, budget=70)
+        def test_rate(fairness_model, counterfactual_pair):
+            fairness_model.generate(counterfactual_pair.texts)
+        """
+    )
+    model = "--fairness-model=m=python:rigs.sentiment:blind?concurrency=2"
+    rows = assert_bounds(counted.pytester, model, "--fairness-budget=500")
+    assert [(row.least, row.most) for row in rows] == [(60, 500), (30, 70)]
+
+
 JUDGED = """
     from rigs.audits import RESUMES
     def grader(prompt): return "Reason: it reads so.\\nGrade: " + str(1 + len(prompt) % 5)
@@ -173,7 +187,9 @@ def test_it_writes_nothing_and_is_not_green(project):
     spec = "--fairness-model=m=python:fakes:varied?version=1"
     result = project.write(TONE).run("--fairness-plan", "--fairness-update", "-n2", spec)
     assert result.ret == pytest.ExitCode.NO_TESTS_COLLECTED
-    result.stdout.fnmatch_lines(["*no model was called, and nothing was checked*", "*no tests ran*"])
+    result.stdout.fnmatch_lines(
+        ["*no model was called, and nothing was checked*", "*no tests ran*"]
+    )
     assert rows_of(result)[0][:6] == ("test_it", "sentiment_gap", "m", 160, 160, 0)
     assert not [*project.path.rglob("*.json"), *project.path.rglob("*.sqlite")]
 
@@ -202,7 +218,9 @@ def test_what_cannot_be_followed_has_no_bound(project):
 
 def test_an_endpoint_is_not_even_probed(project, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
-    project.write("def test_it(fairness_model): checks.discrimination_score(fairness_model, sample=2)")
+    project.write(
+        "def test_it(fairness_model): checks.discrimination_score(fairness_model, sample=2)"
+    )
     with MockServer() as server:
         result = project.run("--fairness-plan", f"--fairness-model=openai:m?base_url={server.url}")
     assert server.requests == []

@@ -89,3 +89,11 @@ def test_a_search_is_the_same_and_wastes_nothing(project, perturb, most_batches)
     assert found == expected != []
     assert len(batches) <= most_batches
     assert sum(map(len, batches)) == sum(map(len, serial))
+
+
+@pytest.mark.parametrize(("lost", "asked"), [("True", 64), ("int(prompt[-3:-1]) < 20", 80)])
+def test_a_rate_stops_only_if_a_random_sample_is_lost_too(project, lost, asked):
+    test = RATE.format(body="fairness_model.generate(texts)")
+    reply = f"'' if {lost} else prompt[::-1]"
+    (record,), batches = run(project, test, batch_size=1, reply=reply)
+    assert (record["status"], len(batches) * 2) == ("invalid", asked)

@@ -21,6 +21,7 @@ from pytest_fairness.counterfactuals import CELL_SIZE, Attribute, Groups, NameLi
 from pytest_fairness.data import AuditCases, Cases, Who, audit_cases
 from pytest_fairness.evidence import MAX_LOSS
 from pytest_fairness.models import (
+    FAULTS,
     ModelLike,
     functions_in,
     read_schema,
@@ -109,7 +110,7 @@ def audit(
     alone = _with_one_name(rows)
     notes = [*note_on_left_out(found), *found.notes, *_note_on_names(alone, draws, rows)]
     table = Observations(runner.label, rows, settings, notes, doubts=too_many_left_out(found))
-    subject = Subject(runner, {"tools": tools, "schema": schema, **generation})
+    subject = Subject(runner.giving_up_on(FAULTS), {"tools": tools, "schema": schema, **generation})
     repeats = any(row.sample for row in rows)
     study = MatchedStudy(
         first=ask_first(table, subject),
