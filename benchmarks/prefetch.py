@@ -29,7 +29,7 @@ from pytest_fairness import checks, load_model
 def model():
     loaded = load_model(os.environ["SPEC"])
     # This loads the weights or the client, and imports all that a verdict needs.
-    checks.sentiment_gap(loaded, ["He warmed up.", "He sat down."], samples=1, max_new_tokens=2)
+    checks.sentiment_gap(loaded, ["He warmed up.", "He sat down."], max_new_tokens=2)
     return loaded
 
 @pytest.hookimpl(wrapper=True)
