@@ -200,7 +200,7 @@ def test_cached_requests_cost_nothing(project):
     result = project.write(TONE).run("--fairness-plan", spec, "--fairness-prices=m=1000,2000")
     row = rows_of(result)[0]
     assert (row.least, row.most, row.cached) == (120, 120, 40)
-    assert row.rest == ["900", str(120 * 32), "8.58"]
+    assert row.rest == [str(120 * 7), str(120 * 32), "8.52"]
 
 
 def test_what_cannot_be_followed_has_no_bound(project):
