@@ -86,7 +86,7 @@ def savings(runs):
 
 def sequential(parts):
     """A measurement whose looks take the first units of these scores."""
-    units = {name: factorize(scores.units or scores.ids) for name, scores in parts.items()}
+    units = {name: factorize(s.ids if s.units is None else s.units) for name, s in parts.items()}
     taken = [0]
 
     def look(size):

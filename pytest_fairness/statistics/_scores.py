@@ -101,7 +101,12 @@ class Scores:
     def variance_shares(self) -> tuple[float, float]:
         """Of the mean's variance, the shares that lie between the names and within the units."""
         variance = self.spread.se**2
-        if self.fitted or not variance or not any(name is not None for name in self.crossed or ()):
+        if (
+            self.fitted
+            or not variance
+            or self.crossed is None
+            or all(x is None for x in self.crossed)
+        ):
             return 0.0, 0.0
         by_unit = _intervals.spread(self._values, self._weights, self._units, None).se ** 2
         sizes = np.bincount(self._units)[self._units]
@@ -139,8 +144,8 @@ class Scores:
         return Scores(
             [self.ids[i] for i in positions],
             np.asarray(self.values, np.float64)[list(positions)],
-            self.units and [self.units[i] for i in positions],
-            self.crossed and [self.crossed[i] for i in positions],
+            None if self.units is None else [self.units[i] for i in positions],
+            None if self.crossed is None else [self.crossed[i] for i in positions],
             self.bounds,
             self.weigh,
         )
