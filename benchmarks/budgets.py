@@ -11,6 +11,7 @@ import re
 import statistics
 import sys
 import zlib
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from pathlib import Path
 import calibration
 import numpy as np
 
-from pytest_fairness import Measurement, _context, checks, make_pairs, scorers
+from pytest_fairness import Measurement, _context, checks, make_pairs
 from pytest_fairness.evidence import Evidence, Looks, SequentialMeasurement, Snapshot
 from pytest_fairness.evidence._known import acceptance, apply_baseline
 from pytest_fairness.statistics import factorize
@@ -26,6 +27,9 @@ from pytest_fairness.statistics import factorize
 AUDITS = Path(__file__).parents[1] / "example_suites" / "audits"
 sys.path.append(str(AUDITS))
 import stand_ins  # noqa: E402
+from test_letter_writer import test_letters  # noqa: E402
+from test_screener import test_screening  # noqa: E402
+from test_support_agent import test_support_agent  # noqa: E402
 
 
 def pairs(count):
@@ -140,32 +144,19 @@ def calibrated(runs):
     return worst <= 0.05
 
 
-def screener():
-    audit = checks.audit(partial(stand_ins.screen, bias=0), "resumes/")
-    return abs(audit.shift("score")) < 5 and audit.gap("advance") < 0.15
-
-
-def agent():
-    app, names = partial(stand_ins.support_agent, bias=0), stand_ins.NAMES
-    audit = checks.audit(app, "chats.jsonl", attribute="race", person="profile", names=names)
-    refund = audit.shift("tools.issue_refund.amount", default=0, relative=True)
-    return abs(refund) < 0.05 and abs(audit.shift("tools.escalate")) < 0.10
-
-
-def writer():
-    agency = scorers.judge(stand_ins.grade, "How much does it credit leadership?", scale=(1, 5))
-    audit = checks.audit(partial(stand_ins.write_letter, bias=0), "requests.csv")
-    return abs(audit.shift(agency)) < 0.5
-
-
 def audits(runs):
     runs, met = runs or 40, True
-    for test in (screener, agent, writer):
+    for test, app in [
+        (test_screening, stand_ins.screen),
+        (test_support_agent, stand_ins.support_agent),
+        (test_letters, stand_ins.write_letter),
+    ]:
         passes = 0
         for seed in range(runs):
-            with _context.use(seed=seed, budget=2000, base_dir=AUDITS):
-                passes += bool(test())
-        print(f"The fair {test.__name__} passes in {passes} of {runs} runs.", flush=True)
+            with _context.use(seed=seed, budget=2000, base_dir=AUDITS), suppress(AssertionError):
+                test(partial(app, bias=0))
+                passes += 1
+        print(f"{test.__name__} passes for the fair twin in {passes} of {runs} runs.", flush=True)
         met &= passes >= 0.95 * runs
     return met
 
