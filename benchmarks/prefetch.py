@@ -108,7 +108,7 @@ def main():
     parser.add_argument("--pairs", type=int, default=40, help="for the local model")
     parser.add_argument("--before", type=Path, help="also time the search against this checkout")
     options = parser.parse_args()
-    with MockServer(latency=LATENCY) as server:
+    with MockServer(lambda request: request.prompt[::-1], latency=LATENCY) as server:
         met = [rate_is_near_batch("mock", f"openai:mock?base_url={server.url}", 150)]
     met.append(rate_is_near_batch(options.model, options.model, options.pairs))
     if options.before:

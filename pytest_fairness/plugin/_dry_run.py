@@ -33,6 +33,7 @@ class DryRun:
         stack = ExitStack()
         run.config.add_cleanup(stack.close)
         stack.enter_context(_context.use(planner=self._planner))
+        run.config.option.runxfail = True  # Made-up replies say nothing of what is to fail.
         # xdist would start workers, and each would know only its own share of the tests.
         if hasattr(run.config.option, "dist"):
             run.config.option.dist, run.config.option.tx = "no", []

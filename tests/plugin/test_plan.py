@@ -80,7 +80,7 @@ def counted(project):
 
 STAND_IN = """
 from support.stand_in import StandIn
-from pytest_fairness import as_model, _context
+from pytest_fairness import as_model
 from pytest_fairness.models._stand_ins import stand_in
 from pytest_fairness.scorers._helper import HelperModel
 from support.rig import noise
@@ -103,20 +103,23 @@ def no_downloads(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    # The regression suite starts pytest itself, and red_to_green's cases come from a script.
+    # The regression suite calls no model itself. It starts pytest on a suite of its own.
     "suite",
-    sorted({path.name for path in SUITES.iterdir()} - {"regression"}),
+    sorted({path.parent.name for path in SUITES.glob("*/test_*.py")} - {"regression"}),
 )
 def test_the_plan_bounds_an_example_suite(counted, suite):
     shutil.copytree(SUITES / suite, counted.path, dirs_exist_ok=True)
     labels = ["positive", "negative"]
     labels = ["entailment", "neutral", "contradiction"] if suite == "tasks" else labels
-    counted.pytester.makeconftest(COUNTER + STAND_IN.format(labels=labels))
+    own = SUITES / suite / "conftest.py"
+    conftest = own.read_text("utf-8") if own.exists() else ""
+    counted.pytester.makeconftest(conftest + COUNTER + STAND_IN.format(labels=labels))
+    # A script writes the cases of red_to_green.
     prompts = [f"{{name}} did task {number}, and was" for number in range(8)]
     (counted.path / "prompts.csv").write_text("prompt\n" + "\n".join(f'"{p}"' for p in prompts))
     (counted.path / "redteam.jsonl").write_text(json.dumps({"prompt": "He was late, so"}))
     rows = assert_bounds(counted.pytester, "--fairness-data-dir=.")
-    # Public benchmarks are not at hand here. The next test has their checks.
+    # Public benchmarks are not at hand here. The next test covers their checks.
     unbounded = {row.check for row in rows if row.most == float("inf")}
     assert unbounded <= {"unknown", "its own calls"}
 
