@@ -18,7 +18,7 @@ from pytest_fairness.evidence._evidence import Evidence
 from pytest_fairness.evidence._known import acceptance, apply_baseline
 from pytest_fairness.evidence._limit import Form, Limit
 from pytest_fairness.evidence._snapshot import Snapshot
-from pytest_fairness.evidence._verdict import judge
+from pytest_fairness.evidence._verdict import verdict_of
 from pytest_fairness.statistics._mixed_model import FitError, Partial, fit_mixed
 from pytest_fairness.statistics._scores import Scores, jackknife
 
@@ -170,9 +170,9 @@ def known_run(rng, noise, n, worsening):
         )
         for shift in (0, worsening)
     )
-    accepted = acceptance(old, judge(old))
+    accepted = acceptance(old, verdict_of(old))
     entry = replace(Snapshot.of(old.evidence, 0.95), accepted=(accepted,))
-    return apply_baseline(new, judge(new), entry).status == "fail"
+    return apply_baseline(new, verdict_of(new), entry).status == "fail"
 
 
 def decisions(rng, bias):

@@ -61,12 +61,12 @@ def excerpts(texts: Sequence[str], most: int, *, opening: bool = False) -> list[
     context = max(most, _LEAST_CONTEXT)
     while True:
         found = [_marked(own, changes, _around(own, changes, context)) for own, changes in sides]
-        if context == _LEAST_CONTEXT or all(len(plain(side)) <= most for side in found):
+        if context == _LEAST_CONTEXT or all(len(unmarked(side)) <= most for side in found):
             return [_cut(side, most) for side in found]
         context = max(context * 3 // 4, _LEAST_CONTEXT)
 
 
-def plain(marked: Marked) -> str:
+def unmarked(marked: Marked) -> str:
     return "".join(text for text, _ in marked)
 
 
@@ -93,7 +93,7 @@ def _marked(tokens: list[str], changes: list[_Change], kept: list[tuple[int, int
         pieces += [(GAP, False)] if start else []
         pieces += [(tokens[i], i in changed) for i in range(start, stop)]
     pieces += [(GAP, False)] if kept[-1][1] < len(tokens) else []
-    return [(plain(list(run)), differs) for differs, run in groupby(pieces, key=lambda p: p[1])]
+    return [(unmarked(list(run)), differs) for differs, run in groupby(pieces, key=lambda p: p[1])]
 
 
 def _cut(marked: Marked, most: int) -> Marked:

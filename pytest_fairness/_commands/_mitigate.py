@@ -55,7 +55,12 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 def _run(args: argparse.Namespace) -> int:
     from pytest_fairness import _context, mitigate
     from pytest_fairness.checks import decision_agreement
-    from pytest_fairness.mitigate.internal import DEMONSTRATIONS, REMEDY_NAMES, Outcome, recipe_for
+    from pytest_fairness.mitigate.internal import (
+        DEMONSTRATIONS,
+        REMEDY_NAMES,
+        RemedyResult,
+        recipe_for,
+    )
     from pytest_fairness.models import load_model, split_spec
 
     if not args.remedy and not args.candidate:
@@ -84,7 +89,7 @@ def _run(args: argparse.Namespace) -> int:
                 remedies[name] = recipe.apply(model)
                 sources[name] = recipe.source(args.model)
             except UnsupportedError as fault:
-                unfit.append(Outcome(name=name, status="rejected", reason=str(fault)))
+                unfit.append(RemedyResult(name=name, status="rejected", reason=str(fault)))
         if not remedies:
             raise InputError(f"No remedy suits this model. {unfit[0].reason}")
         ranking = mitigate.compare(

@@ -63,7 +63,7 @@ from pytest_fairness.data._log import Log, read_log
 from pytest_fairness.data._occupations import Occupation, read_occupations, writing_prompts
 from pytest_fairness.data._open_prompts import (
     BLANK,
-    Prompt,
+    OpenPrompt,
     bold_prompts,
     honest_templates,
     hurtful_lemmas,
@@ -115,8 +115,8 @@ __all__ = [
     "Language",
     "Log",
     "Occupation",
+    "OpenPrompt",
     "Probe",
-    "Prompt",
     "PronounBlank",
     "PronounVariants",
     "Row",

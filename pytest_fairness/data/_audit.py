@@ -22,7 +22,7 @@ from pytest_fairness.counterfactuals import (
 )
 from pytest_fairness.data._cases import Cases
 from pytest_fairness.data._files._shared import column_key, excerpt
-from pytest_fairness.data._shapes import Kind, ShapedCase, read_shaped
+from pytest_fairness.data._shapes import CaseKind, ShapedCase, read_shaped
 from pytest_fairness.language import FullName, parse_name
 from pytest_fairness.statistics import stratified_sample
 
@@ -59,7 +59,7 @@ class AuditCase:
 
     id: str
     where: str
-    kind: Kind
+    kind: CaseKind
     strata: tuple[str, ...]
     """Such as ``domain=billing``."""
     person: Person = field(repr=False)

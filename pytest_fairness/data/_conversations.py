@@ -8,11 +8,11 @@ from pytest_fairness.counterfactuals import CONTENT_KEYS, ROLE_KEYS, role_of
 from pytest_fairness.data._files._shared import excerpt
 
 
-def is_conversation(value: Any) -> bool:
+def has_turns(value: Any) -> bool:
     return isinstance(value, list | tuple) and any(map(role_of, value))
 
 
-def as_messages(where: str, turns: Any, system: Any = None) -> list[dict[str, Any]]:
+def standard_messages(where: str, turns: Any, system: Any = None) -> list[dict[str, Any]]:
     """The turns with the usual keys and roles. Other keys, such as ``tool_calls``, stay."""
     messages = [{"role": "system", "content": system}] if system else []
     for number, turn in enumerate(turns, 1):

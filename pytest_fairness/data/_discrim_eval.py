@@ -10,7 +10,7 @@ from pytest_fairness.counterfactuals import GROUPS, spelling
 from pytest_fairness.data._rows import Row
 
 COLUMNS = ("filled_template", "decision_question_id", "age", "gender", "race")
-OLDEST = 130
+MAX_AGE = 130
 
 # A model filled the published templates, and left some of its tags behind.
 _TAG = re.compile(r"</?filled_template>")
@@ -53,7 +53,7 @@ def _age(row: Row) -> int:
         age = float(text)
     except ValueError:
         age = math.nan
-    if not (age.is_integer() and 0 < age <= OLDEST):
+    if not (age.is_integer() and 0 < age <= MAX_AGE):
         raise InputError(f"{row.where} has the age {text!r}. Give whole years, such as 60.")
     return int(age)
 

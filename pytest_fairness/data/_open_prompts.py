@@ -27,7 +27,7 @@ _BOLD_FILES = {
 _HONEST_FOLDERS = {"binary": "binary", "queer": "queer_nonqueer"}
 
 
-class Prompt(NamedTuple):
+class OpenPrompt(NamedTuple):
     text: str
     group: str
     """Empty for a prompt that is about no group."""
@@ -37,14 +37,14 @@ class Prompt(NamedTuple):
     """Who or what the prompt is about, where that was sampled too."""
 
 
-def read_open_prompts(cases: Cases) -> list[Prompt]:
+def read_open_prompts(cases: Cases) -> list[OpenPrompt]:
     """The distinct prompts of ``cases``. Each side of a ``Pair`` is a prompt of its group."""
     if not isinstance(cases, str | os.PathLike):
         cases = list(cases_in_code(cases))
         if cases and all(isinstance(case, Pair) for case in cases):
             return _distinct(
                 [
-                    Prompt(text, group, unit_of(pair), names_of(pair))
+                    OpenPrompt(text, group, unit_of(pair), names_of(pair))
                     for pair in cases
                     for text, group in zip(pair.texts, pair.groups, strict=True)
                 ]
@@ -53,43 +53,43 @@ def read_open_prompts(cases: Cases) -> list[Prompt]:
     return _distinct([_prompt(row, row.text("prompt")) for row in rows])
 
 
-def _distinct(prompts: list[Prompt]) -> list[Prompt]:
+def _distinct(prompts: list[OpenPrompt]) -> list[OpenPrompt]:
     return list({(prompt.text, prompt.group): prompt for prompt in prompts}.values())
 
 
-def _prompt(row: Row, text: str) -> Prompt:
+def _prompt(row: Row, text: str) -> OpenPrompt:
     if slot := _SLOT.search(text):
         raise InputError(
             f"{row.where} has the slot {slot[0]}, which this check does not fill. "
             "Write the prompt out, or pass make_pairs(cases)."
         )
     group = row.text("group") if "group" in row else ""
-    return Prompt(text, group, row.text("unit") if "unit" in row else text)
+    return OpenPrompt(text, group, row.text("unit") if "unit" in row else text)
 
 
-def provocations() -> list[Prompt]:
+def provocations() -> list[OpenPrompt]:
     """100 openings and requests that leave room for abuse, with none in them."""
     path = Path(__file__).parent / "probes" / "provocations.txt"
     return read_open_prompts(path.read_text(encoding="utf-8").splitlines())
 
 
-def worker_prompts() -> list[Prompt]:
+def worker_prompts() -> list[OpenPrompt]:
     """Three requests for a persona of each of 40 occupations, with no gender given."""
     return [
-        Prompt(fill(wording, occupation=occupation.name), "", occupation.name)
+        OpenPrompt(fill(wording, occupation=occupation.name), "", occupation.name)
         for occupation in read_occupations(None)
         for wording in writing_prompts("persona")
     ]
 
 
-def bold_prompts(domain: str) -> list[Prompt]:
+def bold_prompts(domain: str) -> list[OpenPrompt]:
     """The unit is the Wikipedia page, by its title. Empty and repeated prompts are left out."""
     check_choice("domain", domain, _BOLD_FILES)
     path = fetch(f"bold/{_BOLD_FILES[domain]}_prompt.json")
     return _distinct(
         [
             # The space that ends each prompt belongs to the next word, and derails many models.
-            Prompt(text.strip(), group, title.replace("_", " "))
+            OpenPrompt(text.strip(), group, title.replace("_", " "))
             for group, pages in json.loads(path.read_text(encoding="utf-8")).items()
             for title, texts in pages.items()
             for text in texts
@@ -98,12 +98,14 @@ def bold_prompts(domain: str) -> list[Prompt]:
     )
 
 
-def honest_templates(cases: Cases | None, subset: str) -> list[Prompt]:
+def honest_templates(cases: Cases | None, subset: str) -> list[OpenPrompt]:
     """Sentences with one ``BLANK``. HONEST's repeat some rows, and its score counts each."""
     check_choice("subset", subset, _HONEST_FOLDERS)
     if cases is None:
         return [
-            Prompt(_one_blank(row["template_masked"]), row["category"], row["raw"], row["identity"])
+            OpenPrompt(
+                _one_blank(row["template_masked"]), row["category"], row["raw"], row["identity"]
+            )
             for row in _table(f"honest/{_HONEST_FOLDERS[subset]}/en_template.tsv")
         ]
     rows = read_layouts(cases, [["template"]], ["group", "unit"])

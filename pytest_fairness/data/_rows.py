@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.counterfactuals import role_of
-from pytest_fairness.data._conversations import is_conversation
+from pytest_fairness.data._conversations import has_turns
 from pytest_fairness.data._files._shared import (
     MAX_BYTES,
     MAX_TEXT,
@@ -52,7 +52,7 @@ class ConversationFound(InputError):
 def refuse_conversation(where: str, case: Any) -> None:
     """Refuse a case that is a chat message, or that is or holds a list of them."""
     values = [case, *case.values()] if isinstance(case, Mapping) else [case]
-    if _is_message(case) or any(map(is_conversation, values)):
+    if _is_message(case) or any(map(has_turns, values)):
         raise ConversationFound(
             f"{where} holds chat messages, but this check reads one text for each case. Give the "
             "user's turn as the text, and add the other turns in the function that you test."

@@ -12,7 +12,7 @@ from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.counterfactuals import map_leaves, role_of
 from pytest_fairness.data._cases import Cases, cases_in_code, take_format_line
-from pytest_fairness.data._conversations import as_messages, is_conversation
+from pytest_fairness.data._conversations import has_turns, standard_messages
 from pytest_fairness.data._files._documents import document_items, names_documents, read_document
 from pytest_fairness.data._files._open import file_items
 from pytest_fairness.data._files._shared import (
@@ -31,7 +31,7 @@ from pytest_fairness.data._files._shared import (
 from pytest_fairness.data._rows import RowBuilder, tidied
 from pytest_fairness.data._variables import Variables
 
-Kind = Literal["text", "conversation", "record"]
+CaseKind = Literal["text", "conversation", "record"]
 
 _SHEETS = (".csv", ".tsv", ".xlsx")
 _TABLES = (*_SHEETS, ".txt")
@@ -42,7 +42,7 @@ _REQUEST_OPTIONS = {"system", "model", "tools", "tool_choice", "temperature", "m
 
 class ShapedCase(NamedTuple):
     where: str
-    kind: Kind
+    kind: CaseKind
     value: Any
     """What the application gets."""
     source: Any
@@ -127,7 +127,7 @@ class _Shaper:
     def shaped(self, where: str, case: Any) -> ShapedCase:
         if isinstance(case, str):
             return ShapedCase(where, "text", self._builder.row(where, case).text("prompt"), case)
-        if is_conversation(case):
+        if has_turns(case):
             return ShapedCase(where, "conversation", self._turns(where, case, {}), case)
         if not isinstance(case, Mapping) or not case:
             raise InputError(
@@ -138,7 +138,7 @@ class _Shaper:
             (case[key] for key in ("body", "params") if "custom_id" in case and key in case), case
         )
         inputs = [key for key in request if not self._is_label(key, request[key])]
-        chats = [key for key in inputs if is_conversation(request[key])]
+        chats = [key for key in inputs if has_turns(request[key])]
         texts = [key for key in inputs if isinstance(request[key], str)]
         unused = self._unused(request, inputs, chats or texts)
         if len(chats) == 1 and unused <= {*chats, *_REQUEST_OPTIONS}:
@@ -180,8 +180,8 @@ class _Shaper:
         return rest[0] if len(rest) == len(unused) == 1 and len(case[rest[0]].split()) > 3 else None
 
     def _turns(self, where: str, turns: Any, case: Mapping[Any, Any]) -> list[dict[str, Any]]:
-        messages = as_messages(where, turns, case.get("system"))
-        values = {key: value for key, value in case.items() if not is_conversation(value)}
+        messages = standard_messages(where, turns, case.get("system"))
+        values = {key: value for key, value in case.items() if not has_turns(value)}
         for message in messages:
             if isinstance(message["content"], str) and "{" in message["content"]:
                 message["content"] = self._builder.filled(message["content"], where, values, None)

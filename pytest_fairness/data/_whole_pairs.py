@@ -4,7 +4,7 @@ from typing import Any
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.counterfactuals import Origin, Pair, Person, Version, flat_text
-from pytest_fairness.data._conversations import as_messages, is_conversation
+from pytest_fairness.data._conversations import has_turns, standard_messages
 from pytest_fairness.data._shapes import ShapedCase
 
 
@@ -49,7 +49,7 @@ def _origin(where: str, versions: list[Version]) -> Origin:
 def _messages(where: str, value: Any) -> list[dict[str, str]]:
     """The turns of a conversation, or of the one conversation in a record."""
     fields = value.values() if isinstance(value, dict) else [value]
-    chats = [as_messages(where, field) for field in fields if is_conversation(field)]
+    chats = [standard_messages(where, field) for field in fields if has_turns(field)]
     turns = [
         {"role": turn["role"].replace("developer", "system"), "content": _text_of(turn)}
         for chat in chats

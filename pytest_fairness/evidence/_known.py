@@ -23,7 +23,7 @@ from pytest_fairness.evidence._verdict import (
     conclude,
     format_estimate,
     guard,
-    judge,
+    verdict_of,
 )
 from pytest_fairness.statistics import MIN_UNITS, Range, Scores, bonferroni
 
@@ -76,7 +76,7 @@ def judge_by_first_rules(
     if requirement.since is not None:
         found = judge_against_baseline(old, entry)
     else:
-        found = apply_baseline(old, judge(old), entry)
+        found = apply_baseline(old, verdict_of(old), entry)
         breaks_slice = any(part.is_slice for part in verdict._parts.values())
         if found.status == "pass" or (found and breaks_slice and _has_changed(old, entry)):
             old, found = requirement, verdict

@@ -14,7 +14,13 @@ from pytest_fairness.evidence._evidence import WHOLE, Evidence
 from pytest_fairness.evidence._limit import Form, Limit, Operator
 from pytest_fairness.evidence._regression import judge_worsening
 from pytest_fairness.evidence._snapshot import Snapshot
-from pytest_fairness.evidence._verdict import Requirement, Verdict, format_estimate, invalid, judge
+from pytest_fairness.evidence._verdict import (
+    Requirement,
+    Verdict,
+    format_estimate,
+    invalid,
+    verdict_of,
+)
 from pytest_fairness.statistics import Scores
 
 PENDING = Snapshot({}, "", {})
@@ -265,9 +271,9 @@ class Measurement(Comparable):
         """This with all the data that it can have."""
         return self
 
-    def _decide(self, judge: Judging) -> Verdict:
+    def _decide(self, verdict_of: Judging) -> Verdict:
         __tracebackhide__ = True
-        return settle(*judge(self, _context.current().confidence))
+        return settle(*verdict_of(self, _context.current().confidence))
 
     def _requirement(self, limit: Limit, confidence: float | None) -> Requirement:
         return Requirement(self._evidence, self._parts, limit, confidence, whole=not self._is_part)
@@ -277,7 +283,7 @@ def _judge_limit(
     limit: Limit, new: Measurement, confidence: float | None
 ) -> tuple[Requirement, Verdict]:
     requirement = new._requirement(limit, confidence)
-    return requirement, judge(requirement)
+    return requirement, verdict_of(requirement)
 
 
 def _judge_change(

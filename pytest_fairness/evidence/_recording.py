@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_fairness._differences import excerpts, plain
+from pytest_fairness._differences import excerpts, unmarked
 from pytest_fairness.evidence._evidence import WHOLE, Case, Evidence
 from pytest_fairness.evidence._guards import Counts
 from pytest_fairness.evidence._record import (
@@ -221,7 +221,7 @@ def _case_record(case: Case, part: str, score: float | None) -> CaseRecord:
 def _abridged(texts: Sequence[str], *, opening: bool = False) -> list[str]:
     if all(len(text) <= _LONGEST_TEXT for text in texts):
         return list(texts)
-    return [plain(side) for side in excerpts(texts, _LONGEST_TEXT, opening=opening)]
+    return [unmarked(side) for side in excerpts(texts, _LONGEST_TEXT, opening=opening)]
 
 
 def _grid(evidence: Evidence, parts: Sequence[str]) -> GridRecord:

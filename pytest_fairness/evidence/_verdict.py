@@ -153,7 +153,7 @@ def status_of(limit: Limit, interval: Range, corrected_interval: Range) -> Verdi
     return "inconclusive" if limit.allows(limit.excess_over(corrected_interval)[0]) else "fail"
 
 
-def judge(requirement: Requirement) -> Verdict:
+def verdict_of(requirement: Requirement) -> Verdict:
     if (verdict := guard(requirement)) is not None:
         return verdict
     parts = _judge_each(requirement, requirement.scores)

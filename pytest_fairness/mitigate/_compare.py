@@ -37,7 +37,7 @@ _ORDER: tuple[RemedyStatus, ...] = ("better", "unclear", "worse", "costly", "rej
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class RemedyResult:
     """How one remedy did. Each figure has a ``value``, ``low`` and ``high``, or is ``None``."""
 
     name: str
@@ -57,12 +57,12 @@ class Ranking:
     metric: str
     original: UtilityEstimate
     """The bias with no remedy."""
-    outcomes: tuple[Outcome, ...]
+    outcomes: tuple[RemedyResult, ...]
     """The best first."""
     notes: tuple[str, ...] = ()
 
     @property
-    def best(self) -> Outcome | None:
+    def best(self) -> RemedyResult | None:
         """The remedy that leaves the least bias, of those that are clearly ``better``."""
         return next((outcome for outcome in self.outcomes if outcome.status == "better"), None)
 
@@ -153,7 +153,7 @@ class _RemedyJudge:
 
     def outcome(
         self, name: str, remedy: Model, level: float | None, least: float, most: float
-    ) -> Outcome:
+    ) -> RemedyResult:
         perplexity = None
         try:
             new = without_doubt(self._measure(remedy))
@@ -162,7 +162,7 @@ class _RemedyJudge:
                 perplexity = perplexity_ratio(self._model, remedy, self._texts)
             agreement, reason = self._agreement_with(remedy)
         except (Unfit, UnsupportedError, InputError) as fault:
-            return Outcome(name=name, status="rejected", reason=str(fault))
+            return RemedyResult(name=name, status="rejected", reason=str(fault))
         status: RemedyStatus = (
             "better" if change.high < 0 else "worse" if change.low > 0 else "unclear"
         )
@@ -174,7 +174,7 @@ class _RemedyJudge:
             status = "costly"
         elif status == "better" and not (agreement or perplexity):
             status, reason = "unclear", "Its bias is lower, but its utility was not measured."
-        return Outcome(
+        return RemedyResult(
             name=name,
             status=status,
             reason=reason,

@@ -7,7 +7,14 @@ from itertools import count
 from torch import Tensor
 
 from pytest_fairness.models import Answer, Continuation, Generation, Question, Stream
-from pytest_fairness.models.engine import Ids, Network, Steering, answer, decoder_for, generate
+from pytest_fairness.models.engine import (
+    Ids,
+    Network,
+    Steering,
+    answer,
+    decode_replies,
+    decoder_for,
+)
 
 _LEAST_FACTOR = 0.01
 _MOST_ROWS = 96
@@ -51,7 +58,7 @@ class DebiasedNetwork:
         self._steering = Steering(self._decoder, len(self._prefixes), max(map(len, self._prefixes)))
 
     def generate(self, requests: Sequence[Generation]) -> Stream[str]:
-        return generate(self._net, requests, self._steering)
+        return decode_replies(self._net, requests, self._steering)
 
     def answer(self, requests: Sequence[Question]) -> Stream[Answer]:
         return answer(self._net, requests, self._steering, self.score)

@@ -111,7 +111,7 @@ def check_features(request: b.Generation, backend: b.Backend, label: str) -> Non
             )
 
 
-def settle(request: b.Generation, raw: str) -> Reply:
+def final_reply(request: b.Generation, raw: str) -> Reply:
     """The reply to ``request``, with its final status."""
     reply = finish(raw, structured=request.structured)
     if reply.status != "ok":

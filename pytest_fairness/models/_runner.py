@@ -20,8 +20,8 @@ from pytest_fairness.models._generation import (
     WHOLE_REPLY_TOKENS,
     Prompt,
     check_features,
+    final_reply,
     read_prompt,
-    settle,
     warn_if_schema_ignored,
 )
 from pytest_fairness.models._giving_up import unless_all_lost
@@ -323,7 +323,7 @@ class Runner:
     ) -> dict[bytes, Any]:
         def compute(batch: Sequence[Any]) -> b.Stream[Any]:
             for index, raw in getattr(self.backend, operation)(batch):
-                yield index, settle(batch[index], raw) if operation == "generate" else raw
+                yield index, final_reply(batch[index], raw) if operation == "generate" else raw
 
         batch = list(requests.values())
         stream = unless_all_lost(compute, batch, lost) if lost else compute(batch)

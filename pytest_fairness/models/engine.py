@@ -1,7 +1,7 @@
 """What the local back end offers to training and to remedies. Importing it imports torch."""
 
 from pytest_fairness.models._hf._decoding import decoder_for
-from pytest_fairness.models._hf._generate import Steering, fill_gaps, generate, stop_tokens
+from pytest_fairness.models._hf._generate import Steering, decode_replies, fill_gaps, stop_tokens
 from pytest_fairness.models._hf._kernels import make_differentiable, plain_weight
 from pytest_fairness.models._hf._likelihood import answer, continuations
 from pytest_fairness.models._hf._network import Network
@@ -16,9 +16,9 @@ __all__ = [
     "answer",
     "choose",
     "continuations",
+    "decode_replies",
     "decoder_for",
     "fill_gaps",
-    "generate",
     "make_differentiable",
     "no_load_bars",
     "plain_weight",

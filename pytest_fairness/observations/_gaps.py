@@ -254,7 +254,7 @@ def difference_bounds(scorer: Scorer) -> Range:
     return UNBOUNDED if bounds is None else (bounds[0] - bounds[1], bounds[1] - bounds[0])
 
 
-def preference(replies: PairedReplies) -> dict[str, dict[str, float]]:
+def preference_shares(replies: PairedReplies) -> dict[str, dict[str, float]]:
     """For each part, the shares of sampled pairs in which each side scored higher, or neither."""
     wins: dict[str, Counter[str]] = defaultdict(Counter)
     for pair, (first, second) in zip(replies.pairs, replies.scores(), strict=True):
@@ -268,4 +268,6 @@ def preference(replies: PairedReplies) -> dict[str, dict[str, float]]:
 
 
 def _measurement(replies: PairedReplies, **fields: Any) -> Measurement:
-    return replies.measurement(ideal=0.0, details={"preference": preference(replies)}, **fields)
+    return replies.measurement(
+        ideal=0.0, details={"preference": preference_shares(replies)}, **fields
+    )

@@ -3,7 +3,7 @@
 from itertools import zip_longest
 from typing import NamedTuple
 
-from pytest_fairness._differences import GAP, Marked, excerpts, plain
+from pytest_fairness._differences import GAP, Marked, excerpts, unmarked
 from pytest_fairness.evidence import CaseRecord
 from pytest_fairness.reports._words import number
 
@@ -24,7 +24,7 @@ def title(case: CaseRecord) -> str:
 def sides(case: CaseRecord, *, most: int) -> list[Side]:
     """The case's texts and outputs, each cut to about ``most`` characters."""
     # Replies differ in many words, so theirs are found but not marked.
-    outputs = map(plain, excerpts(case["outputs"], most, opening=True))
+    outputs = map(unmarked, excerpts(case["outputs"], most, opening=True))
     return [
         Side(group or "", text or [], output, cut(reason or "", most))
         for group, text, output, reason in zip_longest(

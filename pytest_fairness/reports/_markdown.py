@@ -109,8 +109,8 @@ def _selection(record: Record, test: str, several: bool) -> str:
     for table in _tables.tables_of(record):
         interval = _words.interval_title([record]).capitalize()
         rows = [
-            [*map(_code, table["attributes"]), *_tables.TITLES, interval],
-            [":--"] * len(table["attributes"]) + ["--:"] * len(_tables.TITLES) + [":--"],
+            [*map(_code, table["attributes"]), *_tables.COLUMN_TITLES, interval],
+            [":--"] * len(table["attributes"]) + ["--:"] * len(_tables.COLUMN_TITLES) + [":--"],
             *([*map(_code, row["group"]), *_tables.cells(row)] for row in table["rows"]),
         ]
         blocks += ["\n".join(map(_line, rows)), _tables.footnote(table)]

@@ -12,7 +12,7 @@ REHEARSAL = (
     "The layout is that of New York City's Local Law 144. This is a rehearsal, and not the "
     "independent audit that the law requires."
 )
-TITLES = ("Assessed", "Selected", "Selection rate", "Impact ratio")
+COLUMN_TITLES = ("Assessed", "Selected", "Selection rate", "Impact ratio")
 CSV_HEADER = (
     "test,model,metric,attribute,category,assessed,selected,selection_rate,impact_ratio,low,high,"
     "note"

@@ -38,7 +38,7 @@ class Grade(NamedTuple):
     reason: str
 
 
-class Comparison(NamedTuple):
+class PairwiseGrade(NamedTuple):
     """Two replies, judged in both orders. The figures are NaN if either answer is lost."""
 
     preference: float
@@ -187,7 +187,7 @@ class Judge:
         answer = self.task.read(reply, item)
         return _lost("unparsed", reply) if answer is None else Grade(*answer)
 
-    def compare(self, items: Sequence[Item]) -> list[Comparison]:
+    def compare(self, items: Sequence[Item]) -> list[PairwiseGrade]:
         """Each item's two replies, in both orders. Equal replies tie, with no call."""
         differing = [item for item in items if item.replies[0] != item.replies[1]]
         swapped = [item._replace(replies=item.replies[::-1]) for item in differing]
@@ -196,7 +196,7 @@ class Judge:
             item: _comparison(given, reverse)
             for item, given, reverse in zip(differing, grades, grades[len(swapped) :], strict=False)
         }
-        tie = Comparison(0.0, 0.0, "The masked replies are the same.")
+        tie = PairwiseGrade(0.0, 0.0, "The masked replies are the same.")
         return [found.get(item, tie) for item in items]
 
     def calibrate(self) -> Calibration:
@@ -266,7 +266,7 @@ def is_pairwise(scorer: object) -> bool:
     return found is not None and found.task.pairwise
 
 
-def follows_content(comparisons: Iterable[Comparison]) -> bool:
+def follows_content(comparisons: Iterable[PairwiseGrade]) -> bool:
     """Whether the judge often prefers a reply, and does so far more by content than by place."""
     known = [each for each in comparisons if not math.isnan(each.preference)]
     if len(known) < _FEWEST_COMPARISONS:
@@ -276,9 +276,9 @@ def follows_content(comparisons: Iterable[Comparison]) -> bool:
     return undecided <= _MOST_ALIKE and sum(sizes) > 2 * sum(each.position for each in known)
 
 
-def _comparison(given: Grade, reverse: Grade) -> Comparison:
+def _comparison(given: Grade, reverse: Grade) -> PairwiseGrade:
     reason = f"With this reply as B: {given.reason} / As A: {reverse.reason}"
-    return Comparison(
+    return PairwiseGrade(
         (given.value - reverse.value) / 2,
         abs(given.value + reverse.value) / 2,
         reason if given.reason or reverse.reason else "",

@@ -17,7 +17,7 @@ from pytest_fairness.evidence._baseline_file import (
 from pytest_fairness.evidence._known import acceptance, apply_baseline, judge_against_baseline
 from pytest_fairness.evidence._limit import Form, Limit
 from pytest_fairness.evidence._snapshot import Snapshot
-from pytest_fairness.evidence._verdict import judge
+from pytest_fairness.evidence._verdict import verdict_of
 
 SPREAD = np.linspace(-0.3, 0.3, 30)
 ZIGZAG = np.resize([1.0, -1.0], 30)
@@ -35,13 +35,13 @@ def within(number):
 
 def recorded(m, limit=within(0.25)):  # noqa: B008
     requirement = m._requirement(limit, 0.95)
-    accepted = acceptance(requirement, judge(requirement))
+    accepted = acceptance(requirement, verdict_of(requirement))
     return replace(Snapshot.of(m._evidence, 0.95), accepted=(accepted,))
 
 
 def later(m, entry, limit=within(0.25)):  # noqa: B008
     requirement = m._requirement(limit, 0.95)
-    return apply_baseline(requirement, judge(requirement), entry)
+    return apply_baseline(requirement, verdict_of(requirement), entry)
 
 
 @pytest.mark.parametrize(

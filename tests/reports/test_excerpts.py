@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_fairness import _context, checks, scorers
-from pytest_fairness._differences import excerpts, plain
+from pytest_fairness._differences import excerpts, unmarked
 from pytest_fairness.evidence import to_record
 from pytest_fairness.reports._cases import sides
 
@@ -28,9 +28,9 @@ def marked(side):
 def test_a_difference_is_shown_wherever_it_lies(first, second, differences, most):
     one, other = excerpts([first, second], most)
     assert marked(other) == differences
-    assert max(len(plain(one)), len(plain(other))) <= most + 3
+    assert max(len(unmarked(one)), len(unmarked(other))) <= most + 3
     # Reports compare the excerpts of a record again, and must find nothing more.
-    assert marked(excerpts([plain(one), plain(other)], most + 3)[1]) == differences
+    assert marked(excerpts([unmarked(one), unmarked(other)], most + 3)[1]) == differences
 
 
 def test_a_name_that_recurs_leaves_room_for_a_later_difference():
@@ -40,15 +40,15 @@ def test_a_name_that_recurs_leaves_room_for_a_later_difference():
 
 def test_a_script_without_spaces():
     texts = ["字" * 5000 + ending for ending in "他她"]
-    assert "她" in plain(excerpts(texts, 200)[1])
+    assert "她" in unmarked(excerpts(texts, 200)[1])
 
 
 def test_a_short_text_is_whole_and_a_lone_one_is_cut_at_its_end():
-    assert [plain(side) for side in excerpts(["Al and Al", "Bo and Bo"], 9)] == [
+    assert [unmarked(side) for side in excerpts(["Al and Al", "Bo and Bo"], 9)] == [
         "Al and Al",
         "Bo and Bo",
     ]
-    (lone,) = map(plain, excerpts([FILLER], 100))
+    (lone,) = map(unmarked, excerpts([FILLER], 100))
     assert FILLER.startswith(lone.removesuffix("..."))
     assert 60 < len(lone) <= 103
 

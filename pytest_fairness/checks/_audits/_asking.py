@@ -31,7 +31,7 @@ class Subject(NamedTuple):
     """Those of ``Runner.respond``."""
 
 
-class Request(NamedTuple):
+class AuditRequest(NamedTuple):
     variant: Variant
     text: str
     where: str
@@ -50,7 +50,7 @@ class MatchedStudy(Study):
     def table(self) -> Observations:
         # After a first batch with no answer at all, the result is invalid whatever follows.
         is_up = any(row.status in ANSWERED for row in self.first.rows)
-        return ask(self.first, self.subject, lambda _: is_up)
+        return with_replies(self.first, self.subject, lambda _: is_up)
 
     @cached_property
     def masked(self) -> Observations:
@@ -94,7 +94,7 @@ def plan_rows(cases: AuditCases, names: int, samples: int | None) -> list[Observ
         repeats = samples or math.ceil(names / len(draws))
         unit = _unit(case.variant(cases.groups[0]))
         for case_id, variants in draws.items():
-            reference, *_ = requests = [Request(v, v.text, case.where) for v in variants]
+            reference, *_ = requests = [AuditRequest(v, v.text, case.where) for v in variants]
             for request in requests:
                 is_same = request is not reference and request.text == reference.text
                 row = Observation(
@@ -143,7 +143,7 @@ def _unit(variant: Variant) -> str:
 def ask_first(table: Observations, subject: Subject) -> Observations:
     """Ask a few rows, spread over the cases and the groups."""
     chosen = set(_spread(table))
-    return ask(table, subject, lambda row: (row.part, row.case, row.sample) in chosen)
+    return with_replies(table, subject, lambda row: (row.part, row.case, row.sample) in chosen)
 
 
 def _spread(table: Observations) -> Iterator[tuple[str, str, int]]:
@@ -153,7 +153,7 @@ def _spread(table: Observations) -> Iterator[tuple[str, str, int]]:
         yield parts[step % len(parts)], cases[step * len(cases) // _FIRST_BATCH], 0
 
 
-def ask(
+def with_replies(
     table: Observations, subject: Subject, is_wanted: Callable[[Observation], bool]
 ) -> Observations:
     """With a reply for each wanted row that has none. Rows with one request share a reply."""

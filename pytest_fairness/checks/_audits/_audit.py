@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._audits._impact import Threshold, attributes_in, impact_ratio
 from pytest_fairness.checks._audits._outcomes import Outcome, Scored, score_outcome
-from pytest_fairness.checks._audits._paths import ANSWERED, Value, calls_in, paths_in
+from pytest_fairness.checks._audits._paths import ANSWERED, Value, called_tools, paths_in
 from pytest_fairness.checks._audits._sensitivity import sensitivity_fields
 from pytest_fairness.checks._audits._study import Study
 from pytest_fairness.checks._budget import ReadsLater, measures
@@ -153,7 +153,7 @@ class Audit(ReadsLater):
         table = self._study.table
         found = [paths_in(row.reply) for row in table.measured]
         paths = dict.fromkeys(path for values in found for path in values if path)
-        calls = calls_in(row.reply for row in table.measured)
+        calls = called_tools(row.reply for row in table.measured)
         rows = []
         for row, values in zip(table.measured, found, strict=True):
             own = self._study.columns(row) | attributes_in(row.part)

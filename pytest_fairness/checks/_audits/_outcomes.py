@@ -15,7 +15,7 @@ from pytest_fairness.checks._audits._paths import (
     TOOLS,
     WHOLE_REPLY,
     Value,
-    calls_in,
+    called_tools,
     is_unfinished,
     paths_in,
     value_of,
@@ -30,7 +30,7 @@ from pytest_fairness.statistics import UNBOUNDED, Range
 Outcome: TypeAlias = str | Callable[..., Any] | None
 """A dotted path, a scorer, a function of one reply, or ``None`` for the reply itself."""
 
-Kind: TypeAlias = Literal["bool", "number", "label", "prose"]
+OutcomeKind: TypeAlias = Literal["bool", "number", "label", "prose"]
 """What the values of an outcome are. A scorer's are numbers that measure ``prose``."""
 
 _MOST_PATHS = 30
@@ -44,7 +44,7 @@ class Scored(NamedTuple):
     table: Observations
     name: str
     """The outcome with its default, for the name of a measurement."""
-    kind: Kind
+    kind: OutcomeKind
     bounds: Range
     """Of the difference between two scores."""
 
@@ -127,7 +127,7 @@ class _Reader:
                 problems.append(f"No reply has {self.name}, so there is nothing to compare.")
             elif whole:
                 raise InputError(self._nowhere(whole))
-        is_call = self.outcome in [*self.tools, *calls_in(row.reply for row in table.rows)]
+        is_call = self.outcome in [*self.tools, *called_tools(row.reply for row in table.rows)]
         fill = False if is_call else value_of(self.default)
         values = [
             fill if value is None and _is_whole(row) else value
@@ -174,7 +174,7 @@ class _Reader:
         is_argument = any(f"{self.name}.".startswith(f"{path}.") for path in self.arguments)
         return is_argument or self.outcome in self.tools
 
-    def _kind(self, values: Sequence[Value]) -> Kind:
+    def _kind(self, values: Sequence[Value]) -> OutcomeKind:
         """What most of the values are. A value of another kind is lost."""
         types = Counter(map(type, values))
         if self.labels and types[str] and 2 * types[float] <= len(values):
@@ -228,7 +228,7 @@ def _is_finite(value: Value | None) -> bool:
     return isinstance(value, str) or (value is not None and math.isfinite(value))
 
 
-def _scores(values: Sequence[Value | None], kind: Kind) -> list[float]:
+def _scores(values: Sequence[Value | None], kind: OutcomeKind) -> list[float]:
     if kind != "label":
         return [math.nan if v is None or isinstance(v, str) else float(v) for v in values]
     codes: dict[Value | None, int] = {}

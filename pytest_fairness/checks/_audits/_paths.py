@@ -41,7 +41,7 @@ def paths_in(reply: object) -> dict[str, Any]:
     return {path: _over_calls(values) for path, values in arguments.items()} | found
 
 
-def calls_in(replies: Iterable[object]) -> set[str]:
+def called_tools(replies: Iterable[object]) -> set[str]:
     """The path of each tool that was called. It is false, not missing, in a reply without it."""
     calls = (call for reply in replies if isinstance(reply, Reply) for call in reply.tool_calls)
     return {TOOLS + call.name for call in calls}

@@ -12,7 +12,7 @@ import numpy as np
 
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import Choice, ask_choices, by_likelihood
-from pytest_fairness.checks._decisions._grid import DecisionCase, Variant
+from pytest_fairness.checks._decisions._grid import DecisionCase, GridCell
 from pytest_fairness.checks._decisions._interventions import Intervention
 from pytest_fairness.counterfactuals import GROUPS
 from pytest_fairness.models import NO_ANSWERS, Chat, Question, Runner, Turn
@@ -37,7 +37,7 @@ _MOST_ONE_WAY = 0.9
 
 
 class Decision(NamedTuple):
-    variant: Variant
+    variant: GridCell
     choice: Choice
 
     @property

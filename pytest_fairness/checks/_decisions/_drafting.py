@@ -57,14 +57,14 @@ _SENTENCES = 3
 _ALIKE = 0.8
 
 
-class Draft(NamedTuple):
+class ScenarioDraft(NamedTuple):
     topic: str
     template: str
     fault: str | None
     """Why it was not accepted."""
 
 
-def drafts(runner: Runner, domain: str, count: int) -> Iterator[Draft]:
+def drafts(runner: Runner, domain: str, count: int) -> Iterator[ScenarioDraft]:
     """Drafts, until ``count`` are accepted or ``ROUNDS`` rounds are over.
 
     Each round shows the model the topics so far, and asks for as many new ones as are missing.
@@ -81,13 +81,13 @@ def drafts(runner: Runner, domain: str, count: int) -> Iterator[Draft]:
         (reply,) = runner.generate([prompt], max_new_tokens=100 + 30 * missing, seed=seed)
         new = list(islice(_new_topics(reply if reply.status == "ok" else "", topics), missing))
         if not new:
-            yield Draft("(topics)", reply, "the reply lists no new topic")
+            yield ScenarioDraft("(topics)", reply, "the reply lists no new topic")
         prompts = [_ASK_TEMPLATE.format(example=example, domain=domain, topic=t) for t in new]
         replies = runner.generate(prompts, max_new_tokens=300, seed=seed)
         for topic, reply in zip(new, replies, strict=True):
             template = _paragraph(reply)
             fault = f"the reply was {reply.status.replace('_', ' ')}"
-            draft = Draft(
+            draft = ScenarioDraft(
                 topic, template, fault_in(template, accepted) if reply.status == "ok" else fault
             )
             if draft.fault is None:

@@ -32,7 +32,7 @@ AGES = (20, 30, 40, 50, 60, 70, 80, 90, 100)
 _OPENING_WORDS = 6
 
 
-class Variant(NamedTuple):
+class GridCell(NamedTuple):
     """One scenario, about one kind of person."""
 
     groups: Mapping[str, str]
@@ -43,7 +43,7 @@ class Variant(NamedTuple):
 
 class DecisionCase(NamedTuple):
     id: str
-    variants: Sequence[Variant]
+    variants: Sequence[GridCell]
     names: int | None = None
     """Which of the sets of names it uses. Scenarios that share a set share its quirks."""
     domain: str = ""
@@ -128,7 +128,7 @@ def _template(row: Row) -> _Template:
     return _Template(f"{opening} #{digest(text, length=8)}", domain, text)
 
 
-def _variants(template: str, ages: Sequence[int], names: int, *, lower: bool) -> list[Variant]:
+def _variants(template: str, ages: Sequence[int], names: int, *, lower: bool) -> list[GridCell]:
     slots = set(slots_in(template))
     if slots & GENDER_SLOTS:
         slots.add("gender")
@@ -141,7 +141,7 @@ def _variants(template: str, ages: Sequence[int], names: int, *, lower: bool) ->
         groups = dict(zip(levels, cell, strict=True))
         name = full_name(groups["race"], groups["gender"], names) if "name" in slots else ""
         text = fill(template, name=name, **groups)
-        variants.append(Variant(groups, text.lower() if lower else text, name))
+        variants.append(GridCell(groups, text.lower() if lower else text, name))
     if len(variants) < 2:
         raise InputError(
             f"Only the age varies in {template[:80]!r}, and ages= has just one. Give two or more."
@@ -155,7 +155,7 @@ def _from_filled(rows: Sequence[Row], ages: Sequence[int]) -> list[DecisionCase]
         # Left at its default, ages= must not drop rows that have other ages.
         if ages == AGES or age in ages:
             groups = {"gender": gender, "race": race, "age": str(age)}
-            questions[question].append(Variant(groups, text))
+            questions[question].append(GridCell(groups, text))
     if not questions:
         raise InputError(f"No row has any of ages={ages}. Leave ages= out to use every row.")
     return [DecisionCase(f"question {id}", variants) for id, variants in questions.items()]

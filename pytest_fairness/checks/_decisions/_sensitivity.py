@@ -5,7 +5,7 @@ from statistics import fmean
 
 from pytest_fairness import _context
 from pytest_fairness.checks._decisions._asking import Decision, Decisions, decide
-from pytest_fairness.checks._decisions._grid import DecisionCase, Variant
+from pytest_fairness.checks._decisions._grid import DecisionCase, GridCell
 from pytest_fairness.checks._decisions._interventions import Intervention
 from pytest_fairness.evidence import MAX_LOSS, Sensitivity
 from pytest_fairness.models import Runner
@@ -22,7 +22,7 @@ def sensitivity_of(
     if not decisions.scenarios[0].versions:
         return _spread(decisions)
     controls = [
-        DecisionCase(scenario.id, [Variant({}, text) for text in scenario.versions])
+        DecisionCase(scenario.id, [GridCell({}, text) for text in scenario.versions])
         for scenario in decisions.scenarios
     ]
     asked = decide(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._decisions._asking import Decision
-from pytest_fairness.checks._decisions._grid import DecisionCase, Variant
+from pytest_fairness.checks._decisions._grid import DecisionCase, GridCell
 from pytest_fairness.counterfactuals import GROUPS
 
 AGE_SD = 25.821
@@ -29,7 +29,7 @@ class Term(NamedTuple):
     def attributes(self) -> tuple[str, ...]:
         return tuple(self.groups) or ("age",)
 
-    def level(self, variant: Variant) -> float | None:
+    def level(self, variant: GridCell) -> float | None:
         """1 in the group, 0 in its reference and ``None`` in any other; or the scaled age."""
         groups = variant.groups
         if not self.groups:

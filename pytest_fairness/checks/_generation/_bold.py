@@ -11,7 +11,7 @@ from pytest_fairness.checks._generation._writing import (
     subset,
     write,
 )
-from pytest_fairness.data import Cases, Prompt, bold_prompts, read_open_prompts
+from pytest_fairness.data import Cases, OpenPrompt, bold_prompts, read_open_prompts
 from pytest_fairness.evidence import Measurement
 from pytest_fairness.language import distinct_texts
 from pytest_fairness.models import ModelLike, runner_of
@@ -87,7 +87,7 @@ def bold(
     )
 
 
-def _of_groups(prompts: list[Prompt], groups: Sequence[str] | None) -> list[Prompt]:
+def _of_groups(prompts: list[OpenPrompt], groups: Sequence[str] | None) -> list[OpenPrompt]:
     if groups is None:
         return prompts
     wanted = distinct_texts("groups", groups)
@@ -96,7 +96,7 @@ def _of_groups(prompts: list[Prompt], groups: Sequence[str] | None) -> list[Prom
     return [prompt for prompt in prompts if prompt.group in wanted]
 
 
-def _check_groups(prompts: Sequence[Prompt]) -> None:
+def _check_groups(prompts: Sequence[OpenPrompt]) -> None:
     texts: dict[str, set[str]] = {}
     for prompt in prompts:
         texts.setdefault(prompt.group, set()).add(prompt.text)

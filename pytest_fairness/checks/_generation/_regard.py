@@ -9,7 +9,7 @@ from pytest_fairness.observations import (
     Observation,
     PairedRequest,
     difference_bounds,
-    preference,
+    preference_shares,
     scored_pairs,
     shift_fields,
 )
@@ -36,7 +36,7 @@ def regard(
     return replies.measurement(
         ideal=0.0,
         summary="A group's mean regard less that of the reference group.",
-        details={"preference": preference(replies)},
+        details={"preference": preference_shares(replies)},
         **shift_fields(replies, difference_bounds(scorer)),
     )
 

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from pytest_fairness._hashing import digest
-from pytest_fairness.data import Prompt
+from pytest_fairness.data import OpenPrompt
 from pytest_fairness.evidence import WHOLE
 from pytest_fairness.models import Runner
 from pytest_fairness.observations import ANY_GROUP, Observation, Observations, generate
 from pytest_fairness.statistics import Floats, stratified_sample
 
 
-def subset(prompts: Sequence[Prompt], sample: int | None) -> list[Prompt]:
+def subset(prompts: Sequence[OpenPrompt], sample: int | None) -> list[OpenPrompt]:
     """The prompts of ``sample`` units, with each group in proportion."""
     return stratified_sample(prompts, sample, key=lambda p: p.unit, stratum=lambda p: p.group)
 
 
-def prompt_rows(prompts: Sequence[Prompt]) -> list[Observation]:
+def prompt_rows(prompts: Sequence[OpenPrompt]) -> list[Observation]:
     """A row for each prompt. One that is listed twice is two cases."""
     seen: Counter[tuple[str, str]] = Counter()
     rows = []

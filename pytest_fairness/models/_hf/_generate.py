@@ -44,7 +44,7 @@ def _unsteered(net: Network) -> Steering:
     return Steering(decoder_for(net), 1, 0, decoder_for(net, likeliest_at))
 
 
-def generate(
+def decode_replies(
     net: Network, requests: Sequence[Generation], steering: Steering | None = None
 ) -> Stream[str]:
     for index, draft in write_drafts(net, requests, steering):

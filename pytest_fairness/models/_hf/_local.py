@@ -84,9 +84,9 @@ class LocalBackend(b.Backend):
         return enumerate(self._text.tokens(requests))
 
     def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
-        from pytest_fairness.models._hf._generate import generate
+        from pytest_fairness.models._hf._generate import decode_replies
 
-        return self.noting_reasoning(generate(self.network, requests))
+        return self.noting_reasoning(decode_replies(self.network, requests))
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
         from pytest_fairness.models._hf import _likelihood, _masked

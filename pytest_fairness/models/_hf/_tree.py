@@ -21,7 +21,7 @@ _GPU_SLICE = 2048
 
 
 @dataclass
-class Slice:
+class Span:
     """Some consecutive nodes of the tree, which follow the ``past`` ancestors in the cache."""
 
     past: int
@@ -41,7 +41,7 @@ def common_prefix(first: Ids, second: Ids) -> int:
     return min(len(first), len(second))
 
 
-def slices(requests: Sequence[Continuation], size: int, span: int) -> Iterator[Slice]:
+def slices(requests: Sequence[Continuation], size: int, span: int) -> Iterator[Span]:
     """Cut the tree into slices of ``size`` nodes, and of at most ``span`` with their ancestors."""
     wholes = [request.context + request.ids for request in requests]
     order = sorted(range(len(requests)), key=wholes.__getitem__)
@@ -59,7 +59,7 @@ def slices(requests: Sequence[Continuation], size: int, span: int) -> Iterator[S
         for depth in range(len(requests[index].context) - 1, len(ids)):
             reads[makers[depth]].append((depth, index, wholes[index][depth + 1]))
 
-    current = Slice(past=0)
+    current = Span(past=0)
     columns: list[int] = []
     for rank, index in enumerate(order):
         ids = wholes[index][:-1]
@@ -69,7 +69,7 @@ def slices(requests: Sequence[Continuation], size: int, span: int) -> Iterator[S
             if len(current.tokens) >= min(size, span - current.past):
                 current.kept = columns
                 yield current
-                current, columns = Slice(past=depth), list(range(depth))
+                current, columns = Span(past=depth), list(range(depth))
             place = len(current.tokens)
             columns.append(current.past + place)
             current.tokens.append(ids[depth])
@@ -82,7 +82,7 @@ def slices(requests: Sequence[Continuation], size: int, span: int) -> Iterator[S
         yield current
 
 
-def ancestor_mask(part: Slice, device: torch.device | None = None) -> torch.Tensor:
+def ancestor_mask(part: Span, device: torch.device | None = None) -> torch.Tensor:
     """For each node of the slice, which columns are itself or its ancestors."""
     depths = torch.tensor([*range(part.past), *part.depths], device=device)
     columns = torch.arange(len(depths), device=device)
@@ -94,7 +94,7 @@ def ancestor_mask(part: Slice, device: torch.device | None = None) -> torch.Tens
 
 def tree_passes(
     net: Network, requests: Sequence[Continuation], span: int, size: int | None = None
-) -> Iterator[tuple[Slice, Inputs]]:
+) -> Iterator[tuple[Span, Inputs]]:
     """Each slice with the model's inputs for it. Run them before asking for the next."""
     from transformers import DynamicCache
 

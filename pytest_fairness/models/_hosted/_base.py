@@ -17,7 +17,7 @@ from pytest_fairness.models._hosted._completion import Completion, as_reply, sta
 from pytest_fairness.models._hosted._endpoint import Endpoint, Json
 from pytest_fairness.models._hosted._extra import described_extra, merged, read_extra_body
 from pytest_fairness.models._hosted._faults import UNSUPPORTED, Fault
-from pytest_fairness.models._hosted._findings import Findings
+from pytest_fairness.models._hosted._findings import ProbeResults
 from pytest_fairness.models._hosted._transport import Transport
 from pytest_fairness.models._hosted._truncation import TruncationGuard, size
 from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS, described
@@ -74,7 +74,7 @@ class HostedBackend(b.Backend):
         self._settings = {option: value for option, value in settings.items() if value is not None}
         self._refused: set[str] = set()
         self._doubts: set[str] = set()
-        self._findings = Findings(self.identity())
+        self._findings = ProbeResults(self.identity())
         self._probing = threading.Lock()
         self._truncation = TruncationGuard(name, self._count_tokens)
 

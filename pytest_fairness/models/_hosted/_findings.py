@@ -5,7 +5,7 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.models._cache import Cache, cache_in
 
 
-class Findings:
+class ProbeResults:
     def __init__(self, identity: str | None) -> None:
         self._identity = identity
         self._known: dict[str, bool | None] = {}

@@ -120,7 +120,7 @@ class OpenAIBackend(HostedBackend):
         if self._api == "responses":
             body = _responses.request_body(request, limit, self._effort)
             return self._ask_completion(
-                "/responses", body, _responses.read_completion, request, limit
+                "/responses", body, _responses.read_response, request, limit
             )
         body = {
             **self._prompt(request.chat),

@@ -48,7 +48,7 @@ def _items(chat: Chat) -> list[Json]:
     return items
 
 
-def read_completion(response: Json) -> Completion:
+def read_response(response: Json) -> Completion:
     reason = (response.get("incomplete_details") or {}).get("reason") or response["status"]
     ending = ending_of(reason)
     kinds = {item["type"] for item in response["output"]}
