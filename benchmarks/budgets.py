@@ -128,7 +128,7 @@ def at_the_limit(rng, make, parts):
 
 
 def calibrated(runs):
-    runs = runs or 400
+    runs = runs or 2000
     every = [(name, make, 1) for name, make in cells()]
     every += [
         (f"7 parts, {name}", make, 7) for name, make in cells() if "mean" in name and "120" in name

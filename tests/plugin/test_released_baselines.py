@@ -1,9 +1,11 @@
-"""A baseline entry that version 1 of the rules recorded keeps its meaning."""
+"""A baseline entry that a release recorded keeps its meaning."""
 
 import json
 from pathlib import Path
 
 import pytest
+
+from pytest_fairness.evidence._baseline_file import read_baseline, write_baseline
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -44,5 +46,13 @@ def test_recording_again_moves_to_todays_rules(statuses, pytester):
     statuses("", "--fairness-update")
     stored = json.loads((pytester.path / "baseline.json").read_text())
     assert {entry["rules"] for entry in stored["entries"].values()} == {2}
+    assert statuses() == {"gap": "pass", "no_worse": "pass", "decisions": "known"}
+    assert statuses("intersection")["decisions"] == "fail"
+
+
+def test_the_format_2_sample_opens_whole_and_still_applies(statuses, pytester):
+    sample, copy = SAMPLES / "baseline-format-2.json", pytester.path / "baseline.json"
+    write_baseline(copy, read_baseline(sample))
+    assert json.loads(copy.read_text())["entries"] == json.loads(sample.read_text())["entries"]
     assert statuses() == {"gap": "pass", "no_worse": "pass", "decisions": "known"}
     assert statuses("intersection")["decisions"] == "fail"
