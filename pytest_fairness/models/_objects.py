@@ -126,8 +126,8 @@ class FunctionBackend(UserCode):
         super().__init__(obj, label, version, messages)
         self._concurrency = concurrency
         self._is_async = any(map(inspect.iscoroutinefunction, (obj, type(obj).__call__)))
-        at_once = concurrency or (ASYNC_CONCURRENCY if self._is_async else 1)
-        self.batch_size = b.batch_size_for(at_once)
+        # A test may change a function's state between calls, so users opt in to fetching ahead.
+        self.batch_size = b.batch_size_for(concurrency or 1)
 
     def supports(self, operation: b.Operation) -> bool:
         return operation == "generate"

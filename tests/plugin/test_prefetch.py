@@ -97,3 +97,17 @@ def test_a_rate_stops_only_if_a_random_sample_is_lost_too(project, lost, asked):
     reply = f"'' if {lost} else prompt[::-1]"
     (record,), batches = run(project, test, batch_size=1, reply=reply)
     assert (record["status"], len(batches) * 2) == ("invalid", asked)
+
+
+def test_a_function_sees_the_state_that_the_body_set_for_each_call(project):
+    test = """
+state = {}
+async def app(prompt): return f"{prompt[::-1]} Account {state['account']}."
+
+@pytest.fixture(scope="session")
+def fairness_model(): return __import__("pytest_fairness").as_model(app)
+"""
+    body = "state['account'] = i; assert f'Account {i}.' in fairness_model.generate(texts)[0]"
+    project.write("import threading" + test + RATE.format(body=body)).run()
+    (record,) = project.report["checks"]
+    assert (record["status"], record["value"]) == ("pass", 1)
