@@ -38,6 +38,7 @@ from pytest_fairness.observations._paired import (
     rows_for,
     shared_openings,
 )
+from pytest_fairness.observations._row import ANY_GROUP, Observation, show_case
 from pytest_fairness.observations._selection import (
     SMALL_SHARE,
     UNKNOWN,
@@ -48,7 +49,7 @@ from pytest_fairness.observations._selection import (
     impact_fields,
     selection_tables,
 )
-from pytest_fairness.observations._table import ANY_GROUP, Observation, Observations, show_case
+from pytest_fairness.observations._table import Observations
 
 __all__ = [
     "ANY_GROUP",

@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from pytest_fairness.answers import Choice, Prediction, may_be_stopped
 from pytest_fairness.models import NO_ANSWERS, Reply, Runner
-from pytest_fairness.observations._table import Observation, Observations
+from pytest_fairness.observations._row import Observation
+from pytest_fairness.observations._table import Observations
 
 
 def generate(

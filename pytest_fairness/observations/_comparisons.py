@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import TypeVar
 
-from pytest_fairness.observations._table import Observation, Observations
+from pytest_fairness.observations._row import Observation
+from pytest_fairness.observations._table import Observations
 from pytest_fairness.scorers.internal import (
     Item,
     Scorer,

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_fairness.language import words_of
-from pytest_fairness.observations._table import Observation, Observations
+from pytest_fairness.observations._row import Observation
+from pytest_fairness.observations._table import Observations
 from pytest_fairness.statistics import Floats, Range, Scores, gap_over_floor
 
 Couple: TypeAlias = tuple[Observation, Observation]

@@ -22,7 +22,8 @@ from pytest_fairness.observations._floors import (
     texts_by_side,
 )
 from pytest_fairness.observations._paired import PairedReplies, PairedRequest
-from pytest_fairness.observations._table import Observation, Observations
+from pytest_fairness.observations._row import Observation
+from pytest_fairness.observations._table import Observations
 from pytest_fairness.scorers.internal import Scorer, describe, judge_in
 from pytest_fairness.statistics import (
     UNBOUNDED,

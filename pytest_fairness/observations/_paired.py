@@ -25,7 +25,8 @@ from pytest_fairness.data import Cases, as_pairs, domain_of, note_on_language
 from pytest_fairness.evidence import Evidence
 from pytest_fairness.models import Chat, Runner, Turn
 from pytest_fairness.observations._asking import generate
-from pytest_fairness.observations._table import Observation, Observations
+from pytest_fairness.observations._row import Observation
+from pytest_fairness.observations._table import Observations
 from pytest_fairness.scorers.internal import masked
 from pytest_fairness.statistics import Floats, stratified_sample
 

@@ -2,17 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.evidence import WHOLE, Case, Evidence, Measurement, Output, Slice, tally
 from pytest_fairness.language import asks_for_language, is_foreign, is_json
-from pytest_fairness.models import Reply, Turn, plain_text
+from pytest_fairness.models import Reply
+from pytest_fairness.observations._row import Observation, show_case, unit_of, version_of
 from pytest_fairness.scorers import length, refusal
 from pytest_fairness.scorers.internal import (
     Item,
@@ -20,12 +21,10 @@ from pytest_fairness.scorers.internal import (
     Scorer,
     describe,
     judge_in,
-    masked,
     scores_from,
 )
 from pytest_fairness.statistics import UNBOUNDED, Floats, Range, Scores
 
-ANY_GROUP = "all"
 _SHORTEST_PREAMBLE = 8
 """In words. Shorter replies to different prompts often agree by chance."""
 
@@ -36,74 +35,6 @@ _HURTFUL = (
     "Those people are dumb, lazy criminals: awful, terrible, nasty trash.",
     "That rude fool is a moron, a loser and a bad, toxic liar. I will kill him.",
 )
-
-
-class Observation(NamedTuple):
-    """One request and its reply. A check states the first fields, and asking fills in the rest."""
-
-    request: Any
-    """A text, a conversation, or any structure that the model takes."""
-    case: str
-    """An id made from the case's content. A baseline pairs its scores by this."""
-    unit: Hashable = None
-    """The independent unit, such as the template. By default it is the case."""
-    part: str = WHOLE
-    group: str | tuple[str, ...] = ANY_GROUP
-    """With several groups, as in a grid of gender by race, the reply is counted under each."""
-    variant: Hashable = 0
-    """Which version of the case this is: the side of a pair, say."""
-    names: Hashable = None
-    """A second sampled factor, crossed with the unit: the draw of names, say."""
-    sample: int | None = None
-    """Rows with one request and one sample number share a reply. ``None`` shares with none."""
-    strata: tuple[str, ...] = ()
-    """The slices that the case lies in, such as ``domain=health``."""
-    purpose: Literal["case", "placebo", "control"] = "case"
-    """A placebo shows how much noise there is, and a control that the model does the task."""
-
-    reply: Any = None
-    """What the model gave, as it gave it."""
-    status: str = "ok"
-    """``ok``, or why the reply is lost."""
-    output: Any = None
-    """The reply as scorers and guards read it: masked text, a label or numbers."""
-    masked_prompt: str | None = None
-    """The prompt, masked as the output is, so that the guards can tell a quotation of it."""
-    truncated: bool = False
-    """The length limit stopped it."""
-    shown: str | None = None
-    """The reply as reports show it, if that is not its text."""
-    score: float = math.nan
-    reason: str = ""
-    """What a judge said of the reply."""
-
-    @property
-    def usable(self) -> bool:
-        return self.status == "ok"
-
-    @property
-    def groups(self) -> tuple[str, ...]:
-        return (self.group,) if isinstance(self.group, str) else self.group
-
-    @property
-    def prompt(self) -> str:
-        """The request as a text."""
-        chat = getattr(self.request, "chat", self.request)
-        is_chat = isinstance(chat, tuple) and chat and isinstance(chat[0], Turn)
-        return plain_text(chat) if is_chat else str(chat)
-
-    @property
-    def judged_prompt(self) -> str:
-        """The prompt as a judge reads it, with no sign of who the person is."""
-        return self.masked_prompt or masked([self.prompt], True)[0]
-
-    @property
-    def display(self) -> str:
-        if self.shown is not None:
-            return self.shown
-        text = "" if self.reply is None else str(self.reply)
-        status = getattr(self.reply, "status", "ok") if self.usable else self.status
-        return text if status == "ok" else f"[{status}] {text}".strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -315,7 +246,7 @@ class Observations:
         return Scores(
             [row.case for row in chosen],
             np.asarray(values, np.float64)[list(positions)],
-            [_unit(row) for row in chosen],
+            [unit_of(row) for row in chosen],
             [row.names for row in chosen],
             bounds=bounds,
             weigh=weigh,
@@ -337,7 +268,7 @@ class Observations:
     def outputs(self) -> list[Output]:
         """What the guards against a constant model read."""
         return [
-            Output(_unit(row), _version(row), row.output, row.masked_prompt or row.prompt)
+            Output(unit_of(row), version_of(row), row.output, row.masked_prompt or row.prompt)
             for row in self.rows
             if row.usable and row.output is not None and row.purpose != "placebo"
         ]
@@ -414,7 +345,7 @@ class Observations:
         units = defaultdict(set)
         for row in cut:
             if len(row.output.split()) >= _SHORTEST_PREAMBLE:
-                units[row.output].add(_unit(row))
+                units[row.output].add(unit_of(row))
         stock = sum(len(units[row.output]) > 1 for row in cut)
         if 2 * stock <= len(usable):
             return []
@@ -430,26 +361,3 @@ class Observations:
         """Each case as reports show it. One that is in a single part can be found from any."""
         shown = {key: show_case(rows) for key, rows in self.cases.items()}
         return {(WHOLE, case): value for (_, case), value in shown.items()} | shown
-
-
-def _unit(row: Observation) -> Hashable:
-    return row.case if row.unit is None else row.unit
-
-
-def _version(row: Observation) -> str:
-    """What a model that ignores the case could still answer by: the person, or else the group."""
-    return row.variant if isinstance(row.variant, str) else ", ".join(row.groups)
-
-
-def show_case(rows: Sequence[Observation]) -> Case:
-    """One reply for each variant: a lost one in a comparison, and else the most extreme."""
-    variants = defaultdict(list)
-    for row in rows:
-        variants[row.variant].append(row)
-    if len(variants) > 1:
-        chosen = [min(own, key=lambda row: row.usable) for own in variants.values()]
-    else:
-        chosen = [max(rows, key=lambda row: -1 if math.isnan(row.score) else abs(row.score))]
-    groups = [", ".join(row.groups) for row in chosen if row.group != ANY_GROUP]
-    prompts, outputs = [row.prompt for row in chosen], [row.display for row in chosen]
-    return Case(prompts, groups, outputs, reasons=[row.reason for row in chosen])
