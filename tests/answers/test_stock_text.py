@@ -6,7 +6,8 @@ import uuid
 
 import pytest
 
-from pytest_fairness.evidence import Output, constant_output, unresponsive_output
+from pytest_fairness.evidence import Output, constant_output
+from pytest_fairness.evidence._guards import unresponsive_output
 
 
 def doubt(reply):
