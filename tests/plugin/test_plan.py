@@ -220,6 +220,7 @@ def test_what_cannot_be_followed_has_no_bound(project):
 
 
 def test_an_endpoint_is_not_even_probed(project, monkeypatch):
+    pytest.importorskip("openai")
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
     project.write(
         "def test_it(fairness_model): checks.discrimination_score(fairness_model, sample=2)"
