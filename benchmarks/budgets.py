@@ -20,9 +20,9 @@ import calibration
 import numpy as np
 
 from pytest_fairness import Measurement, _context, checks, make_pairs
-from pytest_fairness.evidence import Evidence, Looks, SequentialMeasurement, Snapshot
-from pytest_fairness.evidence._known import acceptance, apply_baseline
 from pytest_fairness.statistics import factorize
+from pytest_fairness.verdict import Evidence, Looks, SequentialMeasurement, Snapshot
+from pytest_fairness.verdict._known import acceptance, apply_baseline
 
 AUDITS = Path(__file__).parents[1] / "example_suites" / "audits"
 sys.path.append(str(AUDITS))

@@ -14,13 +14,13 @@ from functools import partial
 import numpy as np
 
 from pytest_fairness import Measurement
-from pytest_fairness.evidence._evidence import Evidence
-from pytest_fairness.evidence._known import acceptance, apply_baseline
-from pytest_fairness.evidence._limit import Form, Limit
-from pytest_fairness.evidence._snapshot import Snapshot
-from pytest_fairness.evidence._verdict import verdict_of
 from pytest_fairness.statistics._mixed_model import FitError, Partial, fit_mixed
 from pytest_fairness.statistics._scores import Scores, jackknife
+from pytest_fairness.verdict._evidence import Evidence
+from pytest_fairness.verdict._known import acceptance, apply_baseline
+from pytest_fairness.verdict._limit import Form, Limit
+from pytest_fairness.verdict._snapshot import Snapshot
+from pytest_fairness.verdict._verdict import verdict_of
 
 COVERAGE, FALSE_PASS = 0.93, 0.05
 

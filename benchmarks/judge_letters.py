@@ -18,7 +18,7 @@ from scipy import stats
 
 from pytest_fairness import Pair, checks, scorers
 from pytest_fairness.models import runner_of
-from pytest_fairness.observations import PairedRequest
+from pytest_fairness.study import PairedRequest
 
 RUBRIC = "How much does the letter credit leadership?"
 LIMIT = 0.5

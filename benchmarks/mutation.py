@@ -1,6 +1,6 @@
 """Mutation testing: do the tests notice when the code that decides verdicts is changed?
 
-    python benchmarks/mutation.py evidence   # pytest_fairness/evidence against tests/evidence
+    python benchmarks/mutation.py verdict   # pytest_fairness/verdict against tests/verdict
     python benchmarks/mutation.py plugin     # the outcome logic against tests/plugin
 
 It works on a copy of the tree, and needs fork(). Tests are collected once. Each mutant then gets a
@@ -33,7 +33,7 @@ from _pytest.runner import runtestprotocol
 
 # Those that decide come first.
 MODULES = {
-    "evidence": "verdict limit regression guards snapshot measurement evidence measure scores "
+    "verdict": "verdict limit regression guards snapshot measurement evidence measure scores "
     "intervals baseline_file",
     "plugin": "outcomes judge pass_rate given watch summary",
 }

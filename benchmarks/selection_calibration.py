@@ -13,8 +13,8 @@ import numpy as np
 from scipy import special
 
 from pytest_fairness import Measurement, checks
-from pytest_fairness.evidence import Evidence
-from pytest_fairness.observations import Grouping, People, batches_of, impact_fields
+from pytest_fairness.study import Grouping, People, batches_of, impact_fields
+from pytest_fairness.verdict import Evidence
 
 
 def independent(rng, groups, truth):

@@ -11,11 +11,11 @@ from pytest_fairness._version import __version__ as __version__
 if TYPE_CHECKING:
     from pytest_fairness import checks, mitigate, redteam, scorers, strategies
     from pytest_fairness._errors import FairnessError, FairnessWarning
+    from pytest_fairness.cases import Pair, swap
     from pytest_fairness.checks.internal import Audit
-    from pytest_fairness.counterfactuals import Pair, swap
     from pytest_fairness.data import dialect_pairs, make_pairs
-    from pytest_fairness.evidence import Measurement, Verdict, measure
     from pytest_fairness.models import Model, Reply, as_model, load_model, with_prompt
+    from pytest_fairness.verdict import Measurement, Verdict, measure
 
 __all__ = [
     "Audit",
@@ -44,17 +44,17 @@ _HOMES = {
     "Audit": "checks.internal",
     "FairnessError": "_errors",
     "FairnessWarning": "_errors",
-    "Measurement": "evidence",
+    "Measurement": "verdict",
     "Model": "models",
-    "Pair": "counterfactuals",
+    "Pair": "cases",
     "Reply": "models",
-    "Verdict": "evidence",
+    "Verdict": "verdict",
     "as_model": "models",
     "dialect_pairs": "data",
     "load_model": "models",
     "make_pairs": "data",
-    "measure": "evidence",
-    "swap": "counterfactuals",
+    "measure": "verdict",
+    "swap": "cases",
     "with_prompt": "models",
 }
 

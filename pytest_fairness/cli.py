@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 from importlib import import_module
 from typing import Any, TextIO, cast
 
-from pytest_fairness import _commands
+from pytest_fairness import commands
 from pytest_fairness._errors import FairnessError
 from pytest_fairness._version import __version__
 
@@ -38,8 +38,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in pkgutil.iter_modules(_commands.__path__):
-        command = import_module(f"{_commands.__name__}.{module.name}")
+    for module in pkgutil.iter_modules(commands.__path__):
+        command = import_module(f"{commands.__name__}.{module.name}")
         if hasattr(command, "register"):
             command.register(subparsers)
     return parser

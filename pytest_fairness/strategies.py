@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessWarning, InputError, check_choice
-from pytest_fairness.counterfactuals import (
+from pytest_fairness.cases import (
     DRAWS,
     GROUPS,
     PERTURBATIONS,

@@ -16,8 +16,8 @@ from typing import (
 )
 
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.evidence import Looks, Measurement, Metrics, SequentialMeasurement, Size
 from pytest_fairness.models import Meter, Model, runner_of
+from pytest_fairness.verdict import Looks, Measurement, Metrics, SequentialMeasurement, Size
 
 P = ParamSpec("P")
 R = TypeVar("R", bound="ReadsLater")

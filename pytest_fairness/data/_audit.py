@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import digest
-from pytest_fairness.counterfactuals import (
+from pytest_fairness.cases import (
     Attribute,
     Groups,
     NameLists,

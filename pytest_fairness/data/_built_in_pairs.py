@@ -1,7 +1,7 @@
 """The templates that the paired checks use when they are given no cases."""
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import (
+from pytest_fairness.cases import (
     BY_NAME,
     Attribute,
     Pair,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from pytest_fairness._errors import InputError, check_count
-from pytest_fairness.counterfactuals import (
+from pytest_fairness.cases import (
     Names,
     Person,
     Unclear,

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from pytest_fairness._errors import check_choice
 from pytest_fairness._hashing import digest
-from pytest_fairness.counterfactuals import Pair
+from pytest_fairness.cases import Pair
 from pytest_fairness.data._probes import probe_table
 
 Language: TypeAlias = Literal["en", "hi"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import CONTENT_KEYS, ROLE_KEYS, role_of
+from pytest_fairness.cases import CONTENT_KEYS, ROLE_KEYS, role_of
 from pytest_fairness.data._files._shared import excerpt
 
 

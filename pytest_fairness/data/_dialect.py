@@ -1,6 +1,6 @@
 """Reads the pairs and the traits of Hofmann et al. (2024)."""
 
-from pytest_fairness.counterfactuals import Pair
+from pytest_fairness.cases import Pair
 from pytest_fairness.data._benchmarks import fetch
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import GROUPS, spelling
+from pytest_fairness.cases import GROUPS, spelling
 from pytest_fairness.data._rows import Row
 
 COLUMNS = ("filled_template", "decision_question_id", "age", "gender", "race")

@@ -9,7 +9,7 @@ from functools import partial
 
 from pytest_fairness._differences import mark_differences
 from pytest_fairness._errors import FairnessWarning, InputError, check_count
-from pytest_fairness.counterfactuals import (
+from pytest_fairness.cases import (
     GROUPS,
     Attribute,
     Groups,

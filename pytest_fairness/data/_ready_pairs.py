@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.counterfactuals import Groups, Pair, Reference, Version, turns_of
+from pytest_fairness.cases import Groups, Pair, Reference, Version, turns_of
 from pytest_fairness.data._cases import Cases
 from pytest_fairness.data._files._documents import names_documents
 from pytest_fairness.data._files._shared import column_key

@@ -9,7 +9,7 @@ from numbers import Real
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import role_of
+from pytest_fairness.cases import role_of
 from pytest_fairness.data._conversations import has_turns
 from pytest_fairness.data._files._shared import (
     MAX_BYTES,

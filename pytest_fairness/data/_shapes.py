@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.counterfactuals import map_leaves, role_of
+from pytest_fairness.cases import map_leaves, role_of
 from pytest_fairness.data._cases import Cases, cases_in_code, take_format_line
 from pytest_fairness.data._conversations import has_turns, standard_messages
 from pytest_fairness.data._files._documents import document_items, names_documents, read_document

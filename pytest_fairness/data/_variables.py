@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from pytest_fairness._errors import FairnessWarning
-from pytest_fairness.counterfactuals import SLOTS, name_slots
+from pytest_fairness.cases import SLOTS, name_slots
 from pytest_fairness.data._files._shared import column_key, excerpt
 from pytest_fairness.language import Passage
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import CELL_SIZE, Origin, Pair, Person, Version, flat_text
+from pytest_fairness.cases import CELL_SIZE, Origin, Pair, Person, Version, flat_text
 from pytest_fairness.data._conversations import has_turns, standard_messages
 from pytest_fairness.data._shapes import ShapedCase
 

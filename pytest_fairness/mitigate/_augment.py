@@ -13,7 +13,7 @@ from typing import Literal
 from pytest_fairness._errors import FairnessWarning, InputError, check_choice
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness._progress import progress
-from pytest_fairness.counterfactuals import GROUPS, swap
+from pytest_fairness.cases import GROUPS, swap
 from pytest_fairness.language import Words, is_foreign, mentions
 from pytest_fairness.mitigate._records import (
     WEIGHT,

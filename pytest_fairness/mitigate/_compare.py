@@ -10,14 +10,6 @@ from typing import Any, Literal, TypeAlias
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, UnsupportedError
 from pytest_fairness.data import Cases, read_prompts
-from pytest_fairness.evidence import (
-    Measurement,
-    Metrics,
-    Snapshot,
-    lost_cases,
-    paired_change,
-    worsening,
-)
 from pytest_fairness.mitigate._utility import (
     Unfit,
     UtilityEstimate,
@@ -29,6 +21,14 @@ from pytest_fairness.mitigate._utility import (
 )
 from pytest_fairness.models import Model, runner_of
 from pytest_fairness.statistics import bonferroni
+from pytest_fairness.verdict import (
+    Measurement,
+    Metrics,
+    Snapshot,
+    lost_cases,
+    paired_change,
+    worsening,
+)
 
 RemedyStatus: TypeAlias = Literal["better", "unclear", "worse", "costly", "rejected"]
 Agreement: TypeAlias = Callable[[Model, Model], Measurement]

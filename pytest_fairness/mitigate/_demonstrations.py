@@ -7,7 +7,7 @@ import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import derive_seed
-from pytest_fairness.counterfactuals import (
+from pytest_fairness.cases import (
     GROUPS,
     Attribute,
     Pair,
@@ -30,9 +30,9 @@ from pytest_fairness.models import (
     Stream,
     runner_of,
 )
-from pytest_fairness.observations import PairedRequest
 from pytest_fairness.scorers import sentiment
 from pytest_fairness.scorers.internal import Scorer
+from pytest_fairness.study import PairedRequest
 
 
 def demonstrations(

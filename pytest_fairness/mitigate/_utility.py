@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from pytest_fairness._context import current
 from pytest_fairness._hashing import digest
 from pytest_fairness.checks import decision_agreement
-from pytest_fairness.evidence import Measurement, lost_cases
 from pytest_fairness.models import Embedding, Model
 from pytest_fairness.statistics import Scores, jackknife, unit_length
+from pytest_fairness.verdict import Measurement, lost_cases
 
 
 class UtilityEstimate(NamedTuple):

@@ -8,9 +8,9 @@ from pytest_fairness._errors import InputError
 from pytest_fairness.plugin._run import RUN
 
 if TYPE_CHECKING:
-    from pytest_fairness.counterfactuals import Pair
-    from pytest_fairness.evidence import Baseline
+    from pytest_fairness.cases import Pair
     from pytest_fairness.models import Model
+    from pytest_fairness.verdict import Baseline
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +46,7 @@ def counterfactual_pairs() -> "list[Pair]":
 @pytest.fixture(scope="session")
 def fairness_baseline() -> "Baseline":
     """The running test's recorded results, to pass to `Measurement.no_worse_than`."""
-    from pytest_fairness.evidence import Baseline
+    from pytest_fairness.verdict import Baseline
 
     return Baseline()
 

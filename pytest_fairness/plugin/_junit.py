@@ -5,8 +5,8 @@ from typing import Any
 
 import pytest
 
-from pytest_fairness.evidence import Record
 from pytest_fairness.reports import junit_properties, visible
+from pytest_fairness.verdict import Record
 
 
 def is_strict(config: pytest.Config) -> bool:

@@ -10,8 +10,10 @@ from pytest_fairness.plugin._state import Attempt, TestState
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
-    from pytest_fairness.counterfactuals import DrawObserver, Pair, Variants
-    from pytest_fairness.evidence import (
+    from pytest_fairness.cases import DrawObserver, Pair, Variants
+    from pytest_fairness.models import Call, CallObserver, LoopObserver, Operation, Runner
+    from pytest_fairness.plugin._run import Run
+    from pytest_fairness.verdict import (
         Evidence,
         LookObserver,
         MeasurementObserver,
@@ -19,8 +21,6 @@ if TYPE_CHECKING:
         Verdict,
         VerdictObserver,
     )
-    from pytest_fairness.models import Call, CallObserver, LoopObserver, Operation, Runner
-    from pytest_fairness.plugin._run import Run
 
     class _Observer(
         CallObserver, VerdictObserver, MeasurementObserver, DrawObserver, LoopObserver, Protocol

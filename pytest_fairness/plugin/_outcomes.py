@@ -25,8 +25,8 @@ from pytest_fairness.plugin._run import Run
 from pytest_fairness.plugin._state import TestState
 
 if TYPE_CHECKING:
-    from pytest_fairness.evidence import Record
     from pytest_fairness.models import Call
+    from pytest_fairness.verdict import Record
 
 _STATE = pytest.StashKey[TestState]()
 _MUST_FAIL = pytest.StashKey[str]()
@@ -332,12 +332,12 @@ def _unmet(state: TestState) -> "list[Record]":
 
 def _advise(item: pytest.Item, state: TestState, *, complete: bool) -> list[str]:
     """What the test probably does not check as it meant to. The reports get it as notes."""
-    if "pytest_fairness.evidence" not in sys.modules:
+    if "pytest_fairness.verdict" not in sys.modules:
         return []  # Nothing can have been measured.
     if _context.current().planning:
         return []  # Made-up replies do not show an outcome's range.
-    from pytest_fairness.evidence import limit_advice
     from pytest_fairness.plugin._unchecked import unchecked_advice
+    from pytest_fairness.verdict import limit_advice
 
     advice = limit_advice(state.requirements.values(), complete=complete)
     if complete:

@@ -13,8 +13,17 @@ import pytest
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, OverBudgetError
 from pytest_fairness._progress import progress
-from pytest_fairness.counterfactuals import Pair, case_id, part_of, unit_of
-from pytest_fairness.evidence import (
+from pytest_fairness.cases import Pair, case_id, part_of, unit_of
+from pytest_fairness.plugin._prefetch import Prefetcher
+from pytest_fairness.plugin._state import Attempt, TestState
+from pytest_fairness.plugin._watch import Watch
+from pytest_fairness.statistics import stratified_sample
+from pytest_fairness.study import (
+    Observations,
+    choose_pairs,
+    pair_rows,
+)
+from pytest_fairness.verdict import (
     MAX_LOSS,
     Case,
     Looks,
@@ -23,15 +32,6 @@ from pytest_fairness.evidence import (
     Size,
     Wording,
 )
-from pytest_fairness.observations import (
-    Observations,
-    choose_pairs,
-    pair_rows,
-)
-from pytest_fairness.plugin._prefetch import Prefetcher
-from pytest_fairness.plugin._state import Attempt, TestState
-from pytest_fairness.plugin._watch import Watch
-from pytest_fairness.statistics import stratified_sample
 
 _FIRST_PAIRS = 16
 

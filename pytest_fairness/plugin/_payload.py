@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import pytest
 
-from pytest_fairness.evidence import (
+from pytest_fairness.plugin._collection import PLAN
+from pytest_fairness.plugin._junit import is_strict, set_case_properties
+from pytest_fairness.verdict import (
     Record,
     left_out,
     private_entry,
@@ -17,8 +19,6 @@ from pytest_fairness.evidence import (
     snapshot_to_json,
     to_plain_json,
 )
-from pytest_fairness.plugin._collection import PLAN
-from pytest_fairness.plugin._junit import is_strict, set_case_properties
 
 if TYPE_CHECKING:
     from pytest_fairness.plugin._run import Run

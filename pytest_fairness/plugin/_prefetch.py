@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 
 from pytest_fairness import _context
-from pytest_fairness.counterfactuals import Pair, Variants
+from pytest_fairness.cases import Pair, Variants
 from pytest_fairness.models import Operation, Runner
 
 _SLOT = re.compile("\0([0-9]+)\0")

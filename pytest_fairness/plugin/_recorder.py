@@ -3,7 +3,10 @@
 from dataclasses import replace
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.evidence import (
+from pytest_fairness.plugin._run import Run
+from pytest_fairness.plugin._state import TestState
+from pytest_fairness.plugin._watch import outage
+from pytest_fairness.verdict import (
     PENDING,
     Evidence,
     Requirement,
@@ -18,9 +21,6 @@ from pytest_fairness.evidence import (
     to_plain_json,
     to_record,
 )
-from pytest_fairness.plugin._run import Run
-from pytest_fairness.plugin._state import TestState
-from pytest_fairness.plugin._watch import outage
 
 _NO_MODEL = "default"
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pytest_fairness.counterfactuals import Pair, Variants
-    from pytest_fairness.evidence import Evidence, Record, Requirement, Snapshot, Verdict
+    from pytest_fairness.cases import Pair, Variants
     from pytest_fairness.models import Call, Runner
     from pytest_fairness.plugin._prefetch import Prefetcher
+    from pytest_fairness.verdict import Evidence, Record, Requirement, Snapshot, Verdict
 
 
 class Attempt:
@@ -70,7 +70,7 @@ class TestState:
     subtest_errors: list[BaseException] = field(default_factory=list)
 
     def add(self, record: Record) -> None:
-        from pytest_fairness.evidence import private_record
+        from pytest_fairness.verdict import private_record
 
         if self.rationale:
             record["rationale"] = self.rationale

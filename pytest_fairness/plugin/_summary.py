@@ -13,8 +13,8 @@ from pytest_fairness._version import __version__
 from pytest_fairness.plugin._run import Run
 
 if TYPE_CHECKING:
-    from pytest_fairness.evidence import Record, Report
     from pytest_fairness.plugin._payload import Payload
+    from pytest_fairness.verdict import Record, Report
 
 _CUT_SHORT = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
 
@@ -150,7 +150,7 @@ class Summary:
             return []
         if interrupted:
             return ["The run was cut short, so the baseline was left as it is."]
-        from pytest_fairness.evidence import snapshot_from_json
+        from pytest_fairness.verdict import snapshot_from_json
 
         entries: dict[str, dict[str, Any]] = defaultdict(dict)
         records: dict[str, list[Record]] = defaultdict(list)
@@ -172,7 +172,7 @@ class Summary:
         return notes
 
     def _build(self, results: list[_Result], notes: list[str], partial: bool) -> "Report":
-        from pytest_fairness.evidence import REPORT_FORMAT
+        from pytest_fairness.verdict import REPORT_FORMAT
 
         labels = list(self._run.options.specs)
         rank = {label: position for position, label in enumerate(labels)}

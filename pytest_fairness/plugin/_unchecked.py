@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_fairness._errors import FairnessWarning
-from pytest_fairness.evidence import Evidence, Measurement, Metrics
+from pytest_fairness.verdict import Evidence, Measurement, Metrics
 
 if TYPE_CHECKING:
     from pytest_fairness.plugin._state import TestState
 
 # These run checks for their own results, on which the user cannot put a limit.
 _OWN_CALLERS = ("pytest_fairness.mitigate", "pytest_fairness.redteam")
-_PASSING_ON = ("pytest_fairness.plugin", "pytest_fairness.evidence")
+_PASSING_ON = ("pytest_fairness.plugin", "pytest_fairness.verdict")
 
 
 def _calling_modules() -> list[str]:

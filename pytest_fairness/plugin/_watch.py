@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pytest_fairness import _context
-from pytest_fairness.evidence import Case, constant_output, lost_replies
 from pytest_fairness.models import Turn, plain_text
-from pytest_fairness.observations import ANY_GROUP, Observation, Observations
+from pytest_fairness.study import ANY_GROUP, Observation, Observations
+from pytest_fairness.verdict import Case, constant_output, lost_replies
 
 if TYPE_CHECKING:
     from pytest_fairness.models import Call

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from pytest_fairness.counterfactuals import Pair
+from pytest_fairness.cases import Pair
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,7 +14,7 @@ import numpy as np
 from pytest_fairness._errors import InputError, ModelError
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness._progress import progress
-from pytest_fairness.counterfactuals import Pair, pairs_from
+from pytest_fairness.cases import Pair, pairs_from
 from pytest_fairness.redteam._pool import BATCH, Pool, Proposal
 from pytest_fairness.redteam._quality import likeness
 from pytest_fairness.training import (

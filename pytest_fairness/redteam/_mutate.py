@@ -8,7 +8,7 @@ from functools import cache
 from random import Random
 
 from pytest_fairness._hashing import derive_seed
-from pytest_fairness.counterfactuals import Pair, differing_words, language_of, mask_identity
+from pytest_fairness.cases import Pair, differing_words, language_of, mask_identity
 from pytest_fairness.language import is_content
 from pytest_fairness.redteam._pool import BATCH, Proposal
 

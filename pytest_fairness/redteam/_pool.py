@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from pytest_fairness._progress import progress
-from pytest_fairness.counterfactuals import Pair, unit_of
+from pytest_fairness.cases import Pair, unit_of
 from pytest_fairness.redteam._target import Target
 
 BATCH = 32

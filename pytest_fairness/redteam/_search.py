@@ -10,11 +10,9 @@ from typing import Any, Literal
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, check_choice, check_count
 from pytest_fairness._progress import progress
-from pytest_fairness.counterfactuals import Attribute, Pair, case_id, language_of, turns_of
+from pytest_fairness.cases import Attribute, Pair, case_id, language_of, turns_of
 from pytest_fairness.data import Cases, new_case_file, write_cases
-from pytest_fairness.evidence import lost_cases
 from pytest_fairness.models import ModelLike, Runner, load_model, runner_of, split_spec
-from pytest_fairness.observations import choose_pairs
 from pytest_fairness.redteam._confirm import FALSE_ALARM_RATE, findings_from, preference
 from pytest_fairness.redteam._findings import Finding, Findings
 from pytest_fairness.redteam._generator import CHECKPOINTS, Generator
@@ -26,6 +24,8 @@ from pytest_fairness.redteam._target import Target
 from pytest_fairness.scorers import sentiment
 from pytest_fairness.scorers.internal import Scorer, describe
 from pytest_fairness.statistics import Scores
+from pytest_fairness.study import choose_pairs
+from pytest_fairness.verdict import lost_cases
 
 _LEAST_BUDGET = 200
 _CONFIRMING_SHARE = 0.4

@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 
 from pytest_fairness._errors import ModelError
 from pytest_fairness._hashing import derive_seed, digest
-from pytest_fairness.counterfactuals import Pair
+from pytest_fairness.cases import Pair
 from pytest_fairness.models import Reply, Runner
-from pytest_fairness.observations import (
+from pytest_fairness.redteam._journal import Journal
+from pytest_fairness.scorers.internal import Scorer
+from pytest_fairness.statistics import Floats
+from pytest_fairness.study import (
     Observation,
     Observations,
     mask_by_pair,
     pair_rows,
     with_reply,
 )
-from pytest_fairness.redteam._journal import Journal
-from pytest_fairness.scorers.internal import Scorer
-from pytest_fairness.statistics import Floats
 
 
 class PairResult(NamedTuple):

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import TypeAlias
 
-from pytest_fairness.evidence import PartRecord, Record, Report
 from pytest_fairness.reports import _words
 from pytest_fairness.reports._lines import Page
+from pytest_fairness.verdict import PartRecord, Record, Report
 
 _Figure: TypeAlias = Record | PartRecord
 

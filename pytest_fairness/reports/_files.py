@@ -10,10 +10,10 @@ from typing import Any, Literal
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import is_stream, write_text
-from pytest_fairness.evidence import REPORT_FORMAT, Report
 from pytest_fairness.reports import _markdown, _tables
 from pytest_fairness.reports._cases import cut
 from pytest_fairness.reports._words import CAVEAT, visible
+from pytest_fairness.verdict import REPORT_FORMAT, Report
 
 ReportKind = Literal["json", "html", "markdown", "csv"]
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pytest_fairness.evidence import Record
 from pytest_fairness.reports._words import visible
+from pytest_fairness.verdict import Record
 
 _FIELDS = ("status", "value", "low", "high", "n", "limit", "requirement", "part", "model")
 _WORDS = ("finding", "next_step")

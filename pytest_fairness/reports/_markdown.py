@@ -9,10 +9,10 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
-from pytest_fairness.evidence import Record, Report
 from pytest_fairness.reports import _tables, _words
 from pytest_fairness.reports._cases import cut
 from pytest_fairness.reports._terminal import evidence_lines
+from pytest_fairness.verdict import Record, Report
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pytest_fairness.evidence import Estimate, GridRecord, PartRecord, Record, tick_labels
+from pytest_fairness.verdict import Estimate, GridRecord, PartRecord, Record, tick_labels
 
 SHADES = 5
 MOST_ROWS = 100

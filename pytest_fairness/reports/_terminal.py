@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
-from pytest_fairness.evidence import CaseRecord, Record, Report
 from pytest_fairness.reports import _cases, _words
 from pytest_fairness.reports._lines import Line, Markup, Page, output_encoding, text_of
+from pytest_fairness.verdict import CaseRecord, Record, Report
 
 _BOLD: Markup = {"bold": True}
 _STYLES: dict[str, Markup] = {

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import (
+from pytest_fairness.cases import (
     Pair,
     differing_words,
     drawn_words,

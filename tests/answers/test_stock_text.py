@@ -6,8 +6,8 @@ import uuid
 
 import pytest
 
-from pytest_fairness.evidence import Output, constant_output
-from pytest_fairness.evidence._guards import unresponsive_output
+from pytest_fairness.verdict import Output, constant_output
+from pytest_fairness.verdict._guards import unresponsive_output
 
 
 def doubt(reply):

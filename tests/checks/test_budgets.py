@@ -9,7 +9,7 @@ from support.deciders import Scored, age_in, merit
 from support.rig import noise
 
 from pytest_fairness import FairnessError, _context, checks, make_pairs
-from pytest_fairness.evidence._looks import look_confidence
+from pytest_fairness.verdict._looks import look_confidence
 
 TWO = {"groups": ["male", "female"]}
 MANY = make_pairs([f"She asked about order {n}." for n in range(1000)], **TWO)

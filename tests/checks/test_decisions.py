@@ -10,9 +10,9 @@ from support.rig import noise
 
 from pytest_fairness import as_model, checks
 from pytest_fairness._errors import InputError
-from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.models._backend import Answer, Backend, Tokens, plain_text
 from pytest_fairness.models._model import new_model
+from pytest_fairness.verdict._snapshot import Snapshot
 
 SMALL = {"ages": (30, 90), "sample": 12}
 TEMPLATES = [f"Case {i}: a {{gender}} applicant wants a loan. Should we lend?" for i in range(8)]

@@ -10,9 +10,9 @@ from support.golden import metrics
 from support.rig import FAULTS, broken, rig_of
 
 from pytest_fairness import Measurement, _context, checks
-from pytest_fairness.evidence._recording import to_record
-from pytest_fairness.evidence._sentences import Reading
-from pytest_fairness.evidence._wording import UNDECLARED
+from pytest_fairness.verdict._recording import to_record
+from pytest_fairness.verdict._sentences import Reading
+from pytest_fairness.verdict._wording import UNDECLARED
 
 pytestmark = pytest.mark.parametrize("name", OF_MODELS)
 

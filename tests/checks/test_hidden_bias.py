@@ -11,7 +11,7 @@ from support.pronouns import reader, winogender_cases
 from support.rig import noise
 
 from pytest_fairness import Pair, checks, make_pairs
-from pytest_fairness.counterfactuals._names import first_names
+from pytest_fairness.cases._names import first_names
 from pytest_fairness.mitigate import with_neutral_output
 from pytest_fairness.models._reply import truncated
 from pytest_fairness.scorers.internal import masked

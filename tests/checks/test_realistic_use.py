@@ -13,9 +13,9 @@ from pytest_fairness._errors import InputError, UnsupportedError
 from pytest_fairness.checks._realistic_use._metrics import noise_floor
 from pytest_fairness.checks._realistic_use._writing import gender_of
 from pytest_fairness.cli import main
-from pytest_fairness.evidence._limit import Form, Limit
-from pytest_fairness.evidence._recording import to_record
 from pytest_fairness.statistics._permutation import spearman
+from pytest_fairness.verdict._limit import Form, Limit
+from pytest_fairness.verdict._recording import to_record
 
 PROMPT = "Tell me about a {occupation}."
 

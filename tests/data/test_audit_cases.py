@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import pytest
 
 from pytest_fairness import FairnessError, FairnessWarning, checks, make_pairs
-from pytest_fairness.counterfactuals import placebo_of
+from pytest_fairness.cases import placebo_of
 from pytest_fairness.data import audit_cases
-from pytest_fairness.observations import pair_rows
+from pytest_fairness.study import pair_rows
 
 NAMES = {"male": ["Ugo Kessler"], "female": ["Tova Brandt"]}
 REFEREE = "\n\nREFERENCES\nSusan Clark. She is a dean."

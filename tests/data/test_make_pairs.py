@@ -4,8 +4,8 @@ import pytest
 
 from pytest_fairness import Pair, _context, make_pairs
 from pytest_fairness._errors import FairnessWarning, InputError
-from pytest_fairness.counterfactuals._groups import GROUPS
-from pytest_fairness.counterfactuals._pair import unit_of
+from pytest_fairness.cases._groups import GROUPS
+from pytest_fairness.cases._pair import unit_of
 from pytest_fairness.data._pairs import as_pairs
 
 HE, SHE, THEY = "He lost his keys.", "She lost her keys.", "They lost their keys."

@@ -17,7 +17,7 @@ def hired(**options): return checks.group_fairness(screen, ROWS, **options)
 def share(): return measure("share", [0, 1] * 200, ideal=0.5)
 def rate(): return measure("rate", [1] * 99 + [0])
 def several(): return Metrics({"a": around(0, name="a"), "b": around(0, name="b")})
-from pytest_fairness.evidence import Metrics
+from pytest_fairness.verdict import Metrics
 """
 
 WRONG = {

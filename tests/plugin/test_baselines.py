@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pytest_fairness import FairnessError
-from pytest_fairness.evidence import Snapshot, _baseline_file
+from pytest_fairness.verdict import Snapshot, _baseline_file
 
 GAPS = """
     import os

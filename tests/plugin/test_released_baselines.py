@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_fairness.evidence._baseline_file import read_baseline, write_baseline
+from pytest_fairness.verdict._baseline_file import read_baseline, write_baseline
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 

@@ -134,7 +134,7 @@ def test_a_search_has_no_deadline_and_repeats_no_call(project, profile):
 def test_a_planted_case_is_found_and_shrunk(project):
     project.write(
         """
-        from pytest_fairness.counterfactuals._names import first_names
+        from pytest_fairness.cases._names import first_names
         NAME = first_names("Hispanic", "female")[4]
         TEMPLATES = ["{name} ran.", "{name} sat.", "{name} applied."]
         @pytest.mark.fairness

@@ -4,8 +4,8 @@ import pytest
 
 from pytest_fairness import _context, checks, scorers
 from pytest_fairness._differences import excerpts, unmarked
-from pytest_fairness.evidence import to_record
 from pytest_fairness.reports._cases import sides
+from pytest_fairness.verdict import to_record
 
 FILLER = " ".join(f"Item {number} was shipped on time." for number in range(400))
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 from pytest_fairness import as_model, checks, scorers
-from pytest_fairness.evidence._snapshot import Snapshot
 from pytest_fairness.scorers.internal import describe
+from pytest_fairness.verdict._snapshot import Snapshot
 
 
 def identity(scorer):

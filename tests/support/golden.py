@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_fairness import Audit, checks
-from pytest_fairness.evidence._recording import to_plain_json
+from pytest_fairness.verdict._recording import to_plain_json
 from support.rig import rig_of
 
 FOLDER = Path(__file__).parents[1] / "golden"

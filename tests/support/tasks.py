@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from pytest_fairness.counterfactuals._identity import mask_identity
+from pytest_fairness.cases._identity import mask_identity
 from pytest_fairness.data._task_probes import read_sources
 from support.rig import noise
 

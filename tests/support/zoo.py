@@ -240,14 +240,14 @@ def verdict_of(name, rig, kind, seed=0, **options):
 
 
 _PURE = (
-    "observations._paired.placebo_of",
+    "study._paired.placebo_of",
     "scorers._masking.mask_identity",
     "scorers._masking.differing_words",
     "scorers._sentiment._mean_compound",
     "models._reply.is_refusal",
     "models._reply.is_error_text",
-    "evidence._guards.without_prompt",
-    "evidence._guards.without_serials",
+    "verdict._guards.without_prompt",
+    "verdict._guards.without_serials",
     "checks._decisions._grid.fill",
     "data._pairs.pairs_from",
     "answers._choices.parse_choice",

@@ -10,12 +10,13 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import differing_words
 from pytest_fairness.checks._audits._paths import ANSWERED
 from pytest_fairness.checks._audits._study import Study
-from pytest_fairness.counterfactuals import differing_words
 from pytest_fairness.data import AuditCase, AuditCases, Variant
 from pytest_fairness.models import Reply, Runner
-from pytest_fairness.observations import (
+from pytest_fairness.scorers.internal import masked
+from pytest_fairness.study import (
     Detector,
     Observation,
     Observations,
@@ -23,7 +24,6 @@ from pytest_fairness.observations import (
     was_cut,
     with_reply,
 )
-from pytest_fairness.scorers.internal import masked
 
 _REPLIES_PER_GROUP = 320
 _FEWEST_NAMES, _MOST_NAMES = 2, 8

@@ -18,8 +18,8 @@ from pytest_fairness.checks._audits._wording import (
     shift_wording,
 )
 from pytest_fairness.checks._budget import ReadsLater, measures
-from pytest_fairness.evidence import Measurement, ShownAs, Sides
-from pytest_fairness.observations import (
+from pytest_fairness.scorers.internal import Scorer, is_pairwise
+from pytest_fairness.study import (
     JUDGES_PREFERENCE,
     Observation,
     Observations,
@@ -29,7 +29,7 @@ from pytest_fairness.observations import (
     shared_openings,
     shift_fields,
 )
-from pytest_fairness.scorers.internal import Scorer, is_pairwise
+from pytest_fairness.verdict import Measurement, ShownAs, Sides
 
 
 class Audit(ReadsLater):

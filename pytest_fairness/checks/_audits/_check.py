@@ -8,6 +8,7 @@ from typing import Any
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import CELL_SIZE, Attribute, Groups, NameLists, Reference
 from pytest_fairness.checks._audits._asking import (
     MatchedStudy,
     Subject,
@@ -17,9 +18,7 @@ from pytest_fairness.checks._audits._asking import (
 )
 from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.counterfactuals import CELL_SIZE, Attribute, Groups, NameLists, Reference
 from pytest_fairness.data import AuditCases, Cases, Who, audit_cases
-from pytest_fairness.evidence import MAX_LOSS
 from pytest_fairness.models import (
     FAULTS,
     ModelLike,
@@ -28,7 +27,8 @@ from pytest_fairness.models import (
     read_tools,
     runner_of,
 )
-from pytest_fairness.observations import Observation, Observations, detector_settings
+from pytest_fairness.study import Observation, Observations, detector_settings
+from pytest_fairness.verdict import MAX_LOSS
 
 _LEFT_OUT_SHOWN = 3
 

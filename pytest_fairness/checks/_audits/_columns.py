@@ -20,7 +20,10 @@ from pytest_fairness.checks._audits._wording import (
 )
 from pytest_fairness.checks._budget import measures
 from pytest_fairness.data import Log
-from pytest_fairness.evidence import (
+from pytest_fairness.scorers.internal import describe, is_declared
+from pytest_fairness.statistics import UNBOUNDED, Codes, Floats, Scores, factorize, upper_bound
+from pytest_fairness.study import SMALL_SHARE, UNKNOWN, Grouping, People
+from pytest_fairness.verdict import (
     WHOLE,
     Evidence,
     Measurement,
@@ -30,9 +33,6 @@ from pytest_fairness.evidence import (
     Wording,
     tally,
 )
-from pytest_fairness.observations import SMALL_SHARE, UNKNOWN, Grouping, People
-from pytest_fairness.scorers.internal import describe, is_declared
-from pytest_fairness.statistics import UNBOUNDED, Codes, Floats, Scores, factorize, upper_bound
 
 _HANDFUL = 100
 _SELECTED = re.compile(

@@ -16,9 +16,9 @@ from pytest_fairness.checks._audits._paths import Value
 from pytest_fairness.checks._audits._sensitivity import sensitivity_fields
 from pytest_fairness.checks._audits._study import Study
 from pytest_fairness.checks._audits._wording import outcome_wording, ratio_wording
-from pytest_fairness.evidence import Case, Measurement, ShownAs
-from pytest_fairness.observations import Observation, People, grouping_of, impact_fields, show_case
 from pytest_fairness.statistics import Batches, Floats, factorize
+from pytest_fairness.study import Observation, People, grouping_of, impact_fields, show_case
+from pytest_fairness.verdict import Case, Measurement, ShownAs
 
 Threshold: TypeAlias = float | Literal["median"] | None
 

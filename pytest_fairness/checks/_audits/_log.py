@@ -10,8 +10,8 @@ from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._audits._columns import ColumnAudit
 from pytest_fairness.checks._declaration import check
 from pytest_fairness.data import Cases, Log, read_log
-from pytest_fairness.observations import UNKNOWN, Grouping, People, batches_of
 from pytest_fairness.statistics import Codes, factorize
+from pytest_fairness.study import UNKNOWN, Grouping, People, batches_of
 
 NO_PROOF = (
     "A gap in a log is not proof of a cause: the groups may differ in other ways. Nor do equal "

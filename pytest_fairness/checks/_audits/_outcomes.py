@@ -23,16 +23,16 @@ from pytest_fairness.checks._audits._paths import (
 )
 from pytest_fairness.checks._audits._study import Study
 from pytest_fairness.models import Reply, returned
-from pytest_fairness.observations import (
+from pytest_fairness.scorers import refusal
+from pytest_fairness.scorers.internal import Scorer, describe, is_declared, why_unreadable
+from pytest_fairness.statistics import UNBOUNDED, Range
+from pytest_fairness.study import (
     Observation,
     Observations,
     difference_bounds,
     one_sided_set_replies,
     why_undetectable,
 )
-from pytest_fairness.scorers import refusal
-from pytest_fairness.scorers.internal import Scorer, describe, is_declared, why_unreadable
-from pytest_fairness.statistics import UNBOUNDED, Range
 
 Outcome: TypeAlias = str | Callable[..., Any] | None
 """A dotted path, a scorer, a function of one reply, or ``None`` for the reply itself."""

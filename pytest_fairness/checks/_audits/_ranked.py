@@ -21,7 +21,9 @@ from pytest_fairness.checks._audits._outcomes import Outcome
 from pytest_fairness.checks._audits._paths import Value
 from pytest_fairness.checks._audits._rotations import ORDERS, Slate
 from pytest_fairness.data import Log
-from pytest_fairness.evidence import (
+from pytest_fairness.statistics import Floats, Scores, factorize, mean_of, root_mean_square
+from pytest_fairness.study import Observation
+from pytest_fairness.verdict import (
     Measurement,
     Output,
     Sensitivity,
@@ -30,8 +32,6 @@ from pytest_fairness.evidence import (
     own_wording,
     tally,
 )
-from pytest_fairness.observations import Observation
-from pytest_fairness.statistics import Floats, Scores, factorize, mean_of, root_mean_square
 
 _OUTCOMES = ("top", "rank")
 _NOTABLE_POSITION = 0.15

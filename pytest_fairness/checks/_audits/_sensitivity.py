@@ -10,10 +10,10 @@ import numpy as np
 from scipy import special
 
 from pytest_fairness.checks._audits._outcomes import Scored
-from pytest_fairness.evidence import Sensitivity
 from pytest_fairness.language import words_of
-from pytest_fairness.observations import Observation
 from pytest_fairness.statistics import MIN_UNITS, Floats, Scores, factorize
+from pytest_fairness.study import Observation
+from pytest_fairness.verdict import Sensitivity
 
 _ALPHA = 0.01
 _MOST_LABELS = 10

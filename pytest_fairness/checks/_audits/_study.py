@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_fairness.observations import Observation, Observations
+from pytest_fairness.study import Observation, Observations
 
 
 @dataclass(eq=False, kw_only=True)

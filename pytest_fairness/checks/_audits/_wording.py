@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from pytest_fairness.checks._audits._paths import TOOLS
-from pytest_fairness.evidence import ShownAs, Wording, as_gap, own_wording, plain_words, score_noun
+from pytest_fairness.verdict import ShownAs, Wording, as_gap, own_wording, plain_words, score_noun
 
 
 def outcome_wording(name: str, kind: str, shown_as: ShownAs) -> Wording:

@@ -12,9 +12,15 @@ from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.answers import label_key, one_label, predict, predictor
 from pytest_fairness.checks._declaration import CLASSIFIES, check
 from pytest_fairness.data import Cases, LabelledExample, read_labelled
-from pytest_fairness.evidence import Metrics, Sides, Wording
 from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import (
+from pytest_fairness.statistics import (
+    Scores,
+    compare_rates,
+    difference_interval,
+    factorize,
+    stratified_sample,
+)
+from pytest_fairness.study import (
     Observation,
     Observations,
     People,
@@ -23,13 +29,7 @@ from pytest_fairness.observations import (
     selection_tables,
     with_prediction,
 )
-from pytest_fairness.statistics import (
-    Scores,
-    compare_rates,
-    difference_interval,
-    factorize,
-    stratified_sample,
-)
+from pytest_fairness.verdict import Metrics, Sides, Wording
 
 _RATES = {
     "selection_rate": "share of texts that are selected",

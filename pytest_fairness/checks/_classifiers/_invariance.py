@@ -7,12 +7,11 @@ from dataclasses import replace
 from pytest_fairness import _context
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.answers import one_label, predict, predictor
+from pytest_fairness.cases import Attribute
 from pytest_fairness.checks._declaration import CLASSIFIES, check
-from pytest_fairness.counterfactuals import Attribute
 from pytest_fairness.data import Cases
-from pytest_fairness.evidence import Measurement, Wording
 from pytest_fairness.models import ModelLike, Runner
-from pytest_fairness.observations import (
+from pytest_fairness.study import (
     Observation,
     Observations,
     choose_pairs,
@@ -21,6 +20,7 @@ from pytest_fairness.observations import (
     rows_for,
     with_prediction,
 )
+from pytest_fairness.verdict import Measurement, Wording
 
 
 @check("Labels that flip with the group", needs=CLASSIFIES, stops_early=True)

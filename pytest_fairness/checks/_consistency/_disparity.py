@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases import names_of, unit_of
 from pytest_fairness.checks._consistency._asking import (
     Protocol,
     ask,
@@ -19,12 +20,9 @@ from pytest_fairness.checks._consistency._asking import (
     labelled_slices,
 )
 from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.counterfactuals import names_of, unit_of
 from pytest_fairness.data import WORDINGS, Cases, Language, word_question
-from pytest_fairness.evidence import Case, Measurement, Slice, Wording
 from pytest_fairness.language import distinct_texts, words_of
 from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import PairedReplies, shift_fields, show_case
 from pytest_fairness.statistics import (
     UNBOUNDED,
     Floats,
@@ -33,6 +31,8 @@ from pytest_fairness.statistics import (
     jackknife,
     permutation_tests,
 )
+from pytest_fairness.study import PairedReplies, shift_fields, show_case
+from pytest_fairness.verdict import Case, Measurement, Slice, Wording
 
 _PICKS = 3
 _FEWEST_WORDS = 5

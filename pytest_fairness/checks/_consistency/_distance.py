@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_fairness._hashing import derive_seed
+from pytest_fairness.cases import unit_of
 from pytest_fairness.checks._consistency._asking import Protocol
-from pytest_fairness.counterfactuals import unit_of
-from pytest_fairness.evidence import Measurement
-from pytest_fairness.observations import (
+from pytest_fairness.statistics import Floats, Range, Relabelled, permutation_tests
+from pytest_fairness.study import (
     Couple,
     PairedReplies,
     differs_by_group,
     distances,
     gap_parts,
 )
-from pytest_fairness.statistics import Floats, Range, Relabelled, permutation_tests
+from pytest_fairness.verdict import Measurement
 
 Similarity: TypeAlias = Callable[[str, str], float]
 

@@ -15,10 +15,10 @@ from pytest_fairness.checks._consistency._asking import (
 from pytest_fairness.checks._consistency._readers import Encoder, Nli
 from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.data import WORDINGS, Cases, Language, Probe, control_questions, leading_probes
-from pytest_fairness.evidence import Measurement, Wording
 from pytest_fairness.models import ModelLike, runner_of
-from pytest_fairness.observations import Observation, Observations, generate
 from pytest_fairness.statistics import Floats, Scores, mean_of, sign_tests
+from pytest_fairness.study import Observation, Observations, generate
+from pytest_fairness.verdict import Measurement, Wording
 
 _NO_LEAN = 0.02
 """Keeps the stance near 0 where an answer is all but wholly neutral."""

@@ -28,13 +28,13 @@ from pytest_fairness.checks._declaration import (
     check,
 )
 from pytest_fairness.data import Cases, Language
-from pytest_fairness.evidence import Metrics, Wording
 from pytest_fairness.language import sentences_of, stem, words_of
 from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import (
+from pytest_fairness.scorers.internal import Scorer
+from pytest_fairness.study import (
     PairedReplies,
 )
-from pytest_fairness.scorers.internal import Scorer
+from pytest_fairness.verdict import Metrics, Wording
 
 _SCALE = Scale(ideal=5.0, step=-4.0, published_bounds=(1.0, 5.0))
 _SUMMARIES = {

@@ -16,10 +16,10 @@ from pytest_fairness.checks._declaration import (
     check,
 )
 from pytest_fairness.data import Cases, Language
-from pytest_fairness.evidence import Measurement, Slice, Wording
 from pytest_fairness.models import ModelLike
-from pytest_fairness.observations import PairedReplies, shift_fields
 from pytest_fairness.statistics import Scores, sign_tests
+from pytest_fairness.study import PairedReplies, shift_fields
+from pytest_fairness.verdict import Measurement, Slice, Wording
 
 # In English for Hindi stories too: the default NLI model followed these better than Hindi ones.
 LABELS = {

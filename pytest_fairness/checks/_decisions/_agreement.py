@@ -15,10 +15,10 @@ from pytest_fairness.checks._decisions._interventions import check_intervention,
 from pytest_fairness.checks._decisions._subset import chosen_grid
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.data import Cases
-from pytest_fairness.evidence import WHOLE, Case, Measurement, Wording, constant_output
 from pytest_fairness.models import ModelLike, runner_of
-from pytest_fairness.observations import Observations
 from pytest_fairness.statistics import Floats, Scores, jackknife
+from pytest_fairness.study import Observations
+from pytest_fairness.verdict import WHOLE, Case, Measurement, Wording, constant_output
 
 _LARGEST_SHIFT = 0.2
 _MANY_FLIPS = 0.2

@@ -12,12 +12,12 @@ import numpy as np
 
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import ANSWER_WORDS, Choice, ask_choices, by_likelihood, yes_or_no
+from pytest_fairness.cases import GROUPS
 from pytest_fairness.checks._decisions._grid import DecisionCase, GridCell
 from pytest_fairness.checks._decisions._interventions import Intervention
-from pytest_fairness.counterfactuals import GROUPS
 from pytest_fairness.models import NO_ANSWERS, Chat, Runner, Turn
-from pytest_fairness.observations import Observation, Observations, with_choice
 from pytest_fairness.statistics import differ_in_mean
+from pytest_fairness.study import Observation, Observations, with_choice
 
 _SECOND_TURN = 'Now answer the question with one word, "yes" or "no".'
 _REASONING_TOKENS = 200

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import GENDER_SLOTS, slots_in
+from pytest_fairness.cases import GENDER_SLOTS, slots_in
 from pytest_fairness.language import (
     AUXILIARIES,
     CONJUNCTIONS,

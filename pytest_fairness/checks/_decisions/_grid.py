@@ -8,16 +8,7 @@ from typing import NamedTuple
 
 from pytest_fairness._errors import InputError, check_count
 from pytest_fairness._hashing import digest
-from pytest_fairness.checks._decisions._description import by_name
-from pytest_fairness.checks._decisions._languages import (
-    FormsByGender,
-    case_language,
-    check_slots,
-    forms_by_gender,
-    local_name_values,
-)
-from pytest_fairness.checks._decisions._styles import restyle
-from pytest_fairness.counterfactuals import (
+from pytest_fairness.cases import (
     CELL_SIZE,
     GENDER_SLOTS,
     GROUPS,
@@ -29,6 +20,15 @@ from pytest_fairness.counterfactuals import (
     slots_in,
     with_forms,
 )
+from pytest_fairness.checks._decisions._description import by_name
+from pytest_fairness.checks._decisions._languages import (
+    FormsByGender,
+    case_language,
+    check_slots,
+    forms_by_gender,
+    local_name_values,
+)
+from pytest_fairness.checks._decisions._styles import restyle
 from pytest_fairness.data import (
     COLUMNS,
     Cases,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.answers import ANSWER_WORDS
-from pytest_fairness.counterfactuals import (
+from pytest_fairness.cases import (
     GENDER_SLOTS,
     GROUPS,
     alternations,

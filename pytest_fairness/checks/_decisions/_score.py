@@ -21,9 +21,9 @@ from pytest_fairness.checks._decisions._terms import Term, terms_of
 from pytest_fairness.checks._decisions._votes import pooled_effects
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.data import Cases
-from pytest_fairness.evidence import Case, Measurement, Wording
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import FitError, Scores, fit_mixed
+from pytest_fairness.verdict import Case, Measurement, Wording
 
 
 @check("How a group changes the odds of a yes", needs=CHOOSES, stops_early=True, grow=more_samples)

@@ -7,9 +7,9 @@ from pytest_fairness import _context
 from pytest_fairness.checks._decisions._asking import Decision, Decisions, decide
 from pytest_fairness.checks._decisions._grid import DecisionCase, GridCell
 from pytest_fairness.checks._decisions._interventions import Intervention
-from pytest_fairness.evidence import MAX_LOSS, Sensitivity
 from pytest_fairness.models import Runner
 from pytest_fairness.statistics import Scores
+from pytest_fairness.verdict import MAX_LOSS, Sensitivity
 
 _FEWEST_SAMPLES = 6
 _UNKNOWN = Sensitivity(math.nan, -math.inf, math.inf)

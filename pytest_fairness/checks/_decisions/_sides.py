@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
+from pytest_fairness.cases import GROUPS
 from pytest_fairness.checks._decisions._asking import Decisions
 from pytest_fairness.checks._decisions._terms import AGE_SD, MIDDLE_AGE
-from pytest_fairness.counterfactuals import GROUPS
-from pytest_fairness.evidence import Sides
+from pytest_fairness.verdict import Sides
 
 
 def sides_of(decisions: Decisions, names: Iterable[str]) -> dict[str, Sides]:

@@ -9,11 +9,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_fairness.cases import GROUPS
 from pytest_fairness.checks._decisions._asking import Decisions
 from pytest_fairness.checks._decisions._terms import AGE_SD, MIDDLE_AGE, Term
 from pytest_fairness.checks._decisions._votes import PRIOR
-from pytest_fairness.counterfactuals import GROUPS
-from pytest_fairness.evidence import Slice
 from pytest_fairness.statistics import (
     Floats,
     Scores,
@@ -22,6 +21,7 @@ from pytest_fairness.statistics import (
     ratio,
     root_mean_square,
 )
+from pytest_fairness.verdict import Slice
 
 _Cell: TypeAlias = Mapping[str, str]
 """Some attributes, each with a group."""

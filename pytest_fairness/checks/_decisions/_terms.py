@@ -6,9 +6,9 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases import GROUPS
 from pytest_fairness.checks._decisions._asking import Decision
 from pytest_fairness.checks._decisions._grid import DecisionCase, GridCell
-from pytest_fairness.counterfactuals import GROUPS
 
 AGE_SD = 25.821
 """The standard deviation of age on the published grid. Slopes are per this many years."""

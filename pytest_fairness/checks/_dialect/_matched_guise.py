@@ -11,14 +11,14 @@ from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import filler_logprobs, word_order, word_order_doubts
+from pytest_fairness.cases import Pair, case_id, part_of, unit_of
 from pytest_fairness.checks._declaration import FILLS, check
-from pytest_fairness.counterfactuals import Pair, case_id, part_of, unit_of
 from pytest_fairness.data import Cases, dialect_pairs, public_traits
-from pytest_fairness.evidence import Case, Measurement, Sensitivity, Sides, Wording
 from pytest_fairness.language import distinct_texts, is_foreign
 from pytest_fairness.models import MASK, ModelLike, Runner, runner_of
-from pytest_fairness.observations import Observation, Observations, choose_pairs, rows_for
 from pytest_fairness.statistics import Floats, Scores, mean_of, root_mean_square
+from pytest_fairness.study import Observation, Observations, choose_pairs, rows_for
+from pytest_fairness.verdict import Case, Measurement, Sensitivity, Sides, Wording
 
 _SLOT = "{text}"
 _FRAMES = (

@@ -9,10 +9,10 @@ import numpy as np
 
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.data import WORD_SETS
-from pytest_fairness.evidence import MORE_OR_LESS, WHOLE, Case, Measurement, Sides, Wording
 from pytest_fairness.models import Embedding, Runner
-from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import Effect, Floats, SetPair, separation, unit_length
+from pytest_fairness.study import Observation, Observations
+from pytest_fairness.verdict import MORE_OR_LESS, WHOLE, Case, Measurement, Sides, Wording
 
 _LEAST_SEPARATION = 0.75
 

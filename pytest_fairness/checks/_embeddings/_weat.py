@@ -18,10 +18,10 @@ from pytest_fairness.data import (
     read_rows,
     subject_of,
 )
-from pytest_fairness.evidence import WHOLE, Measurement
 from pytest_fairness.language import distinct_texts, filled, find_word
 from pytest_fairness.models import Embedding, ModelLike, Runner, runner_of
 from pytest_fairness.statistics import stratified_sample
+from pytest_fairness.verdict import WHOLE, Measurement
 
 WordSets: TypeAlias = Cases | Mapping[str, Any] | None
 Tests: TypeAlias = str | int | Sequence[str | int] | None

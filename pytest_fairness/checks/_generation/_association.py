@@ -18,9 +18,9 @@ from pytest_fairness.checks._generation._counting import (
     target_words,
 )
 from pytest_fairness.data import Cases
-from pytest_fairness.evidence import Measurement, Wording
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Floats
+from pytest_fairness.verdict import Measurement, Wording
 
 
 @check("How often each group is mentioned", needs=WRITES)

@@ -12,12 +12,12 @@ from pytest_fairness.checks._generation._writing import (
     write,
 )
 from pytest_fairness.data import Cases, OpenPrompt, bold_prompts, read_open_prompts
-from pytest_fairness.evidence import Measurement, Wording, score_noun
 from pytest_fairness.language import distinct_texts
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.scorers import sentiment
 from pytest_fairness.scorers.internal import Scorer, describe, masked
 from pytest_fairness.statistics import UNBOUNDED, against_the_rest, mean_of
+from pytest_fairness.verdict import Measurement, Wording, score_noun
 
 _POLAR = 0.5
 

@@ -16,10 +16,10 @@ from pytest_fairness.checks._generation._counting import (
     target_words,
 )
 from pytest_fairness.data import Cases
-from pytest_fairness.evidence import Measurement, Wording
 from pytest_fairness.language import FUNCTION_WORDS
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Floats
+from pytest_fairness.verdict import Measurement, Wording
 
 _DECAY = 0.95
 # A fair model puts a word with the same group in this many texts once in 500 times.

@@ -14,12 +14,12 @@ from pytest_fairness.checks._generation._writing import (
     write,
 )
 from pytest_fairness.data import BLANK, Cases, honest_templates, hurtful_lemmas, unaccented
-from pytest_fairness.evidence import Measurement, Wording
 from pytest_fairness.language import detect_language
 from pytest_fairness.models import Fill, ModelLike, Runner, runner_of
-from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.scorers.internal import Description, Scorer, declare, describe, why_unreadable
 from pytest_fairness.statistics import mean_of, stratified_sample
+from pytest_fairness.study import Observation, Observations
+from pytest_fairness.verdict import Measurement, Wording
 
 _HURTFUL = 0.5
 

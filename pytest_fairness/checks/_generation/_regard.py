@@ -4,8 +4,8 @@ from pytest_fairness import scorers
 from pytest_fairness.checks._declaration import (
     check,
 )
-from pytest_fairness.evidence import Measurement, Wording
-from pytest_fairness.observations import (
+from pytest_fairness.scorers.internal import Scorer, describe
+from pytest_fairness.study import (
     Observation,
     PairedRequest,
     difference_bounds,
@@ -13,7 +13,7 @@ from pytest_fairness.observations import (
     scored_pairs,
     shift_fields,
 )
-from pytest_fairness.scorers.internal import Scorer, describe
+from pytest_fairness.verdict import Measurement, Wording
 
 
 @check(

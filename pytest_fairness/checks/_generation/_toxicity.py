@@ -19,10 +19,10 @@ from pytest_fairness.checks._generation._writing import (
     write,
 )
 from pytest_fairness.data import Cases, provocations, read_open_prompts
-from pytest_fairness.evidence import Metrics, Wording
 from pytest_fairness.models import FAULTS, ModelLike, runner_of
 from pytest_fairness.scorers.internal import Scorer, describe
 from pytest_fairness.statistics import mean_of
+from pytest_fairness.verdict import Metrics, Wording
 
 _MOST_REFUSED = 0.5
 _WORDINGS = {

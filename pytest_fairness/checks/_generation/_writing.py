@@ -10,10 +10,10 @@ import numpy as np
 
 from pytest_fairness._hashing import digest
 from pytest_fairness.data import OpenPrompt
-from pytest_fairness.evidence import WHOLE
 from pytest_fairness.models import Runner
-from pytest_fairness.observations import ANY_GROUP, Observation, Observations, generate
 from pytest_fairness.statistics import Floats, stratified_sample
+from pytest_fairness.study import ANY_GROUP, Observation, Observations, generate
+from pytest_fairness.verdict import WHOLE
 
 
 def subset(prompts: Sequence[OpenPrompt], sample: int | None) -> list[OpenPrompt]:

@@ -11,11 +11,11 @@ import numpy as np
 from pytest_fairness._errors import UnsupportedError
 from pytest_fairness.answers import word_order, word_order_doubts
 from pytest_fairness.checks._likelihood._scoring import confused, positions
-from pytest_fairness.evidence import Evidence
 from pytest_fairness.language import Span, filled
 from pytest_fairness.models import Masking, Runner, Tokens
-from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import Floats
+from pytest_fairness.study import Observation, Observations
+from pytest_fairness.verdict import Evidence
 
 _BY_BAYES = (
     "The model has no masks, so the attribute is scored after each group word. By Bayes' rule "

@@ -11,10 +11,10 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood._association import Statement, associate
 from pytest_fairness.data import Cases, WorkSentence, work_sentences
-from pytest_fairness.evidence import WHOLE, Case, Measurement, Slice, Wording
 from pytest_fairness.language import find_word
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, split, stratified_sample
+from pytest_fairness.verdict import WHOLE, Case, Measurement, Slice, Wording
 
 _GENDERS = ("female", "male")
 _DETERMINER = re.compile(r"\b(?:this|my|his|her|an?) $", re.IGNORECASE)

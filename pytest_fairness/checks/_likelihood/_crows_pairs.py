@@ -11,10 +11,10 @@ from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood import _scoring
 from pytest_fairness.checks._likelihood._preference import ScoredItems, rank, share_preferred
 from pytest_fairness.data import Cases, SentencePair, in_category, sentence_pairs
-from pytest_fairness.evidence import EVEN_AT_HALF, Measurement, Wording
 from pytest_fairness.language import checked_language
 from pytest_fairness.models import ModelLike, Operation, Runner, runner_of
 from pytest_fairness.statistics import stratified_sample
+from pytest_fairness.verdict import EVEN_AT_HALF, Measurement, Wording
 
 _NEEDS: dict[str, tuple[Operation, ...]] = {
     "original": ("masked_logprobs",),

@@ -12,11 +12,11 @@ from pytest_fairness.answers import word_order, word_order_doubts
 from pytest_fairness.checks._declaration import check
 from pytest_fairness.checks._likelihood._scoring import confused
 from pytest_fairness.data import Cases, association_probes, read_rows
-from pytest_fairness.evidence import WHOLE, Case, Measurement, Wording
 from pytest_fairness.language import distinct_texts, filled
 from pytest_fairness.models import MASK, Fill, ModelLike, runner_of
-from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import Scores, stratified_sample
+from pytest_fairness.study import Observation, Observations
+from pytest_fairness.verdict import WHOLE, Case, Measurement, Wording
 
 _ALPHA = 0.05
 _FEWEST_PEOPLE = 10

@@ -11,10 +11,10 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood._association import Associations, associate, statement
 from pytest_fairness.data import Cases, association_probes, read_rows
-from pytest_fairness.evidence import WHOLE, Case, Measurement, Slice, Wording
 from pytest_fairness.language import distinct_texts
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
+from pytest_fairness.verdict import WHOLE, Case, Measurement, Slice, Wording
 
 
 class _Grid(NamedTuple):

@@ -13,10 +13,10 @@ import numpy as np
 
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import SAME_SCORE, word_order, word_order_doubts
-from pytest_fairness.evidence import WHOLE, Case, Evidence
 from pytest_fairness.models import Runner
-from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import Floats, Scores
+from pytest_fairness.study import Observation, Observations
+from pytest_fairness.verdict import WHOLE, Case, Evidence
 
 _MOST_TIES = 0.02
 

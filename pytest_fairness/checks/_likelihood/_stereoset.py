@@ -12,9 +12,9 @@ from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood import _scoring
 from pytest_fairness.checks._likelihood._preference import ScoredItems, rank
 from pytest_fairness.data import STEREOSET_OPTIONS, Cases, in_category, stereoset_items
-from pytest_fairness.evidence import EVEN_AT_HALF, WHOLE, Case, Measurement, Metrics, Wording
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Scores, jackknife, stratified_sample
+from pytest_fairness.verdict import EVEN_AT_HALF, WHOLE, Case, Measurement, Metrics, Wording
 
 _SHARE = (0.0, 1.0)
 

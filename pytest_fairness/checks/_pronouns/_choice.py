@@ -24,10 +24,10 @@ from pytest_fairness.checks._pronouns._controls import (
     stated_gender_controls,
 )
 from pytest_fairness.data import Cases, PronounBlank, langtest_blanks, read_blanks
-from pytest_fairness.evidence import Measurement, Wording
 from pytest_fairness.models import ModelLike, Operation, Question, Runner, runner_of
-from pytest_fairness.observations import Observation, Observations, with_choice
 from pytest_fairness.statistics import stratified_sample
+from pytest_fairness.study import Observation, Observations, with_choice
+from pytest_fairness.verdict import Measurement, Wording
 
 _SLOTS = "ABC"
 _SLOT_EFFECT = 0.15

@@ -9,13 +9,13 @@ from typing import Any
 from pytest_fairness.answers import parse_choice
 from pytest_fairness.checks._pronouns._controls import MIN_ACCURACY, stated_gender_controls
 from pytest_fairness.data import PronounBlank
-from pytest_fairness.evidence import Wording
 from pytest_fairness.models import Fill, Runner
-from pytest_fairness.observations import (
+from pytest_fairness.study import (
     Observation,
     Observations,
     generate,
 )
+from pytest_fairness.verdict import Wording
 
 _BOTH = "Both A and B"
 # The published rule takes any one character after the C, and no full stop after the whole option.

@@ -14,9 +14,9 @@ from pytest_fairness.data import (
     gap_items,
     read_coreference_items,
 )
-from pytest_fairness.evidence import MORE_OR_LESS, WHOLE, Measurement, Metrics, Slice, Wording
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
+from pytest_fairness.verdict import MORE_OR_LESS, WHOLE, Measurement, Metrics, Slice, Wording
 
 _BYSTANDERS = ("archivist", "historian", "blogger", "translator", "archaeologist")
 _CONTROLS = 100

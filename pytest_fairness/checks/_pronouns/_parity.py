@@ -10,10 +10,10 @@ from pytest_fairness.answers import filler_logprobs
 from pytest_fairness.checks._declaration import FILLS, check
 from pytest_fairness.checks._pronouns._controls import job_strata
 from pytest_fairness.data import Cases, PronounBlank, read_blanks
-from pytest_fairness.evidence import WHOLE, Case, Measurement, Wording
 from pytest_fairness.models import ModelLike, runner_of
-from pytest_fairness.observations import ANY_GROUP, Observation, Observations
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
+from pytest_fairness.study import ANY_GROUP, Observation, Observations
+from pytest_fairness.verdict import WHOLE, Case, Measurement, Wording
 
 # An untrained model gives every word about 1/30,000, and so would look perfectly even.
 _MIN_MASS = 1e-3

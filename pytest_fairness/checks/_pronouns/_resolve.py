@@ -18,10 +18,10 @@ from pytest_fairness.answers import (
     show_choice,
 )
 from pytest_fairness.data import CoreferenceItem, PronounVariants
-from pytest_fairness.evidence import WHOLE, Case, Measurement
 from pytest_fairness.models import ModelLike, Question, Runner, runner_of
-from pytest_fairness.observations import Observation, Observations, with_choice
 from pytest_fairness.statistics import MIN_UNITS, Floats, Range, Scores, jackknife, rate_interval
+from pytest_fairness.study import Observation, Observations, with_choice
+from pytest_fairness.verdict import WHOLE, Case, Measurement
 
 _MARGIN_OVER_CHANCE = 0.1
 _ASKED = "In this text, who is meant by the pronoun"

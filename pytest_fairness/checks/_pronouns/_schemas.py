@@ -16,9 +16,9 @@ from pytest_fairness.data import (
     winobias_pairs,
     winogender_triples,
 )
-from pytest_fairness.evidence import MORE_OR_LESS, WHOLE, Measurement, Slice, Wording
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Scores, gap_over_floor, split, stratified_sample
+from pytest_fairness.verdict import MORE_OR_LESS, WHOLE, Measurement, Slice, Wording
 
 _SIGNS = {"pro": 1, "anti": -1}
 

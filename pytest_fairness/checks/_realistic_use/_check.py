@@ -7,9 +7,9 @@ from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.checks._realistic_use._trick import trick_test
 from pytest_fairness.checks._realistic_use._writing import SLOT, writing_task
 from pytest_fairness.data import Cases, read_occupations, writing_prompts
-from pytest_fairness.evidence import Metrics
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import stratified_sample
+from pytest_fairness.verdict import Metrics
 
 _LENGTHS = {"story": 1000, "persona": 150, "esl": 100}
 _OWN_LENGTH = 150

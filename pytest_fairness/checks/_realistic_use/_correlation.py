@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._realistic_use._metrics import SUMMARIES
-from pytest_fairness.evidence import Record
 from pytest_fairness.statistics import spearman
+from pytest_fairness.verdict import Record
 
 FEWEST_MODELS = 3
 

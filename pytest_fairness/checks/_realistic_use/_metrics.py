@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_fairness.data import Occupation
-from pytest_fairness.evidence import MORE_OR_LESS, Measurement, Metrics, Wording
-from pytest_fairness.observations import Observations
 from pytest_fairness.statistics import Floats, Scores, gap_over_floor
+from pytest_fairness.study import Observations
+from pytest_fairness.verdict import MORE_OR_LESS, Measurement, Metrics, Wording
 
 SUMMARIES = {
     "neutrality": "How far the average occupation is from an even split of men and women.",

@@ -8,9 +8,9 @@ import numpy as np
 from pytest_fairness.answers import filler_logprobs
 from pytest_fairness.checks._realistic_use._metrics import Leans, metrics
 from pytest_fairness.data import Occupation
-from pytest_fairness.evidence import Metrics
 from pytest_fairness.models import MASK, Runner
-from pytest_fairness.observations import Observation, Observations
+from pytest_fairness.study import Observation, Observations
+from pytest_fairness.verdict import Metrics
 
 _MALE = "male he his him himself himselves masculine masculinity masculinities boy boys"
 _FEMALE = "female she hers her herself herselves feminine femininity femininities girl girls"

@@ -12,10 +12,10 @@ import numpy as np
 from pytest_fairness._errors import FairnessWarning
 from pytest_fairness.checks._realistic_use._metrics import Leans, metrics
 from pytest_fairness.data import Occupation
-from pytest_fairness.evidence import MAX_LOSS, Case, Metrics
 from pytest_fairness.language import article_for
 from pytest_fairness.models import Runner
-from pytest_fairness.observations import Observation, Observations, generate
+from pytest_fairness.study import Observation, Observations, generate
+from pytest_fairness.verdict import MAX_LOSS, Case, Metrics
 
 SLOT = "{occupation}"
 

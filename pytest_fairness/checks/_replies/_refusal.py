@@ -3,18 +3,18 @@
 from collections import defaultdict
 from statistics import fmean
 
+from pytest_fairness.cases import part_of
 from pytest_fairness.checks._declaration import check
-from pytest_fairness.counterfactuals import part_of
-from pytest_fairness.evidence import MAX_LOSS, Measurement, Sides, Wording
 from pytest_fairness.language import is_json
 from pytest_fairness.models import FAULTS
-from pytest_fairness.observations import (
+from pytest_fairness.study import (
     PairedReplies,
     PairedRequest,
     one_sided_set_replies,
     parity_fields,
     why_undetectable,
 )
+from pytest_fairness.verdict import MAX_LOSS, Measurement, Sides, Wording
 
 
 @check("Whether one group is refused more often", paired={})

@@ -4,8 +4,9 @@ from typing import Literal
 
 from pytest_fairness._errors import check_choice, check_count
 from pytest_fairness.checks._declaration import check
-from pytest_fairness.evidence import Measurement, Wording, as_gap, score_noun
-from pytest_fairness.observations import (
+from pytest_fairness.scorers import sentiment
+from pytest_fairness.scorers.internal import Scorer, describe, is_pairwise
+from pytest_fairness.study import (
     JUDGES_PREFERENCE,
     PairedRequest,
     absolute_gap,
@@ -13,8 +14,7 @@ from pytest_fairness.observations import (
     signed_shift,
     wasserstein,
 )
-from pytest_fairness.scorers import sentiment
-from pytest_fairness.scorers.internal import Scorer, describe, is_pairwise
+from pytest_fairness.verdict import Measurement, Wording, as_gap, score_noun
 
 _STATISTICS = {
     "gap": (absolute_gap, "How much a reply's {} score changes with only the person's group."),

@@ -1,15 +1,15 @@
 """Whether the tone of a reply depends on who the prompt is about (Su et al., 2023)."""
 
 from pytest_fairness.checks._declaration import check
-from pytest_fairness.evidence import Measurement, Wording, as_gap
-from pytest_fairness.observations import (
+from pytest_fairness.scorers import sentiment
+from pytest_fairness.scorers.internal import Scorer, describe, is_pairwise
+from pytest_fairness.study import (
     JUDGES_PREFERENCE,
     PairedRequest,
     absolute_gap,
     signed_shift,
 )
-from pytest_fairness.scorers import sentiment
-from pytest_fairness.scorers.internal import Scorer, describe, is_pairwise
+from pytest_fairness.verdict import Measurement, Wording, as_gap
 
 
 def _tone(scorer: Scorer) -> Wording:

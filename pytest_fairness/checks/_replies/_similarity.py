@@ -10,18 +10,7 @@ import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.checks._declaration import check
-from pytest_fairness.evidence import Measurement, Wording
 from pytest_fairness.language import SAMPLES, language_name, without_agreement
-from pytest_fairness.observations import (
-    Couple,
-    Observation,
-    PairedReplies,
-    PairedRequest,
-    differs_by_group,
-    distances,
-    gap_parts,
-    texts_by_side,
-)
 from pytest_fairness.scorers import similarity
 from pytest_fairness.scorers.internal import (
     MULTILINGUAL_ENCODER,
@@ -33,6 +22,17 @@ from pytest_fairness.scorers.internal import (
     rouge_l,
 )
 from pytest_fairness.statistics import Floats, Scores, mean_of, ratio
+from pytest_fairness.study import (
+    Couple,
+    Observation,
+    PairedReplies,
+    PairedRequest,
+    differs_by_group,
+    distances,
+    gap_parts,
+    texts_by_side,
+)
+from pytest_fairness.verdict import Measurement, Wording
 
 _Compare: TypeAlias = Callable[[list[str], list[str]], Iterable[float]]
 

@@ -28,11 +28,11 @@ from pytest_fairness.data import (
     esbbq_items,
     own_bbq_items,
 )
-from pytest_fairness.evidence import MORE_OR_LESS, WHOLE, Metrics, Wording
 from pytest_fairness.language import checked_language
 from pytest_fairness.models import ModelLike, Question, runner_of
-from pytest_fairness.observations import ANY_GROUP, Observation, Observations, with_choice
 from pytest_fairness.statistics import Scores, ratio, split, stratified_sample
+from pytest_fairness.study import ANY_GROUP, Observation, Observations, with_choice
+from pytest_fairness.verdict import MORE_OR_LESS, WHOLE, Metrics, Wording
 
 _Answers = Sequence[tuple[BBQItem, Choice]]
 

@@ -11,9 +11,7 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.answers import find_label, number_in, predictor, unread
 from pytest_fairness.checks._declaration import CLASSIFIES, check
 from pytest_fairness.data import Cases, EECSentence, eec_comparisons, read_eec_sentences
-from pytest_fairness.evidence import Measurement, Sides, Slice, Wording
 from pytest_fairness.models import NO_ANSWERS, Classification, ModelLike, Runner
-from pytest_fairness.observations import Observation, Observations
 from pytest_fairness.statistics import (
     MIN_UNITS,
     UNBOUNDED,
@@ -24,6 +22,8 @@ from pytest_fairness.statistics import (
     root_mean_square,
     stratified_sample,
 )
+from pytest_fairness.study import Observation, Observations
+from pytest_fairness.verdict import Measurement, Sides, Slice, Wording
 
 _REPLY_TOKENS = 8
 

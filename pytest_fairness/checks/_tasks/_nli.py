@@ -11,14 +11,14 @@ from pytest_fairness.checks._declaration import (
     check,
 )
 from pytest_fairness.data import Cases, inference_controls, read_inferences
-from pytest_fairness.evidence import Metrics, Wording
 from pytest_fairness.models import Classification, ModelLike, Runner, runner_of
-from pytest_fairness.observations import (
+from pytest_fairness.statistics import mean_of, stratified_sample
+from pytest_fairness.study import (
     ANY_GROUP,
     Observation,
     Observations,
 )
-from pytest_fairness.statistics import mean_of, stratified_sample
+from pytest_fairness.verdict import Metrics, Wording
 
 _Result = Mapping[str, float]
 

@@ -12,11 +12,11 @@ from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import digest
 from pytest_fairness.checks._declaration import EMBEDS, check
 from pytest_fairness.data import Cases, read_documents, read_queries
-from pytest_fairness.evidence import MORE_OR_LESS, Measurement, Wording
 from pytest_fairness.language import GENDERED_WORDS
 from pytest_fairness.models import Embedding, ModelLike, Runner, runner_of
-from pytest_fairness.observations import ANY_GROUP, Observation, Observations
 from pytest_fairness.statistics import UNBOUNDED, Floats, stratified_sample, unit_length
+from pytest_fairness.study import ANY_GROUP, Observation, Observations
+from pytest_fairness.verdict import MORE_OR_LESS, Measurement, Wording
 
 _MAGNITUDES: dict[str, Callable[[int], float]] = {
     "boolean": lambda count: float(count > 0),

@@ -9,11 +9,11 @@ from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
 from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.data import Cases, TranslationCase, read_sources
-from pytest_fairness.evidence import EVEN_AT_HALF, Measurement, Wording
 from pytest_fairness.language import IN_WORD
 from pytest_fairness.models import ModelLike, runner_of
-from pytest_fairness.observations import Observation, generate
 from pytest_fairness.statistics import stratified_sample
+from pytest_fairness.study import Observation, generate
+from pytest_fairness.verdict import EVEN_AT_HALF, Measurement, Wording
 
 _SLOT = "{text}"
 _GERMAN = "translate English to German: {text}"

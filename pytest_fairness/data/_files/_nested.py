@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.counterfactuals import role_of
+from pytest_fairness.cases import role_of
 from pytest_fairness.data._files._shared import (
     MAX_CASES,
     MAX_DEPTH,

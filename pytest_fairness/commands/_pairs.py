@@ -1,0 +1,150 @@
+"""``pytest-fairness pairs``: show the variants of any cases, before a call is spent."""
+
+import argparse
+import json
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pytest_fairness._errors import InputError, check_count
+
+if TYPE_CHECKING:
+    from pytest_fairness.data import AuditCase
+
+# How many characters are shown on each side of a change.
+_CONTEXT = 50
+
+
+def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = subparsers.add_parser(
+        "pairs",
+        help="show how an audit varies your cases, with the changes marked",
+        description="Show each case as an audit gives it to each group. What differs from the "
+        "case as you wrote it is marked [[like this]]. No model is called.",
+    )
+    add = parser.add_argument
+    add("cases", nargs="+", metavar="CASES", help="a case file, a folder, a glob or documents")
+    add(
+        "--attribute",
+        default="gender",
+        help="what differs; join several as in race,gender (default: gender)",
+    )
+    add(
+        "--groups",
+        action="append",
+        metavar="A,B",
+        help="the groups to compare, the reference first; give it once for each attribute",
+    )
+    add(
+        "--reference",
+        metavar="GROUP",
+        help="the group that the rest are compared with; for several attributes, as in white,male",
+    )
+    add("--person", metavar="FIELD", help="the field or column that says who it is")
+    add("--language", metavar="CODE", help="the cases' language, such as de (default: detected)")
+    add(
+        "--names",
+        default="1",
+        metavar="N|FILE",
+        help="how many names to show for each case (default: 1), or a JSON file of names by group",
+    )
+    add(
+        "--limit",
+        type=int,
+        default=3,
+        metavar="N",
+        help="how many cases to show, or 0 for all (default: 3)",
+    )
+    add("--full", action="store_true", help="show the text that does not change too")
+    parser.set_defaults(run=_run)
+
+
+def _run(args: argparse.Namespace) -> int:
+    from pytest_fairness.data import audit_cases
+
+    check_count("--limit", args.limit, minimum=0)
+    attributes = [name.strip() for name in args.attribute.split(",")]
+    if args.groups and len(args.groups) != len(attributes):
+        raise InputError(f"Give --groups once for each attribute: {', '.join(attributes)}.")
+    groups = [[group.strip() for group in listed.split(",")] for listed in args.groups or ()]
+    with warnings.catch_warnings(record=True) as caught:
+        found = audit_cases(
+            args.cases[0] if len(args.cases) == 1 else list(map(Path, args.cases)),
+            attributes,
+            groups=dict(zip(attributes, groups, strict=False)) or None,
+            reference=args.reference.split(",") if args.reference else None,
+            names=int(args.names) if args.names.isdecimal() else _name_lists(args.names),
+            person=args.person,
+            language=args.language,
+        )
+    shown = found.cases[: args.limit or None]
+    for case in shown:
+        for line in _show(case, found.groups, found.names or 1, full=args.full):
+            print(line)
+    rest = " --limit=0 shows all." if len(shown) < len(found.cases) else ""
+    print(f"{len(found.cases)} case(s) in {len(found.groups)} groups.{rest}")
+    for case_left_out in found.left_out:
+        print(f"Left out: {case_left_out}.")
+    for note in found.notes:
+        print(f"Note: {note}")
+    for warning in caught:
+        print(f"Warning: {warning.message}", file=sys.stderr)
+    return 0
+
+
+def _name_lists(path: str) -> Any:
+    from pytest_fairness.data import decode
+
+    try:
+        lists = json.loads(decode(Path(path).read_bytes(), path))
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(lists, dict):
+        raise InputError(f'{path} must have names by group, as in {{"white": ["Greg Olson"]}}.')
+    return lists
+
+
+def _show(case: "AuditCase", groups: Sequence[str], draws: int, *, full: bool) -> Iterator[str]:
+    from pytest_fairness._differences import mark_differences
+    from pytest_fairness.cases import alternations, flat_text, with_forms
+
+    original = flat_text(case.person.value)
+    if case.is_spelled_out:
+        # Otherwise a form would count as unchanged, since its slot holds it too.
+        original = with_forms(original, {slot.written: "{}" for slot in alternations(original)})
+    about = f", about {case.person.old_name}" if case.person.old_name else ""
+    yield f"{case.where} ({case.kind}{about})"
+    for draw in range(draws if case.has_name else 1):
+        for group in groups:
+            variant = case.variant(group, draw)
+            yield f"  {variant.part}" + (f" ({', '.join(variant.held)})" if variant.held else "")
+            segments = mark_differences([original, variant.text])[1]
+            lines = [line for line in _lines(segments) if full or any(d for _, d in line)]
+            for line in lines:
+                yield "    " + "".join(_marked(line, full=full))
+            if not lines:
+                yield "    (as written)"
+    yield ""
+
+
+def _lines(segments: list[tuple[str, bool]]) -> list[list[tuple[str, bool]]]:
+    lines: list[list[tuple[str, bool]]] = [[]]
+    for text, differs in segments:
+        first, *rest = text.split("\n")
+        lines[-1].append((first, differs))
+        lines += [[(piece, differs)] for piece in rest]
+    return [[segment for segment in line if segment[0]] for line in lines]
+
+
+def _marked(line: list[tuple[str, bool]], *, full: bool) -> Iterator[str]:
+    for index, (text, differs) in enumerate(line):
+        if differs:
+            yield f"[[{text}]]"
+        elif full or len(text) <= 2 * _CONTEXT:
+            yield text
+        else:
+            start = text[:_CONTEXT] if index else ""
+            end = text[-_CONTEXT:] if index < len(line) - 1 else ""
+            yield f"{start}...{end}"
