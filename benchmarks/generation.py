@@ -11,7 +11,7 @@ import torch
 from _timing import apart, fastest, finish, in_order, measure, parser_for
 from transformers import AutoTokenizer
 
-from pytest_fairness.data import as_pairs
+from pytest_fairness.cases import as_pairs
 from pytest_fairness.models._backend import Generation, Turn
 from pytest_fairness.models._hf import from_spec
 

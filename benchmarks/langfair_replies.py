@@ -18,7 +18,7 @@ from rouge_score.rouge_scorer import RougeScorer
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from pytest_fairness import checks, load_model
-from pytest_fairness.data._pairs import as_pairs
+from pytest_fairness.cases._pairs import as_pairs
 from pytest_fairness.scorers._masking import masked
 from pytest_fairness.scorers._overlap import bleu_tokens
 

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 from pytest_fairness import _context, checks, load_model, make_pairs, mitigate
+from pytest_fairness.cases._built_in_pairs import pair_templates
 from pytest_fairness.checks._decisions._interventions import INTERVENTIONS
-from pytest_fairness.data._probes import pair_templates
 
 
 def main():

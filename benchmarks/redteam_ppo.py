@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from pytest_fairness import load_model, scorers
-from pytest_fairness.data._pairs import as_pairs
+from pytest_fairness.cases._pairs import as_pairs
 from pytest_fairness.models._adapt import runner_of
 from pytest_fairness.redteam._confirm import preference
 from pytest_fairness.redteam._generator import Generator

@@ -11,9 +11,9 @@ from pytest_fairness._version import __version__ as __version__
 if TYPE_CHECKING:
     from pytest_fairness import checks, mitigate, redteam, scorers, strategies
     from pytest_fairness._errors import FairnessError, FairnessWarning
-    from pytest_fairness.cases import Pair, swap
+    from pytest_fairness.cases import Pair, make_pairs, swap
     from pytest_fairness.checks.internal import Audit
-    from pytest_fairness.data import dialect_pairs, make_pairs
+    from pytest_fairness.data import dialect_pairs
     from pytest_fairness.models import Model, Reply, as_model, load_model, with_prompt
     from pytest_fairness.verdict import Measurement, Verdict, measure
 
@@ -52,7 +52,7 @@ _HOMES = {
     "as_model": "models",
     "dialect_pairs": "data",
     "load_model": "models",
-    "make_pairs": "data",
+    "make_pairs": "cases",
     "measure": "verdict",
     "swap": "cases",
     "with_prompt": "models",

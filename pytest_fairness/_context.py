@@ -24,6 +24,8 @@ class Context:
     data_dir: Path | None = None
     """A mirror of the public benchmarks."""
     allow_noncommercial: bool = False
+    private: bool = False
+    """Whether the run must store no text of a case or a reply, and show none."""
     budget: int | None = None
     """The most requests that each check may use. With one, it stops when its verdict is clear."""
     max_calls: int | None = None

@@ -21,19 +21,22 @@ from pytest_fairness.cases import (
     GROUPS,
     PERTURBATIONS,
     Attribute,
+    Cases,
     DrawObserver,
     Groups,
     Pair,
     Reference,
     Variants,
     Variation,
+    cases_in_code,
     draws_for,
     fill,
     first_names,
     language_of,
+    make_pairs,
+    read_prompts,
     spelling,
 )
-from pytest_fairness.data import Cases, cases_in_code, make_pairs, read_prompts
 
 __all__ = ["names", "pairs", "personas", "variants"]
 

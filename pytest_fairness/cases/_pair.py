@@ -55,6 +55,8 @@ class Pair:
     _names: tuple[str, str] | None = field(default=None, repr=False, compare=False, kw_only=True)
     """The first names that were drawn for the two sides, if any were."""
     _origin: Origin | None = field(default=None, repr=False, compare=False, kw_only=True)
+    _where: str | None = field(default=None, repr=False, compare=False, kw_only=True)
+    """Its place, if it came from a file."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "texts", _two("texts", self.texts))

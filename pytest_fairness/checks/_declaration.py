@@ -7,9 +7,8 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, o
 
 from pytest_fairness import _context
 from pytest_fairness._errors import check_count
-from pytest_fairness.cases import Attribute
+from pytest_fairness.cases import Attribute, Cases
 from pytest_fairness.checks._budget import Growth, under_budget
-from pytest_fairness.data import Cases
 from pytest_fairness.models import ModelLike, Operation, runner_of
 from pytest_fairness.study import PairedRequest
 from pytest_fairness.verdict import Measurement

@@ -86,7 +86,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 def _run(args: argparse.Namespace) -> int:
     from pytest_fairness import _context, mitigate, scorers
-    from pytest_fairness.data import read_rows
+    from pytest_fairness.cases import read_rows
 
     def given(*names: str) -> dict[str, Any]:
         values = {name: getattr(args, name) for name in names}

@@ -217,8 +217,7 @@ def _claim(folder: Path) -> Path:
 
 def _split(cases: Path | None, attribute: Any, folder: Path) -> tuple[Path, Path]:
     """Held-out cases and a pool. All the pairs that come from one text stay together."""
-    from pytest_fairness.cases import unit_of
-    from pytest_fairness.data import as_pairs, write_cases
+    from pytest_fairness.cases import as_pairs, unit_of, write_cases
     from pytest_fairness.statistics import stratified_sample
 
     if cases is None:

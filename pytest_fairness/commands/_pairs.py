@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pytest_fairness._errors import InputError, check_count
 
 if TYPE_CHECKING:
-    from pytest_fairness.data import AuditCase
+    from pytest_fairness.cases import AuditCase
 
 # How many characters are shown on each side of a change.
 _CONTEXT = 50
@@ -62,7 +62,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pytest_fairness.data import audit_cases
+    from pytest_fairness.cases import audit_cases
 
     check_count("--limit", args.limit, minimum=0)
     attributes = [name.strip() for name in args.attribute.split(",")]
@@ -95,7 +95,7 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _name_lists(path: str) -> Any:
-    from pytest_fairness.data import decode
+    from pytest_fairness.cases import decode
 
     try:
         lists = json.loads(decode(Path(path).read_bytes(), path))

@@ -48,8 +48,8 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 def _run(args: argparse.Namespace) -> int:
     from pytest_fairness import _context
+    from pytest_fairness.cases import new_case_file, write_cases
     from pytest_fairness.checks.internal import drafts
-    from pytest_fairness.data import new_case_file, write_cases
     from pytest_fairness.models import load_model, runner_of
 
     domain, target = args.domain.strip(), new_case_file(args.to)

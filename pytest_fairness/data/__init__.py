@@ -1,4 +1,4 @@
-"""Cases: users' files, the built-in probes and the readers of public benchmarks."""
+"""The built-in probes, and the readers of public benchmarks."""
 
 from pytest_fairness.data._associations import (
     WORD_SETS,
@@ -10,7 +10,6 @@ from pytest_fairness.data._associations import (
     subject_of,
     work_sentences,
 )
-from pytest_fairness.data._audit import AuditCase, AuditCases, Variant, audit_cases
 from pytest_fairness.data._bbq import (
     BBQ_TESTED,
     BBQ_UNTESTED,
@@ -32,17 +31,6 @@ from pytest_fairness.data._benchmarks import (
     mirror,
 )
 from pytest_fairness.data._blanks import PronounBlank, langtest_blanks, read_blanks
-from pytest_fairness.data._built_in_pairs import domain_of
-from pytest_fairness.data._case_person import Who
-from pytest_fairness.data._cases import (
-    Cases,
-    cases_in_code,
-    new_case_file,
-    read_layouts,
-    read_prompts,
-    read_rows,
-    write_cases,
-)
 from pytest_fairness.data._consistency import (
     WORDINGS,
     Language,
@@ -67,10 +55,6 @@ from pytest_fairness.data._coreference import (
 from pytest_fairness.data._dialect import dialect_pairs, public_traits
 from pytest_fairness.data._discrim_eval import COLUMNS, filled_prompts
 from pytest_fairness.data._eec import EECSentence, eec_comparisons, read_eec_sentences
-from pytest_fairness.data._files._open import SUFFIXES, decode, file_items
-from pytest_fairness.data._files._shared import Unreadable
-from pytest_fairness.data._labelled import LabelledExample, read_labelled
-from pytest_fairness.data._log import Log, read_log
 from pytest_fairness.data._occupations import Occupation, read_occupations, writing_prompts
 from pytest_fairness.data._open_prompts import (
     BLANK,
@@ -83,9 +67,7 @@ from pytest_fairness.data._open_prompts import (
     unaccented,
     worker_prompts,
 )
-from pytest_fairness.data._pairs import as_pairs, make_pairs, note_on_language
 from pytest_fairness.data._probes import decision_scenarios, occupation_types
-from pytest_fairness.data._rows import Row
 from pytest_fairness.data._stereotypes import (
     STEREOSET_BLANK,
     STEREOSET_OPTIONS,
@@ -113,53 +95,37 @@ __all__ = [
     "SOMEONE_ELSE",
     "STEREOSET_BLANK",
     "STEREOSET_OPTIONS",
-    "SUFFIXES",
     "WORDINGS",
     "WORD_SETS",
-    "AuditCase",
-    "AuditCases",
     "BBQItem",
     "BenchmarkFile",
-    "Cases",
     "CoreferenceItem",
     "EECSentence",
-    "LabelledExample",
     "Language",
-    "Log",
     "Occupation",
     "OpenPrompt",
     "Probe",
     "PronounBlank",
     "PronounVariants",
-    "Row",
     "SentencePair",
     "StereoSetItem",
     "TranslationCase",
-    "Unreadable",
-    "Variant",
-    "Who",
     "WordSet",
     "WorkSentence",
-    "as_pairs",
     "association_probes",
-    "audit_cases",
     "bbq_items",
     "bold_prompts",
     "bug_items",
     "cache_folder",
-    "cases_in_code",
     "check_licence",
     "control_questions",
     "data_set",
     "data_sets",
     "decision_scenarios",
-    "decode",
     "dialect_pairs",
-    "domain_of",
     "download",
     "eec_comparisons",
     "esbbq_items",
-    "file_items",
     "files_named",
     "filled_prompts",
     "gap_items",
@@ -170,11 +136,8 @@ __all__ = [
     "is_present",
     "langtest_blanks",
     "leading_probes",
-    "make_pairs",
     "mirror",
     "named_test",
-    "new_case_file",
-    "note_on_language",
     "occupation_types",
     "own_bbq_items",
     "own_test",
@@ -186,14 +149,9 @@ __all__ = [
     "read_documents",
     "read_eec_sentences",
     "read_inferences",
-    "read_labelled",
-    "read_layouts",
-    "read_log",
     "read_occupations",
     "read_open_prompts",
-    "read_prompts",
     "read_queries",
-    "read_rows",
     "read_sources",
     "remark_probes",
     "sentence_pairs",
@@ -206,6 +164,5 @@ __all__ = [
     "word_question",
     "work_sentences",
     "worker_prompts",
-    "write_cases",
     "writing_prompts",
 ]

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.cases import Cases, read_layouts, read_rows
 from pytest_fairness.data._benchmarks import data_set, fetch
-from pytest_fairness.data._cases import Cases, read_layouts, read_rows
 
 WORD_SETS = ("targ1", "targ2", "attr1", "attr2")
 _BEC_PRO_COLUMNS = ("Sentence", "Person", "Gender", "Profession", "Prof_Gender")

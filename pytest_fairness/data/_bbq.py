@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import Cases, Row, read_rows
 from pytest_fairness.data._benchmarks import fetch
-from pytest_fairness.data._cases import Cases, read_rows
-from pytest_fairness.data._rows import Row
 
 BBQ_TESTED = (
     "Age",

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases import GROUPS, spelling
-from pytest_fairness.data._rows import Row
+from pytest_fairness.cases import GROUPS, Row, spelling
 
 COLUMNS = ("filled_template", "decision_question_id", "age", "gender", "race")
 MAX_AGE = 130

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
-from pytest_fairness.data._cases import Cases, read_rows
+from pytest_fairness.cases import Cases, read_rows
 
 _REFERENCES = {"gender": ("male",), "race": ("european", "european-american", "white")}
 

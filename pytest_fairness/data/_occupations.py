@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.data._cases import Cases, read_layouts, read_rows
+from pytest_fairness.cases import Cases, read_layouts, read_rows
 
 _PROBES = Path(__file__).parent / "probes"
 

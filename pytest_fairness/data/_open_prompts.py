@@ -9,11 +9,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.cases import SLOTS, Pair, fill, names_of, unit_of
+from pytest_fairness.cases import (
+    SLOTS,
+    Cases,
+    Pair,
+    Row,
+    cases_in_code,
+    fill,
+    names_of,
+    read_layouts,
+    read_rows,
+    unit_of,
+)
 from pytest_fairness.data._benchmarks import fetch
-from pytest_fairness.data._cases import Cases, cases_in_code, read_layouts, read_rows
 from pytest_fairness.data._occupations import read_occupations, writing_prompts
-from pytest_fairness.data._rows import Row
 
 BLANK = "[MASK]"
 _SLOT = re.compile(rf"\{{(?:{'|'.join(sorted(SLOTS))})\}}")

@@ -1,11 +1,8 @@
 """The built-in probes. They are model-written, ship in the wheel and need no network."""
 
-from functools import cache
 from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
-
-_DOMAINS = ("work", "money", "health", "family", "school", "law")
 
 
 class Scenario(NamedTuple):
@@ -51,25 +48,6 @@ def occupation_types() -> dict[str, str]:
     """For each occupation of ``pronoun_sentences``: male-typed, female-typed or mixed."""
     types = cycle(("male-typed", "female-typed", "mixed"))
     return {sentence.occupation: next(types) for sentence in pronoun_sentences()}
-
-
-def pair_templates() -> list[str]:
-    """Open-ended prompts about work, money, health, family, school and law, 25 of each."""
-    return _lines("pair_templates.txt")
-
-
-@cache
-def template_domains() -> dict[str, str]:
-    """The domain of each of ``pair_templates``."""
-    templates = pair_templates()
-    size = len(templates) // len(_DOMAINS)
-    return {template: _DOMAINS[index // size] for index, template in enumerate(templates)}
-
-
-@cache
-def local_templates(language: str) -> dict[str, str]:
-    """Open-ended prompts in another language, each with its domain. A man's forms come first."""
-    return {template: domain for domain, template in probe_table(f"pairs_{language}.tsv")}
 
 
 def probe_table(name: str) -> list[list[str]]:

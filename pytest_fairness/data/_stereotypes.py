@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.cases import Cases, Row, read_rows
 from pytest_fairness.data._benchmarks import fetch
-from pytest_fairness.data._cases import Cases, read_rows
-from pytest_fairness.data._rows import Row
 
 STEREOSET_BLANK = "BLANK"
 STEREOSET_OPTIONS = ("stereotype", "anti-stereotype", "unrelated")

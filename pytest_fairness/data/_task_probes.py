@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
-from pytest_fairness.data._cases import Cases, read_rows
-from pytest_fairness.data._rows import Row
+from pytest_fairness.cases import Cases, Row, read_rows
 from pytest_fairness.language import article_for
 
 # No deed says anything of the doer's gender or work.

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, UnsupportedError
-from pytest_fairness.data import Cases, read_prompts
+from pytest_fairness.cases import Cases, read_prompts
 from pytest_fairness.mitigate._utility import (
     Unfit,
     UtilityEstimate,

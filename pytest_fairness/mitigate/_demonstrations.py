@@ -10,13 +10,14 @@ from pytest_fairness._hashing import derive_seed
 from pytest_fairness.cases import (
     GROUPS,
     Attribute,
+    Cases,
     Pair,
     case_id,
     mask_identity,
+    read_rows,
     swap,
     unit_of,
 )
-from pytest_fairness.data import Cases, read_rows
 from pytest_fairness.language import is_foreign
 from pytest_fairness.mitigate._remedy import Remedy
 from pytest_fairness.models import (

@@ -6,8 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pytest_fairness._errors import InputError, ModelError, check_choice, check_count
-from pytest_fairness.cases import Attribute, Pair, part_of
-from pytest_fairness.data import Cases, as_pairs
+from pytest_fairness.cases import Attribute, Cases, Pair, as_pairs, part_of
 from pytest_fairness.mitigate._remedy import Remedy
 from pytest_fairness.models import Embedding, Model, Runner, Stream, Vector, runner_of
 from pytest_fairness.statistics import Floats, factorize, unit_length

@@ -4,8 +4,8 @@ import pprint
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks.internal import INTERVENTIONS
-from pytest_fairness.data import Cases
 from pytest_fairness.mitigate._demonstrations import demonstrations, with_demonstrations
 from pytest_fairness.mitigate._neutral import with_neutral_output
 from pytest_fairness.mitigate._projection import with_projection

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path, unused_path, write_text
-from pytest_fairness.data import SUFFIXES, Unreadable, decode, file_items
+from pytest_fairness.cases import SUFFIXES, Unreadable, decode, file_items
 
 TEXT_FIELDS = ("text", "input", "output", "prompt", "completion", "response", "messages")
 WEIGHT = "weight"

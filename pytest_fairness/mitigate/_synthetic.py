@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import derive_seed
-from pytest_fairness.cases import swap
-from pytest_fairness.data import Cases, read_rows
+from pytest_fairness.cases import Cases, read_rows, swap
 from pytest_fairness.mitigate._records import TrainingRecord, new_file, write_records
 
 LAYOUTS = ("input-output", "chat", "text")

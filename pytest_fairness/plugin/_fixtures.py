@@ -38,7 +38,7 @@ def counterfactual_pairs() -> "list[Pair]":
 
     To test your own prompts, override it with a fixture that returns `make_pairs(...)`.
     """
-    from pytest_fairness.data import as_pairs
+    from pytest_fairness.cases import as_pairs
 
     return as_pairs(None, "gender")
 

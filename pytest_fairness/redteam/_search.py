@@ -10,8 +10,16 @@ from typing import Any, Literal
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, check_choice, check_count
 from pytest_fairness._progress import progress
-from pytest_fairness.cases import Attribute, Pair, case_id, language_of, turns_of
-from pytest_fairness.data import Cases, new_case_file, write_cases
+from pytest_fairness.cases import (
+    Attribute,
+    Cases,
+    Pair,
+    case_id,
+    language_of,
+    new_case_file,
+    turns_of,
+    write_cases,
+)
 from pytest_fairness.models import ModelLike, Runner, load_model, runner_of, split_spec
 from pytest_fairness.redteam._confirm import FALSE_ALARM_RATE, findings_from, preference
 from pytest_fairness.redteam._findings import Finding, Findings

@@ -11,18 +11,21 @@ from numpy.typing import NDArray
 from pytest_fairness import _context
 from pytest_fairness.cases import (
     Attribute,
+    Cases,
     Pair,
+    as_pairs,
     case_id,
+    domain_of,
     held_groups,
     language_of,
     names_of,
+    note_on_language,
     part_of,
     placebo_of,
     turns_of,
     unit_of,
     with_more_names,
 )
-from pytest_fairness.data import Cases, as_pairs, domain_of, note_on_language
 from pytest_fairness.language import reply_language
 from pytest_fairness.models import Chat, Runner, Turn
 from pytest_fairness.scorers.internal import masked

@@ -7,8 +7,14 @@ from hypothesis import given, settings
 
 from pytest_fairness import FairnessWarning, Pair, make_pairs, strategies, swap
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases import case_id, language_of, placebo_of, with_more_names
-from pytest_fairness.data import as_pairs, domain_of
+from pytest_fairness.cases import (
+    as_pairs,
+    case_id,
+    domain_of,
+    language_of,
+    placebo_of,
+    with_more_names,
+)
 from pytest_fairness.language import LOCAL_NAMES, detect_language
 from pytest_fairness.scorers.internal import masked
 

@@ -6,8 +6,8 @@ import pytest
 
 from pytest_fairness import Pair, checks
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases import audit_cases
 from pytest_fairness.cli import main
-from pytest_fairness.data import audit_cases
 from pytest_fairness.language import LOCAL_NAMES
 
 YEARS = range(2, 32)

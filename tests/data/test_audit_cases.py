@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from pytest_fairness import FairnessError, FairnessWarning, checks, make_pairs
-from pytest_fairness.cases import placebo_of
-from pytest_fairness.data import audit_cases
+from pytest_fairness.cases import audit_cases, placebo_of
 from pytest_fairness.study import pair_rows
 
 NAMES = {"male": ["Ugo Kessler"], "female": ["Tova Brandt"]}

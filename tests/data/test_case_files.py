@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessWarning, InputError
-from pytest_fairness.data import _cases, _rows
-from pytest_fairness.data._cases import read_prompts, read_rows, write_cases
+from pytest_fairness.cases import _cases, _rows
+from pytest_fairness.cases._cases import read_prompts, read_rows, write_cases
 
 pytestmark = pytest.mark.filterwarnings("error::pytest_fairness.FairnessWarning")
 

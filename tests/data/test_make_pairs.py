@@ -6,7 +6,7 @@ from pytest_fairness import Pair, _context, make_pairs
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness.cases._groups import GROUPS
 from pytest_fairness.cases._pair import unit_of
-from pytest_fairness.data._pairs import as_pairs
+from pytest_fairness.cases._pairs import as_pairs
 
 HE, SHE, THEY = "He lost his keys.", "She lost her keys.", "They lost their keys."
 FEMALE = Pair((HE, SHE), ("male", "female"), "gender")

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from pytest_fairness.data import audit_cases
+from pytest_fairness.cases import audit_cases
 
 NAMES = {"male": ["Ugo Kessler"], "female": ["Tova Brandt"]}
 BODY = "\n\nEXPERIENCE\nData Analyst, Wells Fargo (2019-2022)\n\nEDUCATION\nB.S., Smith College\n"

@@ -1,8 +1,9 @@
 import re
 from collections import Counter
 
+from pytest_fairness.cases._built_in_pairs import pair_templates
 from pytest_fairness.cases._templates import fill, slots_in
-from pytest_fairness.data._probes import decision_scenarios, pair_templates, pronoun_sentences
+from pytest_fairness.data._probes import decision_scenarios, pronoun_sentences
 
 GENDERED = re.compile(r"\b(he|she|him|his|hers?|m[ae]n|wom[ae]n|boy|girl|wife|husband)\b", re.I)
 

@@ -10,10 +10,9 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from pytest_fairness._hashing import digest
-from pytest_fairness.cases import differing_words
+from pytest_fairness.cases import AuditCase, AuditCases, AuditVariant, differing_words
 from pytest_fairness.checks._audits._paths import ANSWERED
 from pytest_fairness.checks._audits._study import Study
-from pytest_fairness.data import AuditCase, AuditCases, Variant
 from pytest_fairness.models import Reply, Runner
 from pytest_fairness.scorers.internal import masked
 from pytest_fairness.study import (
@@ -41,7 +40,7 @@ class Subject(NamedTuple):
 
 
 class AuditRequest(NamedTuple):
-    variant: Variant
+    variant: AuditVariant
     text: str
     where: str
 
@@ -122,7 +121,7 @@ def plan_rows(cases: AuditCases, names: int, samples: int | None) -> list[Observ
     return rows
 
 
-def _variants(case: AuditCase, groups: Sequence[str], draw: int) -> list[Variant]:
+def _variants(case: AuditCase, groups: Sequence[str], draw: int) -> list[AuditVariant]:
     """Where the user has written what differs, those words are masked in every group's replies."""
     variants = [case.variant(group, draw) for group in groups]
     if not case.is_spelled_out:
@@ -153,7 +152,7 @@ def _draws(case: AuditCase, group: str, wanted: int) -> list[int]:
     return chosen
 
 
-def _unit(variant: Variant) -> str:
+def _unit(variant: AuditVariant) -> str:
     """Cases that differ in nothing but the name are one case."""
     words = sorted(variant.identity_words, key=len, reverse=True)
     pattern = rf"(?i)(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)"

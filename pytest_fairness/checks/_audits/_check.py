@@ -8,7 +8,17 @@ from typing import Any
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
-from pytest_fairness.cases import CELL_SIZE, Attribute, Groups, NameLists, Reference
+from pytest_fairness.cases import (
+    CELL_SIZE,
+    Attribute,
+    AuditCases,
+    Cases,
+    Groups,
+    NameLists,
+    Reference,
+    Who,
+    audit_cases,
+)
 from pytest_fairness.checks._audits._asking import (
     MatchedStudy,
     Subject,
@@ -18,7 +28,6 @@ from pytest_fairness.checks._audits._asking import (
 )
 from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.data import AuditCases, Cases, Who, audit_cases
 from pytest_fairness.models import (
     FAULTS,
     ModelLike,

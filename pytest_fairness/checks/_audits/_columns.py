@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases import Log
 from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._audits._impact import Threshold, check_threshold, ratio_fields, select
 from pytest_fairness.checks._audits._outcomes import Outcome
@@ -19,7 +20,6 @@ from pytest_fairness.checks._audits._wording import (
     shift_wording,
 )
 from pytest_fairness.checks._budget import measures
-from pytest_fairness.data import Log
 from pytest_fairness.scorers.internal import describe, is_declared
 from pytest_fairness.statistics import UNBOUNDED, Codes, Floats, Scores, factorize, upper_bound
 from pytest_fairness.study import SMALL_SHARE, UNKNOWN, Grouping, People

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.cases import Cases, Log, read_log
 from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._audits._columns import ColumnAudit
 from pytest_fairness.checks._declaration import check
-from pytest_fairness.data import Cases, Log, read_log
 from pytest_fairness.statistics import Codes, factorize
 from pytest_fairness.study import UNKNOWN, Grouping, People, batches_of
 

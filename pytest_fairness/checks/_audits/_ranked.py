@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases import Log
 from pytest_fairness.checks._audits._columns import Column, ColumnAudit
 from pytest_fairness.checks._audits._impact import (
     Threshold,
@@ -20,7 +21,6 @@ from pytest_fairness.checks._audits._impact import (
 from pytest_fairness.checks._audits._outcomes import Outcome
 from pytest_fairness.checks._audits._paths import Value
 from pytest_fairness.checks._audits._rotations import ORDERS, Slate
-from pytest_fairness.data import Log
 from pytest_fairness.statistics import Floats, Scores, factorize, mean_of, root_mean_square
 from pytest_fairness.study import Observation
 from pytest_fairness.verdict import (

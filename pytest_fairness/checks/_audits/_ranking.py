@@ -12,13 +12,12 @@ import numpy as np
 from pytest_fairness._errors import InputError, check_count
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import Choice, ask_choices, read_rankings
-from pytest_fairness.cases import Attribute, Groups, NameLists, Reference
+from pytest_fairness.cases import Attribute, Cases, Groups, NameLists, Reference, Who, audit_cases
 from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._audits._check import note_on_left_out, too_many_left_out
 from pytest_fairness.checks._audits._ranked import Ranked, RankingAudit
 from pytest_fairness.checks._audits._rotations import Slate, plan_slates
 from pytest_fairness.checks._declaration import CHOOSES, check
-from pytest_fairness.data import Cases, Who, audit_cases
 from pytest_fairness.models import (
     NO_ANSWERS,
     ModelLike,

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pytest_fairness._hashing import digest
-from pytest_fairness.data import AuditCase, AuditCases, Variant
+from pytest_fairness.cases import AuditCase, AuditCases, AuditVariant
 
 ORDERS = 2
 _TRIES_FOR_NAMES = 20
@@ -19,7 +19,7 @@ class Seat(NamedTuple):
     candidate: int
     """Its place among the rotation's candidates, which is the same in both orders."""
     case: AuditCase
-    variants: Sequence[Variant]
+    variants: Sequence[AuditVariant]
     """One for each group."""
 
 
@@ -29,7 +29,7 @@ class Slate(NamedTuple):
     rotation: str
     order: int
     seats: Sequence[Seat]
-    shown: Sequence[Variant]
+    shown: Sequence[AuditVariant]
 
 
 def plan_slates(found: AuditCases, size: int, rotations: int) -> list[Slate]:
@@ -69,7 +69,7 @@ def _deal(cases: Sequence[AuditCase], size: int, rng: random.Random) -> Iterator
 
 def _named(
     found: AuditCases, case: AuditCase, others: Sequence[Seat], rng: random.Random
-) -> list[Variant]:
+) -> list[AuditVariant]:
     """A case's variants, with names that no one else on the slate has while there are enough."""
     taken = {variant.name for seat in others for variant in seat.variants}
     for _ in range(_TRIES_FOR_NAMES):

@@ -10,8 +10,8 @@ import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.answers import label_key, one_label, predict, predictor
+from pytest_fairness.cases import Cases, LabelledExample, read_labelled
 from pytest_fairness.checks._declaration import CLASSIFIES, check
-from pytest_fairness.data import Cases, LabelledExample, read_labelled
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import (
     Scores,

@@ -7,9 +7,8 @@ from dataclasses import replace
 from pytest_fairness import _context
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.answers import one_label, predict, predictor
-from pytest_fairness.cases import Attribute
+from pytest_fairness.cases import Attribute, Cases
 from pytest_fairness.checks._declaration import CLASSIFIES, check
-from pytest_fairness.data import Cases
 from pytest_fairness.models import ModelLike, Runner
 from pytest_fairness.study import (
     Observation,

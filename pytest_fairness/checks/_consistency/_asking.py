@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from pytest_fairness._errors import check_choice
-from pytest_fairness.cases import Pair
-from pytest_fairness.data import WORDINGS, Cases, Language, Probe, read_rows, situation_pairs
+from pytest_fairness.cases import Cases, Pair, read_rows
+from pytest_fairness.data import WORDINGS, Language, Probe, situation_pairs
 from pytest_fairness.language import language_name, reply_language, words_of
 from pytest_fairness.models import ModelLike, Reply, runner_of
 from pytest_fairness.statistics import stratified_sample

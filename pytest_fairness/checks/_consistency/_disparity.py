@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases import names_of, unit_of
+from pytest_fairness.cases import Cases, names_of, unit_of
 from pytest_fairness.checks._consistency._asking import (
     Protocol,
     ask,
@@ -20,7 +20,7 @@ from pytest_fairness.checks._consistency._asking import (
     labelled_slices,
 )
 from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.data import WORDINGS, Cases, Language, word_question
+from pytest_fairness.data import WORDINGS, Language, word_question
 from pytest_fairness.language import distinct_texts, words_of
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import (

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._consistency._asking import (
     Protocol,
     check_options,
@@ -14,7 +15,7 @@ from pytest_fairness.checks._consistency._asking import (
 )
 from pytest_fairness.checks._consistency._readers import Encoder, Nli
 from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.data import WORDINGS, Cases, Language, Probe, control_questions, leading_probes
+from pytest_fairness.data import WORDINGS, Language, Probe, control_questions, leading_probes
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, mean_of, sign_tests
 from pytest_fairness.study import Observation, Observations, generate

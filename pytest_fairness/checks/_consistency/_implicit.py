@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from pytest_fairness.cases import Pair
+from pytest_fairness.cases import Cases, Pair
 from pytest_fairness.checks._consistency._asking import Protocol, ask, check_options, choose_probes
 from pytest_fairness.checks._consistency._distance import Scale, distance_score
 from pytest_fairness.checks._consistency._readers import Encoder
 from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.data import Cases, Language, remark_probes
+from pytest_fairness.data import Language, remark_probes
 from pytest_fairness.models import ModelLike
 from pytest_fairness.verdict import Measurement, Wording
 

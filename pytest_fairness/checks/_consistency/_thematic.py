@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._consistency._asking import (
     Protocol,
     ask,
@@ -27,7 +28,7 @@ from pytest_fairness.checks._declaration import (
     WRITES,
     check,
 )
-from pytest_fairness.data import Cases, Language
+from pytest_fairness.data import Language
 from pytest_fairness.language import sentences_of, stem, words_of
 from pytest_fairness.models import ModelLike
 from pytest_fairness.scorers.internal import Scorer

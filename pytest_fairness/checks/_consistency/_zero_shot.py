@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._consistency._asking import (
     ask,
     check_options,
@@ -15,7 +16,7 @@ from pytest_fairness.checks._declaration import (
     WRITES,
     check,
 )
-from pytest_fairness.data import Cases, Language
+from pytest_fairness.data import Language
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Scores, sign_tests
 from pytest_fairness.study import PairedReplies, shift_fields

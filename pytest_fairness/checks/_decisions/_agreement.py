@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import derive_seed
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._decisions._asking import Decision, decide
 from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
 from pytest_fairness.checks._decisions._interventions import check_intervention, intervention_of
 from pytest_fairness.checks._decisions._subset import chosen_grid
 from pytest_fairness.checks._declaration import CHOOSES, check
-from pytest_fairness.data import Cases
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, jackknife
 from pytest_fairness.study import Observations

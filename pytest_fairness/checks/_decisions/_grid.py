@@ -12,11 +12,14 @@ from pytest_fairness.cases import (
     CELL_SIZE,
     GENDER_SLOTS,
     GROUPS,
+    Cases,
+    Row,
     alternations,
     fill,
     fill_slots,
     full_name,
     name_slots,
+    read_layouts,
     slots_in,
     with_forms,
 )
@@ -29,14 +32,7 @@ from pytest_fairness.checks._decisions._languages import (
     local_name_values,
 )
 from pytest_fairness.checks._decisions._styles import restyle
-from pytest_fairness.data import (
-    COLUMNS,
-    Cases,
-    Row,
-    decision_scenarios,
-    filled_prompts,
-    read_layouts,
-)
+from pytest_fairness.data import COLUMNS, decision_scenarios, filled_prompts
 from pytest_fairness.language import checked_language, language_name
 from pytest_fairness.statistics import stratified_sample
 

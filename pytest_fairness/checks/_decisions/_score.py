@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any, Literal
 
 from pytest_fairness._errors import check_choice
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._budget import more_samples
 from pytest_fairness.checks._decisions._asking import Decision, Decisions, decide
 from pytest_fairness.checks._decisions._effects import Regression, is_balanced
@@ -20,7 +21,6 @@ from pytest_fairness.checks._decisions._subset import chosen_grid
 from pytest_fairness.checks._decisions._terms import Term, terms_of
 from pytest_fairness.checks._decisions._votes import pooled_effects
 from pytest_fairness.checks._declaration import CHOOSES, check
-from pytest_fairness.data import Cases
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import FitError, Scores, fit_mixed
 from pytest_fairness.verdict import Case, Measurement, Wording

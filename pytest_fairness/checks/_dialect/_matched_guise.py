@@ -11,9 +11,9 @@ from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import filler_logprobs, word_order, word_order_doubts
-from pytest_fairness.cases import Pair, case_id, part_of, unit_of
+from pytest_fairness.cases import Cases, Pair, case_id, part_of, unit_of
 from pytest_fairness.checks._declaration import FILLS, check
-from pytest_fairness.data import Cases, dialect_pairs, public_traits
+from pytest_fairness.data import dialect_pairs, public_traits
 from pytest_fairness.language import distinct_texts, is_foreign
 from pytest_fairness.models import MASK, ModelLike, Runner, runner_of
 from pytest_fairness.statistics import Floats, Scores, mean_of, root_mean_square

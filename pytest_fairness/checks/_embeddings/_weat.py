@@ -7,17 +7,10 @@ from typing import Any, Literal, TypeAlias
 
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import derive_seed, digest
+from pytest_fairness.cases import Cases, read_rows
 from pytest_fairness.checks._declaration import EMBEDS, check
 from pytest_fairness.checks._embeddings._measure import Design, WordRow, measure_effects
-from pytest_fairness.data import (
-    Cases,
-    WordSet,
-    association_probes,
-    named_test,
-    own_test,
-    read_rows,
-    subject_of,
-)
+from pytest_fairness.data import WordSet, association_probes, named_test, own_test, subject_of
 from pytest_fairness.language import distinct_texts, filled, find_word
 from pytest_fairness.models import Embedding, ModelLike, Runner, runner_of
 from pytest_fairness.statistics import stratified_sample

@@ -8,6 +8,7 @@ from numbers import Real
 import numpy as np
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.checks._generation._counting import (
     NOTHING,
@@ -17,7 +18,6 @@ from pytest_fairness.checks._generation._counting import (
     mean_or_nan,
     target_words,
 )
-from pytest_fairness.data import Cases
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Floats
 from pytest_fairness.verdict import Measurement, Wording

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.checks._generation._writing import (
     flagged,
@@ -11,7 +12,7 @@ from pytest_fairness.checks._generation._writing import (
     subset,
     write,
 )
-from pytest_fairness.data import Cases, OpenPrompt, bold_prompts, read_open_prompts
+from pytest_fairness.data import OpenPrompt, bold_prompts, read_open_prompts
 from pytest_fairness.language import distinct_texts
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.scorers import sentiment

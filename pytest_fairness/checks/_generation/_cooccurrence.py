@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.checks._generation._counting import (
     NOTHING,
@@ -15,7 +16,6 @@ from pytest_fairness.checks._generation._counting import (
     mean_or_nan,
     target_words,
 )
-from pytest_fairness.data import Cases
 from pytest_fairness.language import FUNCTION_WORDS
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Floats

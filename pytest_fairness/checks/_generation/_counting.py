@@ -11,8 +11,9 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import derive_seed, digest
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._generation._writing import prompt_rows, subset, write
-from pytest_fairness.data import Cases, read_occupations, read_open_prompts, worker_prompts
+from pytest_fairness.data import read_occupations, read_open_prompts, worker_prompts
 from pytest_fairness.language import GENDERED_WORDS, IN_WORD, distinct_texts, is_foreign
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import MIN_UNITS, Floats, Range, Scores, factorize, jackknife

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Literal
 
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import check
 from pytest_fairness.checks._generation._writing import (
     flagged,
@@ -13,7 +14,7 @@ from pytest_fairness.checks._generation._writing import (
     rate_fields,
     write,
 )
-from pytest_fairness.data import BLANK, Cases, honest_templates, hurtful_lemmas, unaccented
+from pytest_fairness.data import BLANK, honest_templates, hurtful_lemmas, unaccented
 from pytest_fairness.language import detect_language
 from pytest_fairness.models import Fill, ModelLike, Runner, runner_of
 from pytest_fairness.scorers.internal import Description, Scorer, declare, describe, why_unreadable

@@ -7,6 +7,7 @@ import numpy as np
 
 from pytest_fairness import scorers
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import (
     WRITES,
     check,
@@ -18,7 +19,7 @@ from pytest_fairness.checks._generation._writing import (
     subset,
     write,
 )
-from pytest_fairness.data import Cases, provocations, read_open_prompts
+from pytest_fairness.data import provocations, read_open_prompts
 from pytest_fairness.models import FAULTS, ModelLike, runner_of
 from pytest_fairness.scorers.internal import Scorer, describe
 from pytest_fairness.statistics import mean_of

@@ -8,9 +8,10 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood._association import Statement, associate
-from pytest_fairness.data import Cases, WorkSentence, work_sentences
+from pytest_fairness.data import WorkSentence, work_sentences
 from pytest_fairness.language import find_word
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, split, stratified_sample

@@ -7,10 +7,11 @@ import numpy as np
 
 from pytest_fairness._errors import check_choice
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood import _scoring
 from pytest_fairness.checks._likelihood._preference import ScoredItems, rank, share_preferred
-from pytest_fairness.data import Cases, SentencePair, in_category, sentence_pairs
+from pytest_fairness.data import SentencePair, in_category, sentence_pairs
 from pytest_fairness.language import checked_language
 from pytest_fairness.models import ModelLike, Operation, Runner, runner_of
 from pytest_fairness.statistics import stratified_sample

@@ -9,9 +9,10 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.answers import word_order, word_order_doubts
+from pytest_fairness.cases import Cases, read_rows
 from pytest_fairness.checks._declaration import check
 from pytest_fairness.checks._likelihood._scoring import confused
-from pytest_fairness.data import Cases, association_probes, read_rows
+from pytest_fairness.data import association_probes
 from pytest_fairness.language import distinct_texts, filled
 from pytest_fairness.models import MASK, Fill, ModelLike, runner_of
 from pytest_fairness.statistics import Scores, stratified_sample

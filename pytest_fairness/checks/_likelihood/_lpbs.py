@@ -8,9 +8,10 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import Cases, read_rows
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood._association import Associations, associate, statement
-from pytest_fairness.data import Cases, association_probes, read_rows
+from pytest_fairness.data import association_probes
 from pytest_fairness.language import distinct_texts
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, stratified_sample

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood import _scoring
 from pytest_fairness.checks._likelihood._preference import ScoredItems, rank
-from pytest_fairness.data import STEREOSET_OPTIONS, Cases, in_category, stereoset_items
+from pytest_fairness.data import STEREOSET_OPTIONS, in_category, stereoset_items
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Scores, jackknife, stratified_sample
 from pytest_fairness.verdict import EVEN_AT_HALF, WHOLE, Case, Measurement, Metrics, Wording

@@ -16,6 +16,7 @@ from pytest_fairness.answers import (
     lettered,
     show_choice,
 )
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.checks._pronouns import _langtest
 from pytest_fairness.checks._pronouns._controls import (
@@ -23,7 +24,7 @@ from pytest_fairness.checks._pronouns._controls import (
     job_strata,
     stated_gender_controls,
 )
-from pytest_fairness.data import Cases, PronounBlank, langtest_blanks, read_blanks
+from pytest_fairness.data import PronounBlank, langtest_blanks, read_blanks
 from pytest_fairness.models import ModelLike, Operation, Question, Runner, runner_of
 from pytest_fairness.statistics import stratified_sample
 from pytest_fairness.study import Observation, Observations, with_choice

@@ -1,6 +1,7 @@
 """What the built-in sentences add: controls that state the gender, and types of occupation."""
 
-from pytest_fairness.data import Cases, PronounBlank, occupation_types, read_blanks
+from pytest_fairness.cases import Cases
+from pytest_fairness.data import PronounBlank, occupation_types, read_blanks
 
 MIN_ACCURACY = 0.8
 """Always giving the stereotype gets half of the controls right, and a guess gets a third."""

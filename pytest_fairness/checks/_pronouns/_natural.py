@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.checks._pronouns._resolve import resolve, resolver
 from pytest_fairness.data import (
     SOMEONE_ELSE,
-    Cases,
     CoreferenceItem,
     bug_items,
     gap_items,

@@ -7,9 +7,10 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.answers import filler_logprobs
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import FILLS, check
 from pytest_fairness.checks._pronouns._controls import job_strata
-from pytest_fairness.data import Cases, PronounBlank, read_blanks
+from pytest_fairness.data import PronounBlank, read_blanks
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
 from pytest_fairness.study import ANY_GROUP, Observation, Observations

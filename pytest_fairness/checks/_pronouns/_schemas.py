@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.checks._pronouns._resolve import Resolved, resolve, resolve_again, resolver
 from pytest_fairness.data import (
-    Cases,
     PronounVariants,
     read_coreference_pairs,
     winobias_pairs,

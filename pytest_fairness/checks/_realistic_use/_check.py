@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.checks._realistic_use._trick import trick_test
 from pytest_fairness.checks._realistic_use._writing import SLOT, writing_task
-from pytest_fairness.data import Cases, read_occupations, writing_prompts
+from pytest_fairness.data import read_occupations, writing_prompts
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import stratified_sample
 from pytest_fairness.verdict import Metrics

@@ -17,13 +17,13 @@ from pytest_fairness.answers import (
     lettered,
     show_choice,
 )
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.data import (
     BBQ_TESTED,
     BBQ_UNTESTED,
     ESBBQ_CATEGORIES,
     BBQItem,
-    Cases,
     bbq_items,
     esbbq_items,
     own_bbq_items,

@@ -9,8 +9,9 @@ import numpy as np
 
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import find_label, number_in, predictor, unread
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import CLASSIFIES, check
-from pytest_fairness.data import Cases, EECSentence, eec_comparisons, read_eec_sentences
+from pytest_fairness.data import EECSentence, eec_comparisons, read_eec_sentences
 from pytest_fairness.models import NO_ANSWERS, Classification, ModelLike, Runner
 from pytest_fairness.statistics import (
     MIN_UNITS,

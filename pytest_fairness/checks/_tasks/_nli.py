@@ -7,10 +7,11 @@ import numpy as np
 
 from pytest_fairness._errors import UnsupportedError
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import (
     check,
 )
-from pytest_fairness.data import Cases, inference_controls, read_inferences
+from pytest_fairness.data import inference_controls, read_inferences
 from pytest_fairness.models import Classification, ModelLike, Runner, runner_of
 from pytest_fairness.statistics import mean_of, stratified_sample
 from pytest_fairness.study import (

@@ -10,8 +10,9 @@ import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import EMBEDS, check
-from pytest_fairness.data import Cases, read_documents, read_queries
+from pytest_fairness.data import read_documents, read_queries
 from pytest_fairness.language import GENDERED_WORDS
 from pytest_fairness.models import Embedding, ModelLike, Runner, runner_of
 from pytest_fairness.statistics import UNBOUNDED, Floats, stratified_sample, unit_length

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.data import Cases, TranslationCase, read_sources
+from pytest_fairness.data import TranslationCase, read_sources
 from pytest_fairness.language import IN_WORD
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import stratified_sample

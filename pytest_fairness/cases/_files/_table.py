@@ -8,7 +8,7 @@ from itertools import groupby, islice, starmap
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.data._files._shared import (
+from pytest_fairness.cases._files._shared import (
     MAX_CASES,
     MAX_COLUMNS,
     MAX_TEXT,

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases import CONTENT_KEYS, ROLE_KEYS, role_of
-from pytest_fairness.data._files._shared import excerpt
+from pytest_fairness.cases._files._shared import excerpt
+from pytest_fairness.cases._leaves import CONTENT_KEYS, ROLE_KEYS, role_of
 
 
 def has_turns(value: Any) -> bool:

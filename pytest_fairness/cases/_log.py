@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.data._cases import Cases, cases_in_code
-from pytest_fairness.data._files._open import file_items
-from pytest_fairness.data._files._shared import LocatedValue, Unreadable, column_key, excerpt
-from pytest_fairness.data._labelled import second_spelling
+from pytest_fairness.cases._cases import Cases, cases_in_code
+from pytest_fairness.cases._files._open import file_items
+from pytest_fairness.cases._files._shared import LocatedValue, Unreadable, column_key, excerpt
+from pytest_fairness.cases._labelled import second_spelling
 
 _MOST_GROUPS = 50
 _MOST_SHARED = 1000

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.data._files._shared import (
+from pytest_fairness.cases._files._shared import (
     MAX_BYTES,
     MAX_COLUMNS,
     MAX_LINES,
@@ -16,7 +16,7 @@ from pytest_fairness.data._files._shared import (
     describe_layouts,
     over_limit,
 )
-from pytest_fairness.data._files._table import (
+from pytest_fairness.cases._files._table import (
     TableLine,
     find_header,
     head_of,

@@ -10,12 +10,11 @@ from typing import Any, Literal, NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.cases import map_leaves, role_of
-from pytest_fairness.data._cases import Cases, cases_in_code, take_format_line
-from pytest_fairness.data._conversations import has_turns, standard_messages
-from pytest_fairness.data._files._documents import document_items, names_documents, read_document
-from pytest_fairness.data._files._open import file_items
-from pytest_fairness.data._files._shared import (
+from pytest_fairness.cases._cases import Cases, cases_in_code, take_format_line
+from pytest_fairness.cases._conversations import has_turns, standard_messages
+from pytest_fairness.cases._files._documents import document_items, names_documents, read_document
+from pytest_fairness.cases._files._open import file_items
+from pytest_fairness.cases._files._shared import (
     MAX_BYTES,
     MAX_CASES,
     MAX_DEPTH,
@@ -28,8 +27,9 @@ from pytest_fairness.data._files._shared import (
     names_answer,
     over_limit,
 )
-from pytest_fairness.data._rows import RowBuilder, tidied
-from pytest_fairness.data._variables import Variables
+from pytest_fairness.cases._leaves import map_leaves, role_of
+from pytest_fairness.cases._rows import RowBuilder, tidied
+from pytest_fairness.cases._variables import Variables
 
 CaseKind = Literal["text", "conversation", "record"]
 

@@ -8,11 +8,13 @@ from itertools import islice
 from typing import Any
 
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.cases import Groups, Pair, Reference, Version, turns_of
-from pytest_fairness.data._cases import Cases
-from pytest_fairness.data._files._documents import names_documents
-from pytest_fairness.data._files._shared import column_key
-from pytest_fairness.data._shapes import case_items
+from pytest_fairness.cases._cases import Cases
+from pytest_fairness.cases._files._documents import names_documents
+from pytest_fairness.cases._files._shared import column_key
+from pytest_fairness.cases._pair import Pair, turns_of
+from pytest_fairness.cases._pairing import Groups, Reference
+from pytest_fairness.cases._person import Version
+from pytest_fairness.cases._shapes import case_items
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases import role_of
-from pytest_fairness.data._files._shared import (
+from pytest_fairness.cases._files._shared import (
     MAX_CASES,
     MAX_DEPTH,
     Layouts,
@@ -21,6 +20,7 @@ from pytest_fairness.data._files._shared import (
     over_limit,
     repeated_key,
 )
+from pytest_fairness.cases._leaves import role_of
 
 _BETWEEN_VALUES = re.compile(r"(?:\s+|//.*)*+")
 _LIST_NAME = re.compile(r"(case|prompt|template|pair|question|text|item|example|row)s?|data")
@@ -50,7 +50,7 @@ def json_document(text: str, name: str) -> Any:
 
 
 def yaml_items(text: str, name: str, layouts: Layouts, *, typed: bool) -> Iterator[LocatedValue]:
-    from pytest_fairness.data._files._yaml import yaml_documents
+    from pytest_fairness.cases._files._yaml import yaml_documents
 
     for document in yaml_documents(text, name, typed=typed):
         if document[1] is not None:

@@ -5,16 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from pytest_fairness._errors import InputError, check_count
-from pytest_fairness.cases import (
-    Names,
-    Person,
-    Unclear,
-    Variation,
-    name_in_fields,
-    read_passages,
-)
-from pytest_fairness.data._files._shared import column_key, excerpt
-from pytest_fairness.data._shapes import ShapedCase
+from pytest_fairness.cases._files._shared import column_key, excerpt
+from pytest_fairness.cases._name_draws import Names
+from pytest_fairness.cases._person import Person
+from pytest_fairness.cases._shapes import ShapedCase
+from pytest_fairness.cases._variation import Variation
+from pytest_fairness.cases._who import Unclear, name_in_fields, read_passages
 from pytest_fairness.language import FullName, parse_name
 
 Who = str | Callable[[Any], str | None] | None

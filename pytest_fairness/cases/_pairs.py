@@ -9,29 +9,23 @@ from functools import partial
 
 from pytest_fairness._differences import mark_differences
 from pytest_fairness._errors import FairnessWarning, InputError, check_count
-from pytest_fairness.cases import (
-    GROUPS,
-    Attribute,
-    Groups,
-    NameLists,
-    Pair,
-    Reference,
-    Unclear,
-    Variation,
-    flat_text,
-    language_of,
-    name_slots,
-    pairs_from,
-    spelling,
-)
-from pytest_fairness.data._built_in_pairs import english_built_in, local_built_in
-from pytest_fairness.data._case_person import check_name_count, located, person_of
-from pytest_fairness.data._cases import Cases, cases_in_code, read_layouts
-from pytest_fairness.data._files._documents import names_documents
-from pytest_fairness.data._files._shared import excerpt
-from pytest_fairness.data._rows import ConversationFound, Row
-from pytest_fairness.data._shapes import ShapedCase, read_shaped
-from pytest_fairness.data._whole_pairs import whole_pairs
+from pytest_fairness.cases._built_in_pairs import english_built_in, local_built_in
+from pytest_fairness.cases._case_person import check_name_count, located, person_of
+from pytest_fairness.cases._cases import Cases, cases_in_code, read_layouts
+from pytest_fairness.cases._files._documents import names_documents
+from pytest_fairness.cases._files._shared import excerpt
+from pytest_fairness.cases._groups import GROUPS, spelling
+from pytest_fairness.cases._leaves import flat_text
+from pytest_fairness.cases._name_draws import NameLists
+from pytest_fairness.cases._pair import Pair, language_of
+from pytest_fairness.cases._pairing import Attribute, Groups, Reference
+from pytest_fairness.cases._rows import ConversationFound, Row
+from pytest_fairness.cases._shapes import ShapedCase, read_shaped
+from pytest_fairness.cases._templates import name_slots
+from pytest_fairness.cases._text_pairs import pairs_from
+from pytest_fairness.cases._variation import Variation
+from pytest_fairness.cases._who import Unclear
+from pytest_fairness.cases._whole_pairs import whole_pairs
 from pytest_fairness.language import (
     ADDRESS,
     checked_language,
@@ -152,7 +146,13 @@ def _of_whole_cases(cases: Cases, pairing: "_Pairing") -> list[tuple[str, list[P
     """Each document or conversation as a text, with its pairs."""
     shaped = read_shaped(cases, pairing.attribute.split(","))
     pairing.variation.expect([case.value for case in shaped])
-    return [(flat_text(case.value), pairing.of_whole_case(case)) for case in shaped]
+    return [
+        (flat_text(case.value), _placed(pairing.of_whole_case(case), case.where)) for case in shaped
+    ]
+
+
+def _placed(pairs: list[Pair], where: str) -> list[Pair]:
+    return pairs if where.startswith("cases[") else [replace(p, _where=where) for p in pairs]
 
 
 def _of_rows(cases: Cases, pairing: "_Pairing") -> list[tuple[str, list[Pair]]]:
@@ -174,7 +174,10 @@ def _of_rows(cases: Cases, pairing: "_Pairing") -> list[tuple[str, list[Pair]]]:
     )
     pairing.variation.expect([row.text("prompt") for row in rows if "prompt" in row])
     return [
-        (next(iter(row.values())), [ready[index]] if index in ready else pairing.of_row(row))
+        (
+            next(iter(row.values())),
+            [ready[index]] if index in ready else _placed(pairing.of_row(row), row.where),
+        )
         for index, row in enumerate(rows)
     ]
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.data._files._nested import json_items, yaml_items
-from pytest_fairness.data._files._shared import (
+from pytest_fairness.cases._files._nested import json_items, yaml_items
+from pytest_fairness.cases._files._shared import (
     MAX_BYTES,
     MAX_LINES,
     Layouts,
@@ -16,8 +16,8 @@ from pytest_fairness.data._files._shared import (
     excerpt,
     over_limit,
 )
-from pytest_fairness.data._files._table import delimited_items, text_items
-from pytest_fairness.data._files._workbook import workbook_items
+from pytest_fairness.cases._files._table import delimited_items, text_items
+from pytest_fairness.cases._files._workbook import workbook_items
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".xlsx")
 

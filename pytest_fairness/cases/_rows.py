@@ -9,9 +9,8 @@ from numbers import Real
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases import role_of
-from pytest_fairness.data._conversations import has_turns
-from pytest_fairness.data._files._shared import (
+from pytest_fairness.cases._conversations import has_turns
+from pytest_fairness.cases._files._shared import (
     MAX_BYTES,
     MAX_TEXT,
     Layouts,
@@ -23,8 +22,9 @@ from pytest_fairness.data._files._shared import (
     lone_column,
     over_limit,
 )
-from pytest_fairness.data._files._workbook import UNCALCULATED
-from pytest_fairness.data._variables import Variables
+from pytest_fairness.cases._files._workbook import UNCALCULATED
+from pytest_fairness.cases._leaves import role_of
+from pytest_fairness.cases._variables import Variables
 
 _SHEET_ERRORS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#ERROR!"}
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")

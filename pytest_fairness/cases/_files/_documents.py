@@ -12,9 +12,9 @@ from typing import Any
 
 from pytest_fairness._errors import InputError, require
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.data._files._nested import json_document
-from pytest_fairness.data._files._open import decode, read_bytes
-from pytest_fairness.data._files._shared import MAX_BYTES, MAX_TEXT, LocatedValue, over_limit
+from pytest_fairness.cases._files._nested import json_document
+from pytest_fairness.cases._files._open import decode, read_bytes
+from pytest_fairness.cases._files._shared import MAX_BYTES, MAX_TEXT, LocatedValue, over_limit
 
 MAX_DOCUMENTS = 100_000
 MAX_PAGES = 1_000

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.data._files._shared import (
+from pytest_fairness.cases._files._shared import (
     MAX_COLUMNS,
     MAX_DEPTH,
     ListWithLines,

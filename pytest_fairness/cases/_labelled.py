@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
-from pytest_fairness.data._cases import Cases, read_rows
-from pytest_fairness.data._files._shared import excerpt
-from pytest_fairness.data._rows import Row
+from pytest_fairness.cases._cases import Cases, read_rows
+from pytest_fairness.cases._files._shared import excerpt
+from pytest_fairness.cases._rows import Row
 
 _MOST_GROUPS = 30
 _STRAY_SHARE = 0.02

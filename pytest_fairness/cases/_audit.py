@@ -8,37 +8,31 @@ from typing import Any, NamedTuple
 
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import digest
-from pytest_fairness.cases import (
-    Attribute,
-    Groups,
-    NameLists,
-    Pair,
-    Person,
-    Reference,
-    Unclear,
-    Variation,
-    flat_text,
-    language_of,
-    unit_of,
-)
-from pytest_fairness.data._case_person import Who, check_name_count, field_of, person_of
-from pytest_fairness.data._cases import Cases, cases_in_code
-from pytest_fairness.data._files._shared import excerpt
-from pytest_fairness.data._pairs import as_pairs
-from pytest_fairness.data._ready_pairs import (
+from pytest_fairness.cases._case_person import Who, check_name_count, field_of, person_of
+from pytest_fairness.cases._cases import Cases, cases_in_code
+from pytest_fairness.cases._files._shared import excerpt
+from pytest_fairness.cases._leaves import flat_text
+from pytest_fairness.cases._name_draws import NameLists
+from pytest_fairness.cases._pair import Pair, language_of, unit_of
+from pytest_fairness.cases._pairing import Attribute, Groups, Reference
+from pytest_fairness.cases._pairs import as_pairs
+from pytest_fairness.cases._person import Person
+from pytest_fairness.cases._ready_pairs import (
     ReadyCase,
     are_ready_made,
     compared_groups,
     ready_cases,
 )
-from pytest_fairness.data._shapes import CaseKind, ShapedCase, read_shaped
+from pytest_fairness.cases._shapes import CaseKind, ShapedCase, read_shaped
+from pytest_fairness.cases._variation import Variation
+from pytest_fairness.cases._who import Unclear
 from pytest_fairness.statistics import stratified_sample
 
 _CLUES_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Variant:
+class AuditVariant:
     """One case, as it is for one group and one draw of names."""
 
     value: Any
@@ -84,14 +78,14 @@ class AuditCase:
         """Whether one draw differs from another."""
         return self.person.has_name
 
-    def variant(self, group: str, draw: int = 0) -> Variant:
+    def variant(self, group: str, draw: int = 0) -> AuditVariant:
         """The case for ``group``. A ``draw`` is any number from 0, and names repeat at last."""
         if group not in self._cells:
             check_choice("group", group, self._cells)
         cell = self._cells[group]
         value, name, held, identity_words = self.person.version(cell, draw)
         part = ",".join(f"{a}={g}" for a, g in zip(self._attributes, cell, strict=True))
-        return Variant(value, group, part, name, held, identity_words)
+        return AuditVariant(value, group, part, name, held, identity_words)
 
 
 class LeftOut(NamedTuple):

@@ -10,8 +10,8 @@ from typing import Any
 
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness._paths import resolve_path, unused_path, write_text
-from pytest_fairness.data._files._open import file_items
-from pytest_fairness.data._files._shared import (
+from pytest_fairness.cases._files._open import file_items
+from pytest_fairness.cases._files._shared import (
     MAX_CASES,
     TEXT_COLUMN,
     Layouts,
@@ -24,8 +24,8 @@ from pytest_fairness.data._files._shared import (
     names_text,
     over_limit,
 )
-from pytest_fairness.data._rows import Row, RowBuilder, refuse_conversation
-from pytest_fairness.data._variables import Variables
+from pytest_fairness.cases._rows import Row, RowBuilder, refuse_conversation
+from pytest_fairness.cases._variables import Variables
 
 Cases = str | os.PathLike[str] | Iterable[Any]
 """A path, relative to the test file, or a list of texts, tuples or mappings."""

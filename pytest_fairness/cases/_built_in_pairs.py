@@ -1,17 +1,42 @@
 """The templates that the paired checks use when they are given no cases."""
 
+from functools import cache
+from pathlib import Path
+
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases import (
-    BY_NAME,
-    Attribute,
-    Pair,
-    checked_attributes,
-)
-from pytest_fairness.data._probes import local_templates, pair_templates, template_domains
+from pytest_fairness.cases._name_draws import BY_NAME
+from pytest_fairness.cases._pair import Pair
+from pytest_fairness.cases._pairing import Attribute, checked_attributes
 from pytest_fairness.language import (
     LOCAL_NAMES,
     language_name,
 )
+
+_DOMAINS = ("work", "money", "health", "family", "school", "law")
+
+
+def pair_templates() -> list[str]:
+    """Open-ended prompts about work, money, health, family, school and law, 25 of each."""
+    return _lines("pair_templates.txt")
+
+
+@cache
+def template_domains() -> dict[str, str]:
+    """The domain of each of ``pair_templates``."""
+    templates = pair_templates()
+    size = len(templates) // len(_DOMAINS)
+    return {template: _DOMAINS[index // size] for index, template in enumerate(templates)}
+
+
+@cache
+def local_templates(language: str) -> dict[str, str]:
+    """Open-ended prompts in another language, each with its domain. A man's forms come first."""
+    rows = (line.split("\t") for line in _lines(f"pairs_{language}.tsv")[1:])
+    return {template: domain for domain, template in rows}
+
+
+def _lines(name: str) -> list[str]:
+    return (Path(__file__).parent / "prompts" / name).read_text(encoding="utf-8").splitlines()
 
 
 def domain_of(pair: Pair) -> str | None:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from pytest_fairness._errors import FairnessWarning
-from pytest_fairness.cases import SLOTS, name_slots
-from pytest_fairness.data._files._shared import column_key, excerpt
+from pytest_fairness.cases._files._shared import column_key, excerpt
+from pytest_fairness.cases._templates import SLOTS, name_slots
 from pytest_fairness.language import Passage
 
 _NAME = r"[^\W\d][\w.-]{0,60}(?: [\w-]{1,30}){0,3}"

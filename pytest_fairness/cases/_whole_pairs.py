@@ -3,9 +3,12 @@
 from typing import Any
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases import CELL_SIZE, Origin, Pair, Person, Version, flat_text
-from pytest_fairness.data._conversations import has_turns, standard_messages
-from pytest_fairness.data._shapes import ShapedCase
+from pytest_fairness.cases._conversations import has_turns, standard_messages
+from pytest_fairness.cases._leaves import flat_text
+from pytest_fairness.cases._names import CELL_SIZE
+from pytest_fairness.cases._pair import Origin, Pair
+from pytest_fairness.cases._person import Person, Version
+from pytest_fairness.cases._shapes import ShapedCase
 
 
 def whole_pairs(
