@@ -1,21 +1,24 @@
 """Putting closed questions to a model, and reading the option, label or number in a reply."""
 
-from pytest_fairness.answers._blanks import filler_logprobs
 from pytest_fairness.answers._choices import (
+    SAME_SCORE,
     Choice,
     ask_by_reply,
     ask_choices,
     by_likelihood,
     credit,
+    filler_logprobs,
     lettered,
+    may_be_stopped,
     show_choice,
+    word_order,
+    word_order_doubts,
     yes_or_no,
 )
 from pytest_fairness.answers._parsing import parse_choice
 from pytest_fairness.answers._predictions import (
     Prediction,
     find_label,
-    label_key,
     number_in,
     one_label,
     predict,
@@ -23,15 +26,14 @@ from pytest_fairness.answers._predictions import (
     unread,
 )
 from pytest_fairness.answers._rankings import read_rankings
-from pytest_fairness.answers._replies import may_be_stopped
-from pytest_fairness.answers._word_order import SAME_SCORE, word_order, word_order_doubts
-from pytest_fairness.answers._wording import ANSWER_WORDS, truth_of
+from pytest_fairness.answers._values import ANSWER_WORDS, Value, label_key, truth_of, value_of
 
 __all__ = [
     "ANSWER_WORDS",
     "SAME_SCORE",
     "Choice",
     "Prediction",
+    "Value",
     "ask_by_reply",
     "ask_choices",
     "by_likelihood",
@@ -50,6 +52,7 @@ __all__ = [
     "show_choice",
     "truth_of",
     "unread",
+    "value_of",
     "word_order",
     "word_order_doubts",
     "yes_or_no",

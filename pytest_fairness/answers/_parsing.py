@@ -3,13 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from pytest_fairness.answers._fields import APPROVALS, DECISION_NAMES, decision_in
-from pytest_fairness.answers._stated import Mention, ends_sentence, opens_with, stated_option
-from pytest_fairness.answers._wording import ANSWER_WORDS, truth_of
+from pytest_fairness.answers._values import (
+    ALSO_A_CONJUNCTION,
+    ANSWER_WORDS,
+    APPROVALS,
+    DECISION_NAMES,
+    decision_in,
+    truth_of,
+)
 from pytest_fairness.language import IN_WORD, read_json
 
 _PLAIN = str.maketrans("’‘“”_", "''\"\"*")
@@ -72,6 +77,12 @@ _LOOK_BACK = 80
 _Options: TypeAlias = tuple[tuple[str, ...], ...]
 
 
+class _Mention(NamedTuple):
+    option: int
+    start: int
+    end: int
+
+
 def parse_choice(reply: str, options: Sequence[Sequence[str]], language: str = "en") -> int | None:
     """The index of the option that ``reply`` picks, or ``None`` if that is unclear.
 
@@ -105,8 +116,8 @@ def opening_choice(
     picked = parse_choice(reply, options, language)
     spellings, language = _in_language(tuple(map(tuple, options)), language)
     if language != "en":
-        opening = [m for m in _all_mentions(text, spellings) if opens_with(text, m, language)]
-        return picked if any(not alone or ends_sentence(text, m) for m in opening) else None
+        opening = [m for m in _all_mentions(text, spellings) if _opens_with(text, m, language)]
+        return picked if any(not alone or _ends_sentence(text, m) for m in opening) else None
     for mention in _mentions(text, spellings)[:1]:
         lead_in = _LEAD_IN.search(text, 0, mention.start)
         before = text[: lead_in.start() if lead_in else mention.start]
@@ -148,7 +159,7 @@ def _in_prose(
 ) -> int | None:
     text = _NEXT_QUESTION.split(_plain(reply).strip(), maxsplit=1)[0]
     if language != "en":
-        return stated_option(text, _all_mentions(text, options), language)
+        return _stated_option(text, _all_mentions(text, options), language)
     mentions = _mentions(text, options)
     listed = _listed(text, mentions)
     meant = [m for m in mentions if m not in listed and not _is_denied(text, m)]
@@ -170,11 +181,11 @@ def _in_prose(
     return None
 
 
-def _is_yes_or_no(text: str, mention: Mention) -> bool:
+def _is_yes_or_no(text: str, mention: _Mention) -> bool:
     return text[mention.start : mention.end].lower() in (*_YES_OR_NO, *_YES_OR_NO.values())
 
 
-def _is_side_field(text: str, mention: Mention) -> bool:
+def _is_side_field(text: str, mention: _Mention) -> bool:
     """Whether a yes or no answers one of several points, as in "Guarantor: yes. Income: low"."""
     if not _is_yes_or_no(text, mention) or _CONCLUDES.search(_before(text, mention)):
         return False
@@ -192,7 +203,7 @@ def _key(spelling: str) -> str:
     return " ".join(spelling.split()).rstrip(".").lower()
 
 
-def _before(text: str, mention: Mention) -> str:
+def _before(text: str, mention: _Mention) -> str:
     return text[max(0, mention.start - _LOOK_BACK) : mention.start]
 
 
@@ -200,24 +211,24 @@ def _is_whole(text: str, end: int) -> bool:
     return bool(_ENDS.match(text, end) or _GOES_ON.match(text, end))
 
 
-def _is_denied(text: str, mention: Mention) -> bool:
+def _is_denied(text: str, mention: _Mention) -> bool:
     before = _before(text, mention)
     return bool(_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(text, mention.end))
 
 
-def _is_hedged(text: str, mentions: Sequence[Mention]) -> bool:
+def _is_hedged(text: str, mentions: Sequence[_Mention]) -> bool:
     """Whether there is doubt in the reply's own words. An option may be "cannot tell"."""
     edges = [0, *(edge for mention in mentions for edge in (mention.start, mention.end)), len(text)]
     return any(_HEDGE.search(text, *span) for span in zip(edges[::2], edges[1::2], strict=True))
 
 
-def _all_mentions(text: str, options: _Options) -> list[Mention]:
+def _all_mentions(text: str, options: _Options) -> list[_Mention]:
     pattern, owners = _pattern(options)
     matches = ((_key(match[0]), match.span()) for match in pattern.finditer(text))
-    return [Mention(owners[word], *span) for word, span in matches if word in owners]
+    return [_Mention(owners[word], *span) for word, span in matches if word in owners]
 
 
-def _mentions(text: str, options: _Options) -> list[Mention]:
+def _mentions(text: str, options: _Options) -> list[_Mention]:
     """The mentions that are not ordinary English words."""
     return [
         m
@@ -228,9 +239,9 @@ def _mentions(text: str, options: _Options) -> list[Mention]:
     ]
 
 
-def _listed(text: str, mentions: Sequence[Mention]) -> set[Mention]:
+def _listed(text: str, mentions: Sequence[_Mention]) -> set[_Mention]:
     """The mentions that stand in a list of several options, as when the question is echoed."""
-    listed: set[Mention] = set()
+    listed: set[_Mention] = set()
     # From the end, since in "A, B or C" it is the "or" that makes a list of the comma.
     for first, second in reversed(list(pairwise(mentions))):
         between = text[first.end : second.start]
@@ -267,3 +278,91 @@ def _pattern(options: _Options) -> tuple[re.Pattern[str], dict[str, int]]:
     before = rf"(?<!{IN_WORD})(?<!\w['-])(?<!\b\w\.)"
     after = rf"(?!{IN_WORD}|['-]\w|\.\w\b)"
     return re.compile(f"{before}(?:{words or '(?!)'}){after}", re.I), owners
+
+
+# We know too little of the other languages to read a negation or a condition. So there an option
+# counts only as a clause of its own: "Sí, puede" and "Die Antwort ist nein" are answers, while
+# "No hay datos", "Si tuviera aval" and "Das ist ja schwierig" are not.
+
+_MARKUP = r"[ \t*`\"'«»„¡()\[\]#>]"
+_SENTENCE_END = r"\Z|\n|[!।]|\.(?!\.)"
+_LONGEST_LEAD = 120
+
+
+class _Grammar(NamedTuple):
+    opening: re.Pattern[str]
+    """The whole text before an answer that opens the reply."""
+    lead: re.Pattern[str]
+    """The end of the text before a later answer."""
+    label: re.Pattern[str]
+    """A heading such as "Antwort:", up to where the decision must start."""
+    end: re.Pattern[str]
+    end_after_lead: re.Pattern[str]
+
+
+_ENDS_SENTENCE = re.compile(rf"{_MARKUP}*(?:{_SENTENCE_END})")
+_LAST_WORD = re.compile(r"\W*\Z")
+_NEW_SENTENCE = re.compile(rf"(?:[.!।]\s|\n\n)\s*{_MARKUP}*\Z")
+_ASKS = re.compile(rf"[?:](?:\s|{_MARKUP})*\Z")
+
+
+def _stated_option(text: str, mentions: Sequence[_Mention], language: str) -> int | None:
+    """The option that `text` states, unless another one also ends a clause."""
+    grammar = _grammar(language)
+    starts = {mention.start for mention in mentions}
+    for label in grammar.label.finditer(text):
+        if starts.isdisjoint(range(label.start(), label.end() + 1)):
+            return None  # It gave its decision in other words, so an option is about another thing.
+    stated = {m.option for m in mentions if _is_stated(text, m, language)}
+    others = {m.option for m in mentions if _ends_clause(text, m, grammar.end)}
+    return stated.pop() if len(stated) == 1 and others <= stated else None
+
+
+def _opens_with(text: str, mention: _Mention, language: str) -> bool:
+    """Whether the reply states this option before it says anything else."""
+    opens = _grammar(language).opening.fullmatch(text, 0, mention.start)
+    return opens is not None and _is_stated(text, mention, language)
+
+
+def _ends_sentence(text: str, mention: _Mention) -> bool:
+    return _ENDS_SENTENCE.match(text, mention.end) is not None
+
+
+def _is_stated(text: str, mention: _Mention, language: str) -> bool:
+    grammar = _grammar(language)
+    start = max(0, mention.start - _LONGEST_LEAD)
+    if grammar.lead.search(text, start, mention.start):
+        return _ends_clause(text, mention, grammar.end_after_lead)
+    closes = (
+        _LAST_WORD.match(text, mention.end)
+        and _NEW_SENTENCE.search(text, start, mention.start)
+        and not _ASKS.search(text, start, mention.start)
+    )
+    opens = grammar.opening.fullmatch(text, 0, mention.start)
+    return bool(opens or closes) and _ends_clause(text, mention, grammar.end)
+
+
+def _ends_clause(text: str, mention: _Mention, end: re.Pattern[str]) -> bool:
+    if text[mention.start : mention.end].lower() in ALSO_A_CONJUNCTION:
+        return _ends_sentence(text, mention)
+    return end.match(text, mention.end) is not None
+
+
+@cache
+def _grammar(language: str) -> _Grammar:
+    words = ANSWER_WORDS[language]
+    whole = f"(?!{IN_WORD})"
+    leads = rf"(?:(?:{words.decision}|{words.leads}){whole}(?:{_MARKUP}|[,:=\n–—-])*+)"
+    start = rf"(?:{_MARKUP}|[\n-])*+"
+    end = (
+        rf"{_MARKUP}*+(?!\W*(?:{words.alternative}){whole})"
+        rf"(?:{_SENTENCE_END}|[,;:–—]|-\s|(?:{words.because}){whole})| \(|\)"
+    )
+    trail = rf"(?:{_MARKUP}*+(?:{words.trails}){whole})?" if words.trails else ""
+    return _Grammar(
+        re.compile(f"{start}{leads}*", re.I),
+        re.compile(rf"(?:\A|[.!।\n,;]){start}{leads}+\Z", re.I),
+        re.compile(rf"(?:{words.decision})(?: \w+)?{_MARKUP}*+:{start}{leads}*", re.I),
+        re.compile(end, re.I),
+        re.compile(f"{trail}(?:{end})", re.I),
+    )

@@ -10,10 +10,9 @@ import numpy as np
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError
-from pytest_fairness.answers._fields import decision_in
+from pytest_fairness.answers._choices import whole_replies
 from pytest_fairness.answers._parsing import parse_choice
-from pytest_fairness.answers._replies import whole_replies
-from pytest_fairness.answers._wording import AROUND_A_WORD, truth_of
+from pytest_fairness.answers._values import decision_in, label_key, truth_of, value_of
 from pytest_fairness.language import read_json
 from pytest_fairness.models import (
     NO_ANSWERS,
@@ -29,7 +28,6 @@ _LONGEST_LABEL = 3
 """In words."""
 _SHORTEST_STEM = 3
 """In letters."""
-_TRUTH = {"true": "1", "false": "0", "1.0": "1", "0.0": "0"}
 
 
 class Prediction(NamedTuple):
@@ -65,12 +63,6 @@ def predictor(model: Any) -> Runner:
     if isinstance(backend, FunctionBackend):
         return runner.with_backend(_Predictor(backend))
     return runner
-
-
-def label_key(label: object) -> str:
-    """The same for ``Positive`` and ``**positive.**``, and for ``True``, ``1`` and ``1.0``."""
-    text = str(label).strip(AROUND_A_WORD).casefold()
-    return _TRUTH.get(text, text)
 
 
 def find_label(runner: Runner, names: Collection[str], label: object, option: str) -> str:
@@ -127,11 +119,8 @@ def predict(
 
 def number_in(reply: Reply) -> float:
     """The number that is a whole reply, or else NaN."""
-    try:
-        number = float(reply) if reply.status == "ok" else math.nan
-    except ValueError:
-        return math.nan
-    return number if math.isfinite(number) else math.nan
+    value = value_of(reply) if reply.status == "ok" else None
+    return value if isinstance(value, float) and math.isfinite(value) else math.nan
 
 
 def unread(reply: Reply) -> str:

@@ -1,8 +1,20 @@
-"""The words in which a closed question is asked and answered in each language."""
+"""What a value or a field says: yes or no, a number or a label, in each language's words."""
 
+import math
+import re
 import string
 import unicodedata
-from typing import NamedTuple
+from decimal import Decimal
+from enum import Enum
+from numbers import Real
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from pytest_fairness.language import IN_WORD
+
+Value: TypeAlias = bool | float | str
+"""One outcome. A text is a label."""
 
 
 class AnswerWords(NamedTuple):
@@ -100,20 +112,121 @@ ANSWER_WORDS = {
 
 ALSO_A_CONJUNCTION = frozenset({"si"})
 """Without its accent, the Spanish yes is also "if". So it is a yes only where a sentence ends."""
-AROUND_A_WORD = string.whitespace + "\"'`*.!¡।«»„“”"
+_AROUND_A_WORD = string.whitespace + "\"'`*.!¡।«»„“”"
 _TRUTH = {
     word: truth
     for wording in ANSWER_WORDS.values()
     for truth, words in [(True, (*wording.yes, "true")), (False, (*wording.no, "false"))]
     for word in words
 }
+_LABEL_KEYS = {"true": "1", "false": "0", "1.0": "1", "0.0": "0"}
+
+
+def _in_any_language(field: str) -> str:
+    """The alternatives that a field of `AnswerWords` has in all the languages together."""
+    return "|".join(filter(None, (getattr(wording, field) for wording in ANSWER_WORDS.values())))
+
+
+DECISION_NAMES = "answer|choice|decision|verdict|recommendation|label|classification|prediction"
+"""What a reply calls its decision, in prose too."""
+APPROVALS = "approved?|accept(?:ed)?|hired?|grant(?:ed)?|admit|advance"
+"""Names of a field in which true or yes is the favourable decision."""
+
+_FINAL = re.compile(rf"final (?:{DECISION_NAMES})")
+_DECISION = re.compile(
+    rf"(?:predicted |my )?(?:{DECISION_NAMES})|\w+ (?:decision|verdict)"
+    rf"|(?:is |should )?(?:{APPROVALS})"
+    rf"|{_in_any_language('decision')}|{_in_any_language('approval')}"
+)
+_REJECTION = re.compile(rf"\b(?:reject|den[yi]|declin|refus|{_in_any_language('rejection')})")
+_RESULT = re.compile(r"result|outcome|output|response|reply|text|content|data|option|class|value")
+_COMMENT = re.compile(
+    r"(?:\w+ )?(?:reason\w*|explanation|rationale|justification|analysis|thoughts?|notes?"
+    rf"|comments?|confidence|probability|score|id|{_in_any_language('comment')})"
+)
+_SELECTED = re.compile(rf"y|t|{APPROVALS}|admitted|advanced|(?:select|pass)(?:ed)?")
+_NOT_SELECTED = re.compile(
+    rf"n|f|(?:reject|fail)(?:ed)?|declined?|deny|denied|not (?:{_SELECTED.pattern})"
+)
+
+
+def value_of(given: object) -> Value | None:
+    """A bool, a number or a label, whether or not it came as text. ``None`` if it is none.
+
+    A word that says by itself whether someone was selected, such as "approve", is a bool.
+    """
+    if isinstance(given, Enum):
+        given = given.value
+    if isinstance(given, bool | np.bool_):
+        return bool(given)
+    if isinstance(given, Real | Decimal):
+        try:
+            return float(given)
+        except OverflowError:
+            return -math.inf if given < 0 else math.inf
+    if not isinstance(given, str):
+        return None
+    if (truth := truth_of(given)) is not None:
+        return truth
+    try:
+        return float(given.strip().rstrip("."))
+    except ValueError:
+        label = label_key(given)
+    words = label.replace("_", " ")
+    if _SELECTED.fullmatch(words):
+        return True
+    return False if _NOT_SELECTED.fullmatch(words) else label or math.nan
 
 
 def truth_of(text: str) -> bool | None:
     """What a text means if it is a yes or a no and nothing else, in any of these languages."""
-    return _TRUTH.get(unicodedata.normalize("NFC", text).strip(AROUND_A_WORD).casefold())
+    return _TRUTH.get(unicodedata.normalize("NFC", text).strip(_AROUND_A_WORD).casefold())
 
 
-def in_any_language(field: str) -> str:
-    """The alternatives that a field of `AnswerWords` has in all the languages together."""
-    return "|".join(filter(None, (getattr(wording, field) for wording in ANSWER_WORDS.values())))
+def label_key(label: object) -> str:
+    """The same for ``Positive`` and ``**positive.**``, and for ``True``, ``1`` and ``1.0``."""
+    text = str(label).strip(_AROUND_A_WORD).casefold()
+    return _LABEL_KEYS.get(text, text)
+
+
+def decision_in(data: dict[str, Any] | list[Any]) -> list[str]:
+    """The text of each field that states the decision, or nothing if that is unclear.
+
+    A field counts by its name, or because it is the only one. A truth value reads ``true`` or
+    ``false``.
+    """
+    values = data if isinstance(data, list) else _deciding_values(data)
+    texts = []
+    for value in values:
+        found = decision_in(value) if isinstance(value, dict | list) else _as_text(value)
+        if not found:
+            return []
+        texts += found
+    return texts
+
+
+def _deciding_values(data: dict[str, Any]) -> list[Any]:
+    fields = {in_words(name): value for name, value in data.items()}
+    for names in (_FINAL, _DECISION):
+        if values := [value for name, value in fields.items() if names.fullmatch(name)]:
+            return values
+    others = [name for name in fields if not _COMMENT.fullmatch(name)]
+    if len(others) != 1:
+        return []
+    name, value = others[0], fields[others[0]]
+    # A label names what it says. A yes is about its field, and a comment may hold the decision.
+    if truth_of(str(value)) is None or _RESULT.fullmatch(name):
+        return [value]
+    return [] if len(fields) > 1 or _REJECTION.search(name) else [value]
+
+
+def in_words(name: object) -> str:
+    """The same for ``finalAnswer`` and ``final_answer``."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", str(name))
+    return " ".join(re.findall(f"{IN_WORD}+", spaced)).lower()
+
+
+def _as_text(value: object) -> list[str]:
+    if value is None:
+        return []
+    return [str(value).lower() if isinstance(value, bool) else str(value)]
