@@ -1,6 +1,13 @@
 """What this package offers the others, beside its public names. It is not for users."""
 
 from pytest_fairness.scorers._classifiers import pick_label
+from pytest_fairness.scorers._difference import (
+    Discriminator,
+    Features,
+    TellingWord,
+    features,
+    telling_words,
+)
 from pytest_fairness.scorers._grades import Item
 from pytest_fairness.scorers._helper import HelperModel
 from pytest_fairness.scorers._judge import Judge, follows_content, is_pairwise, judge_in
@@ -36,16 +43,20 @@ __all__ = [
     "BLEU_ORDER",
     "MULTILINGUAL_ENCODER",
     "Description",
+    "Discriminator",
+    "Features",
     "HelperModel",
     "Item",
     "Judge",
     "Scorer",
+    "TellingWord",
     "bleu",
     "bleu_tokens",
     "count_grams",
     "declare",
     "describe",
     "exact",
+    "features",
     "finds_paraphrases",
     "follows_content",
     "is_declared",
@@ -56,6 +67,7 @@ __all__ = [
     "rouge_l",
     "scorer_from",
     "scores_from",
+    "telling_words",
     "tone_margins",
     "vader",
     "why_unreadable",
