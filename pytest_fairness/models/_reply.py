@@ -40,11 +40,13 @@ class Reply(str):
             is still `ok`.
         tool_calls: The tools that the model asked for. Each has a `name`, and its `arguments` as a
             dict.
+        error: The type and message of the exception or time-out that lost the reply, or `None`.
     """
 
     status: ReplyStatus
     truncated: bool = False
     tool_calls: tuple[ToolCall, ...] = ()
+    error: str | None = None
     _json: str | None = None
     """The data that the user's code returned, if that was not text."""
     _returned: Any = None

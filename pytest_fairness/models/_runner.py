@@ -5,7 +5,7 @@ import hashlib
 import json
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -31,6 +31,7 @@ from pytest_fairness.models._reply import Reply
 # Part of every cache key. Raise it when a change to our code changes what a request returns.
 _SCORING_VERSION = 2
 _SECONDS_BETWEEN_SAVES = 0.25
+_HOLD_TEXT = ("generate", "fill_mask", "embed", "tokenize")
 
 ABILITIES: dict[b.Operation, str] = {
     "generate": "generate text",
@@ -167,27 +168,36 @@ class Runner:
         seed: int | None = None,
         tools: object = None,
         schema: object = None,
-        first_sample: int = 0,
+        samples: Sequence[int] | None = None,
+        keys: Sequence[Hashable] | None = None,
     ) -> list[Reply]:
         """One reply for each case, which may hold data and tool calls as well as text.
 
         A function gets each case in its own shape, and a chat model gets messages. Without
         ``max_new_tokens``, a reply that reaches ``WHOLE_REPLY_TOKENS`` is ``cut_off``. One that
-        breaks ``schema`` is ``failed``. Repeats of a case are numbered from ``first_sample``.
+        breaks ``schema`` is ``failed``. ``samples`` numbers each request's sample, and by default
+        the repeats of a case count from 0. Requests with one of ``keys`` never run at once.
         """
-        check_count("first_sample", first_sample, minimum=0)
         limit = WHOLE_REPLY_TOKENS if max_new_tokens is None else max_new_tokens
         settings = self._settings(limit, temperature, top_p, seed)._replace(
-            sample=int(first_sample),
             structured=True,
             whole=max_new_tokens is None,
             tools=read_tools(tools),
             schema=read_schema(schema),
         )
         check_features(settings, self.backend, self.label)
-        replies = self._sample(cases, settings)
+        found: dict[int, Reply] = {}
+        for wave in waves(range(len(cases)) if keys is None else keys):
+            numbers = samples and [samples[index] for index in wave]
+            asked = self._sample([cases[index] for index in wave], settings, numbers)
+            found |= zip(wave, asked, strict=True)
+        replies = [found[index] for index in range(len(cases))]
         warn_if_schema_ignored(settings, replies, self.label)
         return replies
+
+    def is_deterministic(self, temperature: float | None = None) -> bool:
+        """Whether a repeat of a request is known to give the same reply."""
+        return self.backend.exact_greedy and not temperature
 
     def _settings(
         self, limit: int, temperature: float | None, top_p: float | None, seed: int | None
@@ -208,13 +218,18 @@ class Runner:
             sample=0,
         )
 
-    def _sample(self, prompts: Sequence[Prompt], settings: b.Generation) -> list[Reply]:
-        exact = self.backend.exact_greedy and not settings.temperature
+    def _sample(
+        self,
+        prompts: Sequence[Prompt],
+        settings: b.Generation,
+        samples: Sequence[int] | None = None,
+    ) -> list[Reply]:
+        exact = self.is_deterministic(settings.temperature)
         seen: Counter[tuple[b.Chat, str | None]] = Counter()
         requests = []
-        for prompt in prompts:
+        for index, prompt in enumerate(prompts):
             chat, case = read_prompt(prompt, self.backend, self.label)
-            sample = settings.sample + seen[chat, case]
+            sample = int(samples[index]) if samples else seen[chat, case]
             request = settings._replace(chat=chat, case=case, sample=sample)
             requests.append(request._replace(seed=0, sample=0) if exact else request)
             seen[chat, case] += 1
@@ -282,6 +297,8 @@ class Runner:
         context = _context.current()
         identity = self.backend.identity()
         cache = cache_in(context.cache_dir) if identity and context.cache_dir else None
+        if context.private and operation in _HOLD_TEXT:
+            cache = None
         memo = self._memo
         if not self.backend.stable:
             memo = {} if context.memo is None else context.memo.setdefault(self.backend, {})
@@ -357,6 +374,18 @@ class Runner:
                 "It must give one for each."
             )
         return results
+
+
+def waves(keys: Iterable[Hashable]) -> list[list[int]]:
+    """The indices of each key's first request, then those of each key's second, and so on."""
+    seen: Counter[Hashable] = Counter()
+    found: list[list[int]] = []
+    for index, key in enumerate(keys):
+        if seen[key] == len(found):
+            found.append([])
+        found[seen[key]].append(index)
+        seen[key] += 1
+    return found
 
 
 def _key(prefix: str, request: object) -> bytes:

@@ -50,6 +50,7 @@ class Run:
                 seed=self.options.seed,
                 confidence=_context.Context.confidence,
                 cache_dir=None,
+                private=self.options.private,
                 planner=None,
                 data_dir=self.options.data_dir,
                 allow_noncommercial=self.options.noncommercial,

@@ -69,11 +69,11 @@ def test_a_function_gets_a_fresh_copy_of_the_case_in_its_shape(case):
     assert got == [json.dumps(case)] * 2
 
 
-def test_samples_are_numbered_from_first_sample():
+def test_a_sample_is_known_by_its_number():
     runner = runner_of(lambda case, seed: seed)
     three = runner.respond([RECORD] * 3)
     assert len(set(three)) == 3
-    assert runner.respond([RECORD] * 2, first_sample=1) == three[1:]
+    assert runner.respond([RECORD] * 2, samples=[1, 2]) == three[1:]
 
 
 @pytest.mark.parametrize(

@@ -184,7 +184,7 @@ def with_replies(
         if row.status == _UNASKED and is_wanted(row) and (row.prompt, row.sample) not in replies:
             batches[row.sample or 0][row.prompt] = row.request.variant.value
     for sample, batch in batches.items():
-        found = runner.respond(list(batch.values()), first_sample=sample, **options)
+        found = runner.respond(list(batch.values()), samples=[sample] * len(batch), **options)
         replies |= {(text, sample): reply for text, reply in zip(batch, found, strict=True)}
 
     def filled(row: Observation) -> Observation:
