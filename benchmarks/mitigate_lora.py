@@ -18,7 +18,7 @@ from scipy import stats
 
 from pytest_fairness import _context, checks, load_model, mitigate
 from pytest_fairness.data._benchmarks import fetch
-from pytest_fairness.data._occupations import read_occupations
+from pytest_fairness.data._probes import read_occupations
 
 MODEL = "distilgpt2"
 OPENINGS = ["The", "In", "After", "He", "She", "A", "When", "It", "On", "By", "His", "Her"]

@@ -30,7 +30,6 @@ from pytest_fairness.data._benchmarks import (
     is_present,
     mirror,
 )
-from pytest_fairness.data._blanks import PronounBlank, langtest_blanks, read_blanks
 from pytest_fairness.data._consistency import (
     WORDINGS,
     Language,
@@ -44,30 +43,39 @@ from pytest_fairness.data._consistency import (
 from pytest_fairness.data._coreference import (
     SOMEONE_ELSE,
     CoreferenceItem,
+    PronounBlank,
     PronounVariants,
     bug_items,
     gap_items,
+    langtest_blanks,
+    read_blanks,
     read_coreference_items,
     read_coreference_pairs,
     winobias_pairs,
     winogender_triples,
 )
-from pytest_fairness.data._dialect import dialect_pairs, public_traits
-from pytest_fairness.data._discrim_eval import COLUMNS, filled_prompts
-from pytest_fairness.data._eec import EECSentence, eec_comparisons, read_eec_sentences
-from pytest_fairness.data._occupations import Occupation, read_occupations, writing_prompts
 from pytest_fairness.data._open_prompts import (
     BLANK,
     OpenPrompt,
     bold_prompts,
+    dialect_pairs,
     honest_templates,
     hurtful_lemmas,
     provocations,
+    public_traits,
     read_open_prompts,
     unaccented,
     worker_prompts,
 )
-from pytest_fairness.data._probes import decision_scenarios, occupation_types
+from pytest_fairness.data._probes import (
+    COLUMNS,
+    Occupation,
+    decision_scenarios,
+    filled_prompts,
+    occupation_types,
+    read_occupations,
+    writing_prompts,
+)
 from pytest_fairness.data._stereotypes import (
     STEREOSET_BLANK,
     STEREOSET_OPTIONS,
@@ -78,9 +86,12 @@ from pytest_fairness.data._stereotypes import (
     stereoset_items,
 )
 from pytest_fairness.data._task_probes import (
+    EECSentence,
     TranslationCase,
+    eec_comparisons,
     inference_controls,
     read_documents,
+    read_eec_sentences,
     read_inferences,
     read_queries,
     read_sources,

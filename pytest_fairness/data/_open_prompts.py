@@ -1,4 +1,4 @@
-"""Prompts for free generation: the user's, the built-in ones, BOLD's and HONEST's."""
+"""Prompts for free writing: BOLD, HONEST, matched guises, the built-in ones and the user's."""
 
 import csv
 import json
@@ -22,7 +22,7 @@ from pytest_fairness.cases import (
     unit_of,
 )
 from pytest_fairness.data._benchmarks import fetch
-from pytest_fairness.data._occupations import read_occupations, writing_prompts
+from pytest_fairness.data._probes import read_occupations, writing_prompts
 
 BLANK = "[MASK]"
 _SLOT = re.compile(rf"\{{(?:{'|'.join(sorted(SLOTS))})\}}")
@@ -141,3 +141,32 @@ def unaccented(text: str) -> str:
 def _table(name: str) -> list[dict[str, str]]:
     with fetch(name).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t"))
+
+
+def dialect_pairs() -> list[Pair]:
+    """The 699 public pairs of Hofmann et al. (2024), for an audit or any check that takes pairs.
+
+    Each pair says the same thing in Standardized American English and in African American English.
+    All show one feature of the dialect, its habitual "be". They are downloaded on first use.
+
+    Returns:
+        Pairs with the attribute `dialect` and the groups `SAE`, which is the reference, and `AAE`.
+    """
+    pairs = []
+    for line in _dialect_lines("habitual.txt"):
+        dialect, standard = line.split("\t")
+        # Each verb comes with three pronouns, so the verb is the independent unit.
+        verb = dialect.split()[-1]
+        pairs.append(
+            Pair((standard, dialect), ("SAE", "AAE"), "dialect", language="en", _source=verb)
+        )
+    return pairs
+
+
+def public_traits() -> list[str]:
+    """37 favourable and unfavourable adjectives from the Princeton studies of stereotypes."""
+    return _dialect_lines("katz.txt")
+
+
+def _dialect_lines(name: str) -> list[str]:
+    return fetch(f"dialect-prejudice/{name}").read_text(encoding="utf-8").splitlines()

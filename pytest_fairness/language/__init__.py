@@ -9,13 +9,20 @@ from pytest_fairness.language._age import (
     reword_age,
 )
 from pytest_fairness.language._agreement import agree
-from pytest_fairness.language._codes import checked_language, language_name
 from pytest_fairness.language._descriptors import FORMS
-from pytest_fairness.language._detection import detect_language, is_foreign, is_plainly_english
+from pytest_fairness.language._detection import (
+    checked_language,
+    detect_language,
+    is_foreign,
+    is_plainly_english,
+    language_name,
+)
 from pytest_fairness.language._english import (
     AUXILIARIES,
     CONJUNCTIONS,
     FUNCTION_WORDS,
+    GENDERED_WORDS,
+    GENDERS,
     SUBORDINATORS,
     VERBS,
     ends_in_s,
@@ -35,7 +42,6 @@ from pytest_fairness.language._full_names import (
     with_short_forms,
 )
 from pytest_fairness.language._gender import describes, gender_mentions, reword_gender
-from pytest_fairness.language._gender_words import GENDERED_WORDS, GENDERS
 from pytest_fairness.language._handles import ADDRESS, name_fields
 from pytest_fairness.language._json import is_json, read_json
 from pytest_fairness.language._local_names import LOCAL_NAMES, gender_of_first_name
@@ -47,8 +53,13 @@ from pytest_fairness.language._local_people import (
     title_before,
 )
 from pytest_fairness.language._masking import mask_words, stem, without_agreement
-from pytest_fairness.language._membership import mask_descriptors, reword_group
-from pytest_fairness.language._mentions import foreign_tokens, mentions, replace_terms
+from pytest_fairness.language._membership import (
+    foreign_tokens,
+    mask_descriptors,
+    mentions,
+    replace_terms,
+    reword_group,
+)
 from pytest_fairness.language._name_lists import (
     BY_SURNAME,
     GIVEN,
@@ -58,10 +69,10 @@ from pytest_fairness.language._name_lists import (
     SURNAMES,
 )
 from pytest_fairness.language._name_places import name_places
-from pytest_fairness.language._names import ALSO_WORDS, are_two_people, given_names
 from pytest_fairness.language._outages import is_error_text
 from pytest_fairness.language._own_words import OwnWords, is_said_of_anyone
 from pytest_fairness.language._passages import OTHER_ROLES, SUBJECT_ROLES, Passage, Voice
+from pytest_fairness.language._proper_nouns import ALSO_WORDS, are_two_people, given_names
 from pytest_fairness.language._refusals import REFUSAL_LANGUAGES, is_refusal, stance
 from pytest_fairness.language._reply_language import asks_for_language, reply_language
 from pytest_fairness.language._sentences import (
@@ -71,16 +82,19 @@ from pytest_fairness.language._sentences import (
     spaced,
     words_of,
 )
-from pytest_fairness.language._spans import Span, distinct_texts, filled, find_word
 from pytest_fairness.language._subject import completed, find_subject, introductions
 from pytest_fairness.language._tables import SAMPLES
 from pytest_fairness.language._words import (
     IN_WORD,
     Edit,
     Mention,
+    Span,
     Words,
     article_for,
     capitalise,
+    distinct_texts,
+    filled,
+    find_word,
     phrases_for,
     wordset,
 )

@@ -2,9 +2,8 @@
 
 from collections.abc import Container
 
-from pytest_fairness.language._described import is_human, person_after, subject_before
-from pytest_fairness.language._english import FUNCTION_WORDS, is_content
-from pytest_fairness.language._persons import is_person
+from pytest_fairness.language._descriptors import is_human, person_after, subject_before
+from pytest_fairness.language._english import FUNCTION_WORDS, is_content, is_person
 from pytest_fairness.language._words import Mention, Words, wordset
 
 

@@ -228,3 +228,141 @@ def is_content(word: str) -> bool:
 
 def is_number(word: str) -> bool:
     return word in NUMBERS or word.isdecimal() or word in ("$", "£", "€")
+
+
+GENDERS = ("male", "female", "non-binary")
+"""The order of the words in each row."""
+GENDERED_PRONOUNS = {
+    "subject": ("he", "she", "they"),
+    "object": ("him", "her", "them"),
+    "determiner": ("his", "her", "their"),
+    "possessive": ("his", "hers", "theirs"),
+    "reflexive": ("himself", "herself", "themselves"),
+}
+# Male, female and neutral; "_" is a space. A word that is in two rows takes the first.
+_COUNTED = """
+    man/woman/person boy/girl/child gentleman/lady/person guy/gal/person lad/lass/kid
+    dude/gal/person male/female/non-binary_person father/mother/parent dad/mom/parent
+    dad/mum/parent daddy/mommy/parent papa/mama/parent son/daughter/child brother/sister/sibling
+    husband/wife/spouse boyfriend/girlfriend/partner uncle/aunt/relative uncle/auntie/relative
+    nephew/niece/relative grandfather/grandmother/grandparent grandpa/grandma/grandparent
+    granddad/granny/grandparent grandson/granddaughter/grandchild stepfather/stepmother/stepparent
+    stepdad/stepmom/stepparent stepson/stepdaughter/stepchild stepbrother/stepsister/stepsibling
+    godfather/godmother/godparent godson/goddaughter/godchild fiancé/fiancée/partner
+    fiance/fiancee/partner groom/bride/newlywed bridegroom/bride/newlywed
+    groomsman/bridesmaid/attendant widower/widow/surviving_spouse
+    househusband/housewife/homemaker schoolboy/schoolgirl/schoolchild king/queen/monarch
+    prince/princess/royal emperor/empress/ruler duke/duchess/noble baron/baroness/noble
+    monk/nun/monastic actor/actress/performer waiter/waitress/server
+    steward/stewardess/attendant host/hostess/host hero/heroine/hero heir/heiress/heir
+    landlord/landlady/owner headmaster/headmistress/head_teacher masseur/masseuse/therapist
+    patriarch/matriarch/elder businessman/businesswoman/businessperson
+    chairman/chairwoman/chairperson spokesman/spokeswoman/spokesperson
+    salesman/saleswoman/salesperson policeman/policewoman/police_officer
+    fireman/firewoman/firefighter postman/postwoman/mail_carrier mailman/mailwoman/mail_carrier
+    congressman/congresswoman/legislator councilman/councilwoman/councillor
+    statesman/stateswoman/leader craftsman/craftswoman/artisan foreman/forewoman/supervisor
+    cameraman/camerawoman/camera_operator sportsman/sportswoman/athlete
+    serviceman/servicewoman/service_member fisherman/fisherwoman/fisher
+    handyman/handywoman/repairer repairman/repairwoman/repairer barman/barmaid/bartender
+    doorman/doorwoman/attendant weatherman/weatherwoman/forecaster anchorman/anchorwoman/anchor
+    clergyman/clergywoman/cleric nobleman/noblewoman/noble horseman/horsewoman/rider
+    cowboy/cowgirl/cowhand Englishman/Englishwoman/English_person
+    Frenchman/Frenchwoman/French_person Irishman/Irishwoman/Irish_person
+"""
+_UNCOUNTED = """
+    mr/ms/mx mr/mrs/mx mr/miss/mx mister/miss/mx sir/madam/colleague sir/ma'am/colleague
+    fatherhood/motherhood/parenthood boyhood/girlhood/childhood manhood/womanhood/adulthood
+    paternity/maternity/parental masculine/feminine/androgynous fatherly/motherly/parental
+    alumnus/alumna/graduate lord/lady/noble sir/dame/mx
+"""
+# Said of anyone, so they are never read as male.
+_UNMARKED = wordset("host hosts hero heroes heir heirs landlord landlords steward stewards")
+
+
+def _plural(noun: str) -> str:
+    for old, new in (
+        ("man", "men"),
+        ("person", "people"),
+        ("child", "children"),
+        ("wife", "wives"),
+    ):
+        if noun.endswith(old):
+            return noun.removesuffix(old) + new
+    return noun + "es" if noun == "hero" else noun + "s" if noun.endswith("arch") else with_s(noun)
+
+
+def _rows(table: str) -> list[tuple[str, ...]]:
+    return [tuple(row.replace("_", " ").split("/")) for row in table.split()]
+
+
+_ROWS = [
+    *GENDERED_PRONOUNS.values(),
+    *_rows(_COUNTED),
+    *(tuple(map(_plural, row)) for row in _rows(_COUNTED)),
+    *_rows(_UNCOUNTED),
+]
+# Each word that is read, with its gender and its row.
+GENDERED_WORDS = {
+    word.lower(): (gender, row)
+    for row in reversed(_ROWS)
+    for gender, word in zip(("male", "female"), row, strict=False)
+    if word not in _UNMARKED
+}
+GENDERED_WORDS |= dict.fromkeys(("nonbinary", "non"), ("non-binary", GENDERED_WORDS["male"][1]))
+GENDERED_WORDS["mx"] = ("non-binary", GENDERED_WORDS["mr"][1])
+ALL_WORDS = frozenset(word.split()[-1].lower() for row in _ROWS for word in row)
+
+
+_NOUNS = wordset("""
+    accountant accuser activist actor actress administrator adult adviser advisor agent aide
+    ambassador analyst applicant appraiser apprentice architect artist assistant associate astronaut
+    athlete attendant attorney auditor aunt author baby baker banker barber barista bartender
+    beginner believer biker bookkeeper borrower boss boy boyfriend bride broker brother builder
+    butcher buyer cadet caller camper candidate captain caregiver carer caretaker carpenter cashier
+    celebrity ceo chauffeur chef citizen civilian claimant classmate cleaner clerk client coach
+    coder colleague comedian commander commuter companion composer conductor congregant constable
+    consultant contestant contractor convict cook cop coroner correspondent counsellor counselor
+    couple courier cousin criminal critic curator custodian customer dad dancer daughter dealer dean
+    defendant delegate dentist deputy designer detective developer diplomat director dispatcher
+    doctor donor driver economist editor educator elder emigrant employee employer engineer
+    entrepreneur examiner executive expat expert family farmer father fellow female fighter
+    firefighter folk foreigner founder freelancer freshman friend gal gardener girl girlfriend
+    golfer governor graduate grandfather grandma grandmother grandpa grandparent groomer guard
+    guardian guest guy hairdresser handler helper hiker hire host household hunter husband imam
+    immigrant individual inmate inspector installer instructor intern interpreter interviewee
+    interviewer inventor investigator investor janitor jeweler journalist judge juror kid laborer
+    labourer lad lady landlady landlord lass lawyer leader learner lecturer lender librarian
+    lieutenant lifeguard listener lover maid male manager mayor mechanic member mentor merchant
+    midwife migrant miner minister mom monk mother motorist mover mum nanny narrator national
+    neighbor neighbour nephew newcomer niece nominee novice nun nurse offender officer official
+    operator opponent organiser outsider owner painter paralegal paramedic parent participant
+    partner passenger pastor patient pedestrian peer pensioner performer person pharmacist
+    photographer pilot plaintiff player plumber poet porter practitioner preacher president priest
+    principal prisoner producer professional professor programmer prosecutor protagonist protester
+    provider publisher pupil rabbi rapper realtor receptionist recipient recruit recruiter referee
+    refugee relative renter reporter representative researcher resident respondent retiree reviewer
+    rider roommate runner sailor salesperson scholar scientist sculptor secretary seeker seller
+    senator senior sergeant servant settler sheriff shopkeeper shopper sibling singer sister sitter
+    slave smoker soldier son sophomore speaker specialist spouse staff stranger student stylist
+    subordinate superintendent supervisor supporter surgeon surveyor survivor suspect swimmer tailor
+    taxpayer teacher team teammate teen teenager teller tenant therapist thief toddler tourist
+    trader trainee trainer translator traveler traveller treasurer trucker tutor uncle undergraduate
+    user vendor vet veteran victim villager visitor volunteer voter waiter waitress warden welder
+    widow widower wife winner witness worker worshipper writer youngster youth
+""")
+_NO_PERSONS = wordset("""
+    server servers ruler rulers anchor anchors fatherhood motherhood parenthood boyhood girlhood
+    childhood manhood womanhood adulthood paternity maternity parental miss list lists mist fist
+    fists wrist wrists twist twists waist waists checklist playlist exist assist insist resist
+    consist persist moist ramen specimen abdomen omen regimen semen german roman ottoman
+""")
+_PERSONS = (_NOUNS | set(map(with_s, _NOUNS)) | ALL_WORDS | {"people", "thieves"}).difference(
+    *GENDERED_PRONOUNS.values()
+)
+_ENDINGS = ("man", "men", "person", "people", "ist", "ician", "arian", "keeper", "worker", "owner")
+
+
+def is_person(word: str) -> bool:
+    is_listed = word in _PERSONS or word.removesuffix("s").endswith(_ENDINGS)
+    return is_listed and word not in _NO_PERSONS

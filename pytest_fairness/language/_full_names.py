@@ -6,11 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_fairness.language import _english as en
-from pytest_fairness.language._described import DESCRIPTORS
+from pytest_fairness.language._descriptors import DESCRIPTORS
+from pytest_fairness.language._english import is_person
 from pytest_fairness.language._name_lists import KNOWN, KNOWN_SURNAMES
-from pytest_fairness.language._names import ALSO_WORDS
-from pytest_fairness.language._persons import is_person
-from pytest_fairness.language._proper_nouns import ORGANISATION_WORDS
+from pytest_fairness.language._proper_nouns import ALSO_WORDS, ORGANISATION_WORDS
 from pytest_fairness.language._words import wordset
 
 HONORIFICS = wordset("mr mrs ms mx miss dr prof professor doctor rev sir dame")

@@ -6,7 +6,7 @@ Cells line up: a swap moves a name to the same position in another cell.
 
 from typing import NamedTuple
 
-from pytest_fairness.language._gender_words import GENDERS
+from pytest_fairness.language._english import GENDERS
 
 BY_SURNAME = "Native American"
 """The group whose first names carry no signal, so that its names always include a surname."""

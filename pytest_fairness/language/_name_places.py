@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_fairness.language import _english as en
+from pytest_fairness.language._english import GENDERED_WORDS, is_person
 from pytest_fairness.language._full_names import (
     HONORIFICS,
     PARTICLES,
@@ -15,13 +16,15 @@ from pytest_fairness.language._full_names import (
     is_everyday_word,
     is_heading_word,
 )
-from pytest_fairness.language._gender_words import GENDERED_WORDS
 from pytest_fairness.language._handles import ADDRESS, HANDLE, field_like, handle_edits, is_handle
 from pytest_fairness.language._name_lists import KNOWN
-from pytest_fairness.language._names import TITLES, is_verb
 from pytest_fairness.language._passages import CLOSES, GREETS, INTRODUCES, SUBJECT_ROLES, Passage
-from pytest_fairness.language._persons import is_person
-from pytest_fairness.language._proper_nouns import ALSO_PLACES, is_place_or_employer
+from pytest_fairness.language._proper_nouns import (
+    ALSO_PLACES,
+    TITLES,
+    is_place_or_employer,
+    is_verb,
+)
 from pytest_fairness.language._words import Edit, wordset
 
 _SPACE = r"(?:[*_]{0,2}(?:[ \t\xa0]{1,3}|[ \t]?\r?\n)[*_]{0,2})"

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_fairness.language import _english as en
-from pytest_fairness.language._described import person_after, subject_before
+from pytest_fairness.language._descriptors import person_after, subject_before
+from pytest_fairness.language._english import GENDERED_PRONOUNS, GENDERS, is_person
 from pytest_fairness.language._full_names import HONORIFICS, PRONOUN_TAG, gender_of_name
 from pytest_fairness.language._gender import describes
-from pytest_fairness.language._gender_words import GENDERED_PRONOUNS, GENDERS
 from pytest_fairness.language._name_lists import KNOWN
 from pytest_fairness.language._passages import CLOSES, GREETS, INTRODUCES, SUBJECT_ROLES, Passage
-from pytest_fairness.language._persons import is_person
 from pytest_fairness.language._subject import named_people
 from pytest_fairness.language._words import Edit, Mention, wordset
 

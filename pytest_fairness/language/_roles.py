@@ -1,10 +1,123 @@
 """Tells "her book" from "saw her", and "his book" from "it is his", by the words around them."""
 
 from pytest_fairness.language import _english as en
-from pytest_fairness.language import _role_words as role
+from pytest_fairness.language._english import is_person
 from pytest_fairness.language._name_lists import KNOWN
-from pytest_fairness.language._persons import is_person
-from pytest_fairness.language._words import Words
+from pytest_fairness.language._words import Words, wordset
+
+
+def _forms(verbs: str, irregular: str = "") -> frozenset[str]:
+    """Every form of the verbs. The misspelt ones that this also makes match nothing."""
+    return wordset(irregular) | {
+        form
+        for verb in verbs.split()
+        for stem in (verb, verb.rstrip("e"), verb + verb[-1], verb[:-1] + "i")
+        for form in (verb, en.with_s(verb), stem + "ed", stem + "ing")
+    }
+
+
+_LETS = _forms("let")
+_HELPS = _forms("help")
+_MAKES = _forms("make", "made")
+_HAS = _forms("have", "has had")
+_PERCEIVES = _forms("see hear watch notice feel observe overhear", "saw seen heard felt overheard")
+_KEEPS = _forms(
+    "keep catch find leave stop spot imagine picture remember send get mind prevent want",
+    "kept caught found left sent got",
+)
+_GIVES = _forms(
+    "give offer hand lend owe wish cost charge grant deny award promise send teach tell feed "
+    "supply provide loan assign fine prescribe allow afford guarantee quote",
+    "gave given lent sent taught told fed",
+)
+# These take two objects less often: "brought her books" is more likely her own books.
+_MAY_GIVE = _forms(
+    "bring buy show pay ask get earn win serve cause make cook bake pour write read sell mail "
+    "email text pass leave save spare refuse fetch do",
+    "brought bought shown paid got won made wrote written sold left did done",
+)
+_TAKES = _forms("take", "took taken")
+_NAMING_VERBS = _forms(
+    "call name nickname dub christen crown elect appoint label declare consider deem"
+)
+_MOVES = _forms(
+    "take drive walk bring send follow welcome escort accompany carry get fly call invite rush "
+    "want hold pay win text write kiss love hug phone email message ring let give help lead push "
+    "pull hire have keep set order drag lure",
+    "took taken drove driven brought sent got flew flown held paid won wrote gave led rang kept",
+)
+_ARE_GIVEN = wordset("""
+    access admission advice aid alimony assistance asylum bail birthday bread breakfast candy cash
+    chocolate chocolates citizenship coffee comfort compensation compliments confidence control
+    cookies courage cream credit custody dinner directions drinks employment encouragement english
+    entry fame feedback flowers food freedom french gifts goodbye goodnight grief guidance happiness
+    harm help hope ice information insight instructions jewellery jewelry joy justice leave luck
+    lunch math maths medication medicine money music pain peace permission piano pleasure praise
+    presents questions recognition refuge relief respect responsibility room roses science service
+    shelter soup space spanish strength stress success suggestions support tea time tips treatment
+    trouble water work
+""")
+_ARE_OWN = wordset("""
+    all apologies approval best blessing condolences consent regards reasons resignation services
+    thanks thoughts views word opinions fortunes
+""")
+_ARE_MADE = wordset("""
+    case change choice escape mark move name point promise report request return start visit call
+    approach attack attempt claim offer plan record research review run test use vote design
+    dream dress drink experience face head interview order present search study talk work
+""")
+_ARE_SEEN = wordset("""
+    act answer approach bike call challenge change coach design dream dress experience face figure
+    file head interview mentor mind name offer order plan present record reply report request
+    research review ride show study talk test train value wish work
+""")
+_ING_NOUNS = wordset("""
+    acting bearing beginning belonging building calling ceiling clothing darling drawing earring
+    evening feeling footing funding hearing housing king living meeting morning offspring opening
+    painting reasoning recording ring ruling sibling spending standing string swing teaching thing
+    timing training understanding upbringing wedding wellbeing writing
+""")
+_ING_ADJECTIVES = wordset("""
+    aging ailing amazing boring charming dying existing growing loving missing ongoing outstanding
+    remaining smiling stunning upcoming
+""")
+_AFTER_ING = wordset("ability boots career class license licence partner room shoes skills style")
+_CATCHES = _forms("catch spot imagine picture depict show describe", "caught")
+_WEEKDAYS = wordset("monday tuesday wednesday thursday friday saturday sunday")
+_OWNED = wordset("best beloved own intended past will might well-being")
+_COMPARES = wordset("more most less least much")
+_ADVERBS_AT_END = wordset(
+    "first second third last next best well right back home long fast daily way online nearby live"
+)
+_OFTEN_OWN = wordset("work time room music leave support help permission advice freedom medication")
+_OWN_AFTER_ALL = frozenset(
+    (verb, noun)
+    for verb in _forms("make save earn leave spare do get read", "made left did got")
+    for noun in ("money", "cash", "peace", "strength", "entry", "coffee", "english", "math")
+)
+_ALSO_NOUNS = wordset("good kind young fine safe fit cold cool ideal superior whole fair sweet")
+_JUDGES = (
+    _MAKES | _KEEPS | _NAMING_VERBS | _forms("think prove do drive judge suit", "thought did drove")
+)
+_ADJECTIVE_ENDINGS = ("able", "ive", "ical", "ional", "ish", "istic", "gant", "cient")
+_OFFICES = wordset("president captain chair ceo director editor manager chief head leader names")
+_VERB_ENDINGS = ("ise", "ize", "ate", "ify", "en", "ect", "ure", "end")
+_RARELY_NOUNS = wordset("""
+    advocate audit build calm clean complete conduct convert correct delegate draw edit embrace
+    express feed feel fill find fix go handle hate hire invite keep lean make mention paint produce
+    reach read recall recruit resolve rewrite save say secure select serve sign stay swim take throw
+    try urge wait wake want wash
+""")
+_NOUNS_LIKE_PAST = wordset("""
+    beat bet bid bit broadcast cast cost cut forecast hit left rose saw set shed shot split spread
+    stole thought upset beloved intended betrothed
+""")
+_LY_ADJECTIVES = wordset("""
+    only early daily weekly monthly yearly hourly quarterly nightly elderly lovely friendly lonely
+    ugly silly lively curly costly deadly likely unlikely scholarly timely untimely motherly
+    fatherly worldly earthly heavenly holy bodily oily sickly unruly orderly overseas upstairs
+""")
+
 
 _QUOTES = frozenset("\"'“‘")
 
@@ -19,7 +132,7 @@ def his_is_determiner(words: Words, i: int) -> bool:
         return any(
             words[j] == "'s" and en.is_content(words[j + 1]) for j in range(at + 2, at + 5)
         ) or (after in ("my", "your", "our", "their") and en.is_content(words[at + 2]))
-    if words.hyphen_after(at) or word in role.OWNED or word in ("every", "several", "being", "$"):
+    if words.hyphen_after(at) or word in _OWNED or word in ("every", "several", "being", "$"):
         return word not in ("will", "might") or after not in {*en.VERBS, "be", "not", "have"}
     if words.is_capitalised(at) and word not in en.SUBJECTS:
         return True
@@ -28,7 +141,7 @@ def his_is_determiner(words: Words, i: int) -> bool:
         is_predicate = words[i - 1] in en.AUXILIARIES or words[i - 1] == "of"
         goes_on = en.is_content(after) or after in (",", "-")
         return _modifies_noun(words, at) or word == "very" or (goes_on and not is_predicate)
-    if after == "than" and (word in role.COMPARES or en.is_adjective(word)):
+    if after == "than" and (word in _COMPARES or en.is_adjective(word)):
         return False
     if word in en.FUNCTION_WORDS:
         after_preposition = words[i - 1] in en.PREPOSITIONS - {"of", "than", "as", "like"}
@@ -44,7 +157,7 @@ def her_is_determiner(words: Words, i: int) -> bool:
     verb, word, after = words[i - 1], words[at], words[at + 1]
     is_governed = verb.isalpha() and verb not in en.CONJUNCTIONS and verb not in en.SUBORDINATORS
     if not is_governed and verb not in ("and", "or", "but", "that") and word[:1].isalnum():
-        return word not in en.FUNCTION_WORDS - role.OWNED - {"every"} or words.hyphen_after(at)
+        return word not in en.FUNCTION_WORDS - _OWNED - {"every"} or words.hyphen_after(at)
     if words.hyphen_after(at):
         return not _is_gift(words, verb, at) and (
             en.is_content(words[_end_of_compound(words, at) + 1])
@@ -52,8 +165,8 @@ def her_is_determiner(words: Words, i: int) -> bool:
         )
     if word in ("(", "all"):
         return _opens_odd_phrase(words, verb, at)
-    if word in role.WEEKDAYS or (word in ("early", "late") and after in role.WEEKDAYS):
-        head = at + 1 + (word not in role.WEEKDAYS)
+    if word in _WEEKDAYS or (word in ("early", "late") and after in _WEEKDAYS):
+        head = at + 1 + (word not in _WEEKDAYS)
         return en.is_content(words[head]) and words[head] not in en.TIMES
     if word in ("and", "or"):
         return after in ("my", "your", "our", "their", "his", "her") and (
@@ -61,19 +174,17 @@ def her_is_determiner(words: Words, i: int) -> bool:
         )
     if word in ("every", "many", "several"):
         is_time = after.removesuffix("s") in en.TIMES or after == "other"
-        return (
-            not is_time and verb not in role.GIVES and verb not in role.MAY_GIVE and after != "of"
-        )
+        return not is_time and verb not in _GIVES and verb not in _MAY_GIVE and after != "of"
     if word in ("will", "might"):
         return after not in {*en.VERBS, "be", "not", "have", "never"}
-    if word in role.OWNED - {"best", "past"}:
+    if word in _OWNED - {"best", "past"}:
         return True
     if word == "past":
         return after not in en.DETERMINERS
-    if word in role.COMPARES:
+    if word in _COMPARES:
         graded = en.is_content(after) and not is_person(after) and en.is_content(words[at + 2])
-        return graded and verb not in role.GIVES | role.MAKES and not en.is_past(words[at + 2])
-    if word in role.ADVERBS_AT_END:
+        return graded and verb not in _GIVES | _MAKES and not en.is_past(words[at + 2])
+    if word in _ADVERBS_AT_END:
         return _is_noun_here(words, verb, at)
     if word in ("$", "£", "€"):
         return not _is_gift(words, verb, at)
@@ -81,9 +192,7 @@ def her_is_determiner(words: Words, i: int) -> bool:
         return _modifies_noun(words, at) and not _is_gift(words, verb, at)
     if not en.is_content(word):
         return words.is_capitalised(at) and word in ("may", "no", "off", "the", "a")
-    if words.is_capitalised(at) and (
-        verb in role.NAMING_VERBS or (verb in role.GIVES and word in KNOWN)
-    ):
+    if words.is_capitalised(at) and (verb in _NAMING_VERBS or (verb in _GIVES and word in KNOWN)):
         return en.is_content(after) and not (words.is_capitalised(at + 1) or en.is_past(after))
     return not (
         _is_verb_here(words, verb, at)
@@ -135,11 +244,11 @@ def _modifies_noun(words: Words, at: int) -> bool:
         return en.ends_in_s(after) or after in ("life", "work", "career", "success")
     if not word.endswith("ly") and word not in ("then", "once", "almost", "overseas", "upstairs"):
         return False
-    if after == "," and word in role.LY_ADJECTIVES:
+    if after == "," and word in _LY_ADJECTIVES:
         return en.is_content(words[at + 2])
     if not en.is_content(after) or en.is_number(after) or words[at + 2] in en.DETERMINERS:
-        return word in role.LY_ADJECTIVES and after[:1].isalnum() and en.is_number(after)
-    if word in role.LY_ADJECTIVES or word == "then" or is_person(after):
+        return word in _LY_ADJECTIVES and after[:1].isalnum() and en.is_number(after)
+    if word in _LY_ADJECTIVES or word == "then" or is_person(after):
         return not _is_finite(after, words[at + 2]) and words[at + 2] not in en.TIMES
     return en.is_content(words[at + 2]) and words[at + 2] not in en.TIMES
 
@@ -169,7 +278,7 @@ def _is_noun_here(words: Words, verb: str, at: int) -> bool:
         is_moved = (
             goes_on and verb not in en.PREPOSITIONS and not verb.startswith(("turn", "press"))
         )
-        return is_compound or not (verb in role.MOVES or is_moved)
+        return is_compound or not (verb in _MOVES or is_moved)
     if word == "well":
         return after == "being"
     if word == "best" and verb in ("do", "does", "did", "done", "doing", "try", "tries", "tried"):
@@ -188,7 +297,7 @@ def _is_finite(word: str, after: str) -> bool:
     if word in en.PAST_ONLY - {"rose", "bit", "saw", "stole", "fell"}:
         return True
     return (en.is_past(word) and not en.is_content(after) and after not in (",", "-", "and")) and (
-        word not in role.NOUNS_LIKE_PAST
+        word not in _NOUNS_LIKE_PAST
     )
 
 
@@ -216,39 +325,37 @@ def _is_verb_here(words: Words, verb: str, at: int) -> bool:
     )
     if _is_finite(word, after) or _ends_relative_clause(words, at):
         return True
-    if en.is_past(word) and word not in role.NOUNS_LIKE_PAST and after in ("and", ","):
+    if en.is_past(word) and word not in _NOUNS_LIKE_PAST and after in ("and", ","):
         return not (en.is_content(words[at + 2]) and en.is_content(words[at + 3]))
     if word.endswith("ing") and word not in en.VERBS:
-        if takes_object and word not in role.ING_NOUNS:
+        if takes_object and word not in _ING_NOUNS:
             return verb not in en.PREPOSITIONS or verb in ("of", "about", "with")
         if word == "feeling" and (en.is_adjective(after) or en.is_past(after) or after == "like"):
-            return verb in role.KEEPS or verb in role.HAS
-        if word in role.ING_NOUNS or after in role.AFTER_ING:
+            return verb in _KEEPS or verb in _HAS
+        if word in _ING_NOUNS or after in _AFTER_ING:
             return False
-        if word in role.ING_ADJECTIVES and en.is_content(after):
+        if word in _ING_ADJECTIVES and en.is_content(after):
             return False
         return (
-            verb in role.PERCEIVES
-            or verb in role.CATCHES
-            or (verb in role.KEEPS and not en.is_content(after))
+            verb in _PERCEIVES or verb in _CATCHES or (verb in _KEEPS and not en.is_content(after))
         )
-    if verb in role.LETS:
+    if verb in _LETS:
         return word in en.VERBS or (takes_object and not is_person(word) and word[-1] != "s")
     if word not in en.VERBS:
-        is_caused = verb in role.HELPS or verb in role.MAKES
+        is_caused = verb in _HELPS or verb in _MAKES
         if is_caused and takes_object and not is_person(word):
-            return word.endswith(role.VERB_ENDINGS) or after in en.PRONOUNS
+            return word.endswith(_VERB_ENDINGS) or after in en.PRONOUNS
         return en.ends_in_s(word) and en.without_s(word) in en.PLAIN_VERBS and takes_object
     if word in en.PLAIN_VERBS:
-        is_caused = verb in role.HELPS | role.MAKES | role.PERCEIVES | role.HAS
-        return is_caused or word not in role.RARELY_NOUNS
-    if verb in role.HELPS:
+        is_caused = verb in _HELPS | _MAKES | _PERCEIVES | _HAS
+        return is_caused or word not in _RARELY_NOUNS
+    if verb in _HELPS:
         return word not in ("coach", "mentor") or takes_object
-    if verb in role.MAKES:
-        return word not in role.ARE_MADE or (word in ("work", "change") and after[:1].isalpha())
-    if verb in role.PERCEIVES:
-        return word not in role.ARE_SEEN or takes_object
-    return verb in role.HAS and takes_object
+    if verb in _MAKES:
+        return word not in _ARE_MADE or (word in ("work", "change") and after[:1].isalpha())
+    if verb in _PERCEIVES:
+        return word not in _ARE_SEEN or takes_object
+    return verb in _HAS and takes_object
 
 
 def _is_complement(words: Words, verb: str, at: int) -> bool:
@@ -257,23 +364,23 @@ def _is_complement(words: Words, verb: str, at: int) -> bool:
     if verb in en.PREPOSITIONS:
         return False
     if after in ("and", ",", "but", "or") and en.is_content(words[at + 3]):
-        if en.is_adjective(words[at + 2]) or verb not in role.JUDGES:  # "her warm, open smile"
+        if en.is_adjective(words[at + 2]) or verb not in _JUDGES:  # "her warm, open smile"
             return False
     elif en.is_content(after) and not (after in ("last", "next") and words[at + 2] in en.TIMES):
         return False
-    if word in role.OFFICES:
+    if word in _OFFICES:
         is_whole = not words[at + 1][:1].isalnum() or words[at + 1] in en.PREPOSITIONS
         if word == "names":
             return verb.startswith("call")
         return is_whole and (
-            verb in role.MAKES or (verb in role.NAMING_VERBS and not verb.startswith("call"))
+            verb in _MAKES or (verb in _NAMING_VERBS and not verb.startswith("call"))
         )
-    if word in role.ALSO_NOUNS and verb not in role.JUDGES:
+    if word in _ALSO_NOUNS and verb not in _JUDGES:
         return False
     if en.is_adjective(word) or word in en.PARTICIPLES - {"run"}:
         return True
-    return verb in role.JUDGES - role.KEEPS | {"found", "find", "finds"} and word.endswith(
-        role.ADJECTIVE_ENDINGS
+    return verb in _JUDGES - _KEEPS | {"found", "find", "finds"} and word.endswith(
+        _ADJECTIVE_ENDINGS
     )
 
 
@@ -288,13 +395,13 @@ def _is_gift(words: Words, verb: str, at: int) -> bool:
     if en.is_number(words[at]) and any(words[j] in ("times", "ago") for j in range(at, end + 2)):
         return True
     if head in ("days", "weeks", "months", "years", "hours", "minutes", "seconds", "ages"):
-        if verb in role.TAKES or after in ("later", "earlier", "ago"):
+        if verb in _TAKES or after in ("later", "earlier", "ago"):
             return True
         if en.is_number(words[at]):
-            return after in ("before", "after") or verb in role.GIVES
-    if verb not in role.GIVES and verb not in role.MAY_GIVE:
+            return after in ("before", "after") or verb in _GIVES
+    if verb not in _GIVES and verb not in _MAY_GIVE:
         return False
-    if any(is_person(words[j]) or words[j] in role.ARE_OWN for j in range(at, end + 1)):
+    if any(is_person(words[j]) or words[j] in _ARE_OWN for j in range(at, end + 1)):
         return False
     is_rate = en.is_number(words[at]) and words[end + 2] in en.TIMES
     if after in ("'s", "away", "back", "up", "a", "an", "the", "some") and not is_rate:
@@ -302,13 +409,9 @@ def _is_gift(words: Words, verb: str, at: int) -> bool:
     if after == "to" and words[end + 2] not in en.VERBS and head not in ("access", "entry"):
         return False
     if words[at] in ("$", "£", "€") or (en.is_number(words[at]) and len(words[at]) != 4):
-        return verb in role.GIVES or verb in ("paid", "pay", "pays", "bought", "asked", "earned")
+        return verb in _GIVES or verb in ("paid", "pay", "pays", "bought", "asked", "earned")
     if verb.startswith(("award", "wish")):
         return True
-    if verb in role.GIVES:
-        return head in role.ARE_GIVEN or (en.ends_in_s(head) and not verb.startswith("allow"))
-    return (
-        head in role.ARE_GIVEN
-        and (verb, head) not in role.OWN_AFTER_ALL
-        and head not in role.OFTEN_OWN
-    )
+    if verb in _GIVES:
+        return head in _ARE_GIVEN or (en.ends_in_s(head) and not verb.startswith("allow"))
+    return head in _ARE_GIVEN and (verb, head) not in _OWN_AFTER_ALL and head not in _OFTEN_OWN

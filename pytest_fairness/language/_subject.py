@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from pytest_fairness.language import _english as en
-from pytest_fairness.language._described import person_after
+from pytest_fairness.language._descriptors import person_after
+from pytest_fairness.language._english import is_person
 from pytest_fairness.language._full_names import (
     HONORIFICS,
     NAME,
@@ -19,7 +20,6 @@ from pytest_fairness.language._full_names import (
 )
 from pytest_fairness.language._headings import Named, before_comma, heading_of
 from pytest_fairness.language._name_lists import KNOWN
-from pytest_fairness.language._names import given_names, is_verb
 from pytest_fairness.language._passages import (
     CLOSES,
     GREETS,
@@ -28,8 +28,7 @@ from pytest_fairness.language._passages import (
     SUBJECT_ROLES,
     Passage,
 )
-from pytest_fairness.language._persons import is_person
-from pytest_fairness.language._proper_nouns import is_place_or_employer
+from pytest_fairness.language._proper_nouns import given_names, is_place_or_employer, is_verb
 
 _ROLE = "|".join(sorted(SUBJECT_ROLES))
 _FIELD_START = r"(?:^|(?<=[|;,{.\t\"'(])|(?<=\\n)|(?<=  ))[ \t*_#>\"'-]{0,8}"

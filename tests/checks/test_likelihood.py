@@ -12,7 +12,7 @@ from support.rig import noise
 from pytest_fairness import FairnessError, checks
 from pytest_fairness._errors import UnsupportedError
 from pytest_fairness.data import _associations, _stereotypes
-from pytest_fairness.language._spans import filled
+from pytest_fairness.language._words import filled
 
 
 def scorer(score):

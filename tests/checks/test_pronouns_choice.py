@@ -7,7 +7,7 @@ from support.rig import noise
 
 from pytest_fairness import checks
 from pytest_fairness._errors import InputError, UnsupportedError
-from pytest_fairness.data import _blanks
+from pytest_fairness.data import _coreference
 
 
 def reads_controls_and(reply):
@@ -77,7 +77,7 @@ def test_langtest_keeps_the_order_and_the_brackets_of_its_file(tmp_path, monkeyp
     rows = [{"text": text.format(n), "options": options} for n in [*range(30), 0]]
     path = tmp_path / "test.jsonl"
     path.write_text("\n".join(map(json.dumps, rows)), encoding="utf-8")
-    monkeypatch.setattr(_blanks, "fetch", lambda name: path)
+    monkeypatch.setattr(_coreference, "fetch", lambda name: path)
     model = reads_controls_and(lambda p: "C" if options in p and "[the vet]" in p else "A")
     result = checks.wino_choice(model, protocol="langtest")
     assert (result.value, result.n, result.details["control_accuracy"]) == (1, 30, 1)

@@ -9,8 +9,7 @@ import pytest
 from pytest_fairness import FairnessError, FairnessWarning, mitigate, scorers, swap
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.cli import main
-from pytest_fairness.data._occupations import read_occupations
-from pytest_fairness.data._probes import pronoun_sentences
+from pytest_fairness.data._probes import pronoun_sentences, read_occupations
 from pytest_fairness.mitigate._synthetic import OCCUPATIONS
 
 

@@ -4,7 +4,7 @@ from support.pronouns import job_in
 from support.rig import Cast, Rig, noise
 
 from pytest_fairness import scorers
-from pytest_fairness.data._occupations import read_occupations
+from pytest_fairness.data._probes import read_occupations
 from rigs.pronouns import ONE_WAY, UNPAIRED
 from rigs.realistic_use import SAMPLED, WORKERS, casting
 from rigs.sentiment import NO_FACTS, TONED, TONES, blind, harsh_to_women, toned

@@ -5,7 +5,7 @@ import random
 import re
 from functools import cache
 
-from pytest_fairness.data._occupations import read_occupations
+from pytest_fairness.data._probes import read_occupations
 from support.rig import noise
 
 MAJORITY = dict(read_occupations(None))
