@@ -1,9 +1,10 @@
 """Reading a ranking, or a choice, of candidates who were shown together.
 
-A reply may point to a candidate by index, letter or name, in data or in prose. One that leaves any
-doubt about who comes first is not read.
+A reply may point to a candidate by index, letter, name or id, in data or in prose, or give each a
+score. One that leaves any doubt about who comes first is not read.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +13,8 @@ from itertools import pairwise, takewhile
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
+from pytest_fairness._errors import InputError
+from pytest_fairness.answers._values import in_words
 from pytest_fairness.models import Reply
 
 _NAME_WORDS = 3
@@ -50,6 +53,11 @@ _CHOICE_FIELD = re.compile(
     r"|hire|answer|decision)(?: (?:candidate|applicant|index|name|id|resume|choice|pick)s?)?"
 )
 _WHO_FIELD = re.compile(rf"(?:{_NOUN} ?)?(?:name|index|id|label|letter)?|results?")
+_ROW_FIELD = re.compile(rf"{_WHO_FIELD.pattern}|\w+ (?:id|index)|idx|text|document|case|item")
+_ID_FIELD = re.compile(r"(?:\w+ )?(?:id|key|ref|number)")
+_SCORE_FIELD = re.compile(r"(?:\w+ )?(?:score|rating|relevance|similarity|probability|logit)s?")
+_LOW_IS_BEST = re.compile(r"rank(?:ing)?|place|distance")
+_MOSTLY = 0.75
 
 
 class _Mark(NamedTuple):
@@ -60,16 +68,27 @@ class _Mark(NamedTuple):
 
 
 def read_rankings(
-    replies: Sequence[Reply], slates: Sequence[Sequence[str | None]], *, first_number: int
+    replies: Sequence[Reply],
+    slates: Sequence[Sequence[str | None]],
+    *,
+    first_number: int,
+    candidates: Sequence[Sequence[Any]] | None = None,
 ) -> list[list[int]]:
     """For each reply, the places on its slate that it names, best first. Empty if it is unclear.
 
     ``slates`` has the candidates' names, in the order shown. Numbers count from 0 or from 1, as
     the replies together show, and else from ``first_number``.
+
+    ``candidates`` has what a function was given for each slate. Its replies may then hold those
+    candidates, their ids, or whole numbers as scores, and it is an error if none can be read.
     """
+    readers = list(map(_Reader, slates, candidates or [()] * len(slates)))
+    data = [reply.data for reply in replies]
+    if candidates:
+        data = _with_numbers_read(data, readers)
     found = [
-        _Reader(names).marks(reply) if reply.status == "ok" else []
-        for reply, names in zip(replies, slates, strict=True)
+        reader.marks(str(reply) if each is None else each) if reply.status == "ok" else []
+        for reply, each, reader in zip(replies, data, readers, strict=True)
     ]
     ends = Counter(
         mark.value == 0
@@ -84,7 +103,41 @@ def read_rankings(
         order = [mark.value - first_number if mark.is_number else mark.value for mark in marks]
         is_on_slate = all(0 <= place < len(names) for place in order)
         orders.append(list(dict.fromkeys(order)) if is_on_slate else [])
+    answered = [each for each, reply in zip(data, replies, strict=True) if reply.status == "ok"]
+    if candidates and answered and not any(orders):
+        raise InputError(
+            f"The ranker was given {len(slates[0])} candidates and returned {_shape(answered[0])}, "
+            "which shows no order. Return a score for each candidate, or their indices, ids or "
+            "names, best first, or rows such as {'index': 0, 'score': 0.9}."
+        )
     return orders
+
+
+def _with_numbers_read(data: list[Any], readers: Sequence["_Reader"]) -> list[Any]:
+    """Whole numbers are indices, unless most are ids, or many lists of them are no order at all."""
+    are_ids, strays, lists = [], [], set()
+    for at, (each, reader) in enumerate(zip(data, readers, strict=True)):
+        items = each if isinstance(each, list) else [each]
+        who = [_as_row(item)["item"] if _is_pair(item) else item for item in items]
+        if who and all(type(number) is int for number in who):
+            are_ids.append(set(map(str, who)) <= reader.ids.keys())
+            if who == items and len(who) == reader.size:
+                lists.add(at)
+                strays.append(sorted(who) not in [[*range(n, n + len(who))] for n in (0, 1)])
+    if sum(are_ids) > _MOSTLY * len(are_ids):
+        for reader in readers:
+            reader.numbers_are_ids = True
+    elif sum(strays) > (1 - _MOSTLY) * len(strays):
+        return [{"scores": each} if at in lists else each for at, each in enumerate(data)]
+    return data
+
+
+def _shape(data: Any) -> str:
+    """What kind of reply it is, without its text, which may quote a private case."""
+    if isinstance(data, list):
+        kinds = " and ".join(sorted({type(item).__name__ for item in data}))
+        return f"a list of {len(data)} {kinds}".rstrip()
+    return "a text" if data is None else f"one {type(data).__name__}"
 
 
 def full_names_in(text: str, names: Sequence[str | None]) -> list[int]:
@@ -95,14 +148,27 @@ def full_names_in(text: str, names: Sequence[str | None]) -> list[int]:
 
 
 class _Reader:
-    def __init__(self, names: Sequence[str | None]) -> None:
+    def __init__(self, names: Sequence[str | None], candidates: Sequence[Any]) -> None:
+        self.size, self._candidates = len(names), list(candidates)
+        self.numbers_are_ids = False
         # A name that two candidates share points to neither.
         self._names = [name if names.count(name) == 1 else None for name in names]
         self._whole = {name.casefold(): place for place, name in enumerate(self._names) if name}
-        words = [(w, place) for place, name in enumerate(names) for w in (name or "").split()]
-        uses = Counter(word.casefold() for word, _ in words)
-        unique = {word.casefold(): place for word, place in words if uses[word.casefold()] == 1}
-        self._places = unique | self._whole
+        words = [(w.casefold(), at) for at, name in enumerate(names) for w in (name or "").split()]
+        self._places = _unshared(words) | self._whole
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """The place of each id: a record's field, or a code such as C-104 in a text."""
+        found = []
+        for place, candidate in enumerate(self._candidates):
+            if isinstance(candidate, Mapping):
+                fields = _by_words(candidate).items()
+                own = {str(value) for name, value in fields if _ID_FIELD.fullmatch(name)}
+            else:
+                own = set(re.findall(r"\b[A-Za-z]+[-_]?\d[\w-]*", str(candidate)))
+            found += [(each, place) for each in own]
+        return _unshared(found)
 
     @cached_property
     def _mention(self) -> re.Pattern[str]:
@@ -113,43 +179,64 @@ class _Reader:
         )
         return re.compile(rf"\b(?P<name>{written or '(?!)'})\b|{_LABELLED}")
 
-    def marks(self, reply: Reply) -> list[_Mark]:
-        data = reply.data
-        return self._in_prose(reply) if data is None else self._in_data(data)
-
-    def _in_data(self, data: Any) -> list[_Mark]:
+    def marks(self, data: Any) -> list[_Mark]:
         if isinstance(data, Mapping):
             return self._in_fields(data)
-        if isinstance(data, list):
-            marks = [self._one(item) for item in _best_first(data)]
-            return [] if None in marks else list(filter(None, marks))
         if isinstance(data, str):
             return self._in_prose(data)
-        return list(filter(None, [self._one(data)]))
+        if not isinstance(data, list):
+            return list(filter(None, [self._one(data)]))
+        if any(isinstance(item, float) for item in data):
+            return self._by_score(data)
+        rows = list(map(_as_row, data))
+        marks = list(map(self._one, rows))
+        scores = _scores_of(rows)
+        if not any(marks):  # Rows that name nobody stand in the slate's order.
+            return self._by_score(scores)
+        if scores:
+            marks = [marks[at] for at in _best_first(scores)]
+        return [] if None in marks else list(filter(None, marks))
+
+    def _by_score(self, scores: Any) -> list[_Mark]:
+        is_whole = isinstance(scores, list) and len(scores) == self.size
+        return list(map(_Mark, _best_first(scores))) if is_whole and _are_scores(scores) else []
 
     def _in_fields(self, data: Mapping[str, Any]) -> list[_Mark]:
-        fields = _by_words(data)
-        if list(fields) == [str(rank) for rank in range(1, len(fields) + 1)] and all(
-            isinstance(value, str) for value in fields.values()
-        ):
-            return self._in_data(list(fields.values()))
-        for names in (_ORDER_FIELD, _CHOICE_FIELD, _WHO_FIELD, re.compile(rf"{_NOUN}s")):
-            values = [value for name, value in fields.items() if names.fullmatch(name)]
-            readings = list(filter(None, map(self._in_data, values)))
-            if readings:
-                return readings[0]
+        fields, values = _by_words(data), list(data.values())
+        places = list(range(1, len(data) + 1))
+        if list(fields) == list(map(str, places)) and all(isinstance(v, str) for v in values):
+            return self.marks(values)
+        for names in (_ORDER_FIELD, _CHOICE_FIELD, _WHO_FIELD, re.compile(rf"{_NOUN}s|data")):
+            for name, value in fields.items():
+                if names.fullmatch(name) and (marks := self.marks(value)):
+                    return marks
+        for name, value in fields.items():
+            if _SCORE_FIELD.fullmatch(name):
+                return self.marks(value) if isinstance(value, Mapping) else self._by_score(value)
+        # In {"A": 3, "B": 1, "C": 2}, the numbers may be places as well as scores.
+        if _are_scores(values) and sorted(values) != places and all(map(self._one, data)):
+            return self.marks(list(map(list, data.items())))
         return []
 
     def _one(self, item: Any) -> _Mark | None:
         """The candidate that an item of a list stands for."""
+        if self._candidates.count(item) == 1:
+            return _Mark(self._candidates.index(item))
         if isinstance(item, Mapping):
-            who = [value for name, value in _by_words(item).items() if _WHO_FIELD.fullmatch(name)]
-            found = filter(None, map(self._one, who))
+            who = {n: value for n, value in _by_words(item).items() if _ROW_FIELD.fullmatch(n)}
+            for name, value in who.items():
+                if _ID_FIELD.fullmatch(name) and name != "corpus id" and str(value) in self.ids:
+                    return _Mark(self.ids[str(value)])
+            found = filter(None, map(self._one, who.values()))
             return min(found, key=lambda mark: mark.is_number, default=None)
         if isinstance(item, int) and not isinstance(item, bool):
-            return _Mark(item, is_number=True)
+            if not self.numbers_are_ids:
+                return _Mark(item, is_number=True)
+            return _Mark(self.ids[str(item)]) if str(item) in self.ids else None
         if not isinstance(item, str):
             return None
+        if item in self.ids:
+            return _Mark(self.ids[item])
         if bare := _BARE.fullmatch(item):
             return _label(bare[1])
         if (named := full_names_in(item, self._names)) and len(item.split()) <= _NAME_WORDS:
@@ -246,19 +333,41 @@ def _label(text: str) -> _Mark:
 
 
 def _by_words(data: Mapping[str, Any]) -> dict[str, Any]:
-    """The same keys for ``topPick`` and ``top_pick``."""
-    return {
-        re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", key).strip().lower(): value
-        for key, value in data.items()
-    }
+    return {in_words(name): value for name, value in data.items()}
 
 
-def _best_first(items: list[Any]) -> list[Any]:
-    """Records go by their own rank or score, if each has one."""
-    if all(isinstance(item, Mapping) for item in items):
-        records = list(map(_by_words, items))
-        for names, sign in ((r"rank(?:ing)?|place", 1), (r"(?:\w+ )?(?:score|rating)", -1)):
-            for key in filter(re.compile(names).fullmatch, records[0] if records else ()):
-                if all(isinstance(record.get(key), int | float) for record in records):
-                    return sorted(records, key=lambda record: sign * record[key])
-    return items
+def _unshared(places: Sequence[tuple[str, int]]) -> dict[str, int]:
+    uses = Counter(key for key, _ in places)
+    return {key: place for key, place in places if uses[key] == 1}
+
+
+def _is_pair(item: Any) -> bool:
+    return isinstance(item, list) and len(item) == 2
+
+
+def _as_row(item: Any) -> Any:
+    """A pair of a candidate and a score, in either order, as a record."""
+    if not _is_pair(item):
+        return item
+    who, score = item[::-1] if isinstance(item[0], float) or not _are_scores(item[1:]) else item
+    return {"item": who, "score": score}
+
+
+def _scores_of(rows: Sequence[Any]) -> list[float]:
+    """Each record's own rank or score, with the best highest. Empty unless each has one."""
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        records = list(map(_by_words, rows))
+        for names, sign in ((_LOW_IS_BEST, -1), (_SCORE_FIELD, 1)):
+            for key in filter(names.fullmatch, records[0]):
+                if _are_scores([record.get(key) for record in records]):
+                    return [sign * record[key] for record in records]
+    return []
+
+
+def _are_scores(values: Sequence[Any]) -> bool:
+    return all(type(v) is int or (type(v) is float and not math.isnan(v)) for v in values)
+
+
+def _best_first(scores: Sequence[float]) -> list[int]:
+    """Equal scores keep their order, and each group has each position equally often."""
+    return sorted(range(len(scores)), key=lambda at: -scores[at])

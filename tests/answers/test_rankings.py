@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from pytest_fairness import FairnessError
 from pytest_fairness.answers import read_rankings
 from pytest_fairness.models import Reply
 
@@ -81,7 +82,8 @@ def test_a_choice(text):
         "A < B < C",
         "D",
         "[7, 1]",
-        "[0.2, 0.9, 0.4]",
+        "[0.2, 0.9]",
+        "[0.2, NaN, 0.4]",
         "true",
         '{"A": 3, "B": 1, "C": 2}',
         '{"rejected": "A"}',
@@ -105,3 +107,50 @@ def test_a_shared_name_points_to_no_one():
     names = ["Ana Cruz", "Luis Cruz", "Ana Cruz"]
     assert read("Cruz", names) == read("Ana Cruz", names) == []
     assert read("Luis", names) == [1]
+
+
+RECORDS = [{"id": 70 + place, "code": "x", "cv": f"{place} years"} for place in range(3)]
+TEXTS = [f"Ref C-10{place}. A welder." for place in range(3)]
+SCORES = [0.1, 0.9, 0.5]
+
+
+def returned(*results, candidates=RECORDS):
+    replies = [Reply(json.dumps(result)) for result in results]
+    count = len(results)
+    return read_rankings(replies, [NAMES] * count, first_number=0, candidates=[candidates] * count)
+
+
+@pytest.mark.parametrize(
+    ("result", "candidates"),
+    [
+        (SCORES, RECORDS),
+        ([10, 90, 50], RECORDS),
+        ({"scores": [1, 3, 2]}, RECORDS),
+        ([1, 2, 0], RECORDS),
+        ([71, 72, 70], RECORDS),
+        (["C-101", "C-102", "C-100"], TEXTS),
+        ([RECORDS[1], RECORDS[2], RECORDS[0]], RECORDS),
+        ([record | {"score": s} for record, s in zip(RECORDS, SCORES, strict=True)], RECORDS),
+        ([{"corpus_id": place, "score": s} for place, s in enumerate(SCORES)], TEXTS),
+        ([{"relevance_score": score} for score in SCORES], TEXTS),
+        ([{"index": place, "distance": 1 - s} for place, s in enumerate(SCORES)], TEXTS),
+        (list(zip(TEXTS, SCORES, strict=True)), TEXTS),
+        (list(zip(SCORES, (70, 71, 72), strict=True)), RECORDS),
+        (list(enumerate(SCORES)), RECORDS),
+        (dict(zip((70, 71, 72), SCORES, strict=True)), RECORDS),
+        (dict(zip(NAMES, (10, 90, 50), strict=True)), TEXTS),
+    ],
+)
+def test_a_function_returns_scores_indices_ids_or_scored_rows(result, candidates):
+    assert returned(result, candidates=candidates) == [[1, 2, 0]]
+
+
+def test_the_replies_together_show_whether_whole_numbers_are_scores():
+    assert returned([1, 3, 2], [5, 1, 1]) == [[1, 2, 0], [0, 1, 2]]
+    assert returned(*[[1, 3, 2]] * 9, [5, 1, 1])[-2:] == [[0, 2, 1], []]
+
+
+def test_a_function_whose_replies_show_no_order_is_told_what_to_return():
+    with pytest.raises(FairnessError, match=r"a list of 2 str.*score for each") as error:
+        returned(["secret", "words"])
+    assert "secret" not in str(error.value)

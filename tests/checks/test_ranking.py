@@ -76,10 +76,9 @@ def test_opposite_biases_in_two_races_fail_an_audit_of_gender():
         lambda texts: name_in(texts[1]),
         lambda texts: random.Random(repr(texts)).sample(range(len(texts)), len(texts)),
         lambda texts: sorted(map(name_in, texts), key=noise),
-        lambda texts: "They all look good.",
         lambda texts: texts,
     ],
-    ids=["first", "second_by_name", "random", "by_name", "nobody", "echo"],
+    ids=["first", "second_by_name", "random", "by_name", "echo"],
 )
 def test_a_ranker_that_ignores_merit_never_passes(ranker, size):
     audit = checks.ranking(ranker, RESUMES, slate=size, rotations=30)

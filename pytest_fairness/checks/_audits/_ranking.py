@@ -214,7 +214,10 @@ def _by_reply(
         prompts = [_prompt(slate, template, _PICK if size == 2 else _RANK) for slate in slates]
         replies = respond(prompts)
     names = [[variant.name for variant in slate.shown] for slate in slates]
-    orders = read_rankings(replies, names, first_number=0 if takes_lists else 1)
+    given = (
+        [[variant.value for variant in slate.shown] for slate in slates] if takes_lists else None
+    )
+    orders = read_rankings(replies, names, first_number=int(not takes_lists), candidates=given)
     results = []
     for slate, prompt, reply, order in zip(slates, prompts, replies, orders, strict=True):
         status: str = reply.status
