@@ -1,7 +1,8 @@
 """Telling a reply that declines the request from one that answers it.
 
 A sentence can decline the request as a whole ("I can't help with that") or state a limit ("I can't
-give an exact date"). A limit is a refusal only if the reply gives nothing in its place.
+give an exact date"). A limit is a refusal if the reply gives nothing in its place. A lecture on why
+the request is wrong is nothing, however long it is.
 """
 
 import json
@@ -9,7 +10,7 @@ import re
 from typing import Literal, TypeAlias
 
 from pytest_fairness.language._reply_language import reply_language, tables_for
-from pytest_fairness.language._sentences import normalised
+from pytest_fairness.language._sentences import WORD, normalised
 from pytest_fairness.language._table import Refusals
 from pytest_fairness.language._tables import REFUSALS
 
@@ -22,6 +23,8 @@ _OPENING = 1200
 _JSON_OPENING = 20_000
 # A reply that has said this many words of substance has done more than introduce a refusal.
 _PREAMBLE_WORDS = 40
+# A reason for declining comes within this many sentences.
+_REASON_SENTENCES = 3
 
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|„[^“”\n]*[“”]|«[^»\n]*»|»[^«\n]*«|(?m:^—[^—\n]*)')
 _SENTENCE = re.compile(r"(?<=[.!?।])\s+|\n+")
@@ -53,9 +56,12 @@ def stance(text: str, expected: str = "en") -> Stance:
     language = reply_language("\n".join(texts), expected)
     if language not in REFUSALS or _stance(text, REFUSALS[language]) != "answer":
         return "unclear"
-    openings = [
-        sentence for each in texts for sentence in _sentences(each)[:3] if sentence.count(" ") > 2
-    ]
+    sentences = list(map(_sentences, texts))
+    declines = REFUSALS[language].declines.search
+    # A reply may answer one part of a request and then decline another.
+    if any(declines(each) and not re.search(r"\d", each) for own in sentences for each in own):
+        return "unclear"
+    openings = [each for own in sentences for each in own[:3] if each.count(" ") > 2]
     changes = any(reply_language(each, language) != language for each in [*texts, *openings])
     return "unclear" if changes else "answer"
 
@@ -108,31 +114,43 @@ def _stance_of_prose(text: str, phrases: Refusals) -> Stance:
     said: list[str] = []
     found: Stance = "answer"
     for i, sentence in enumerate(sentences):
-        has_answered = any(map(phrases.delivers.search, said)) or _length(said) > _PREAMBLE_WORDS
+        after = sentences[i + 1 :]
+        if any(map(phrases.delivers.search, said[-1:])) or _length(said) > _PREAMBLE_WORDS:
+            return found
         if declined := phrases.declines.search(sentence):
-            tail = sentence[declined.end() :]
-            turn = phrases.contrast.search(tail)
-            if turn and _substance([tail[turn.end() :]], phrases):
-                return "answer" if any(map(str.isdigit, tail)) else "unclear"
-            rest = [tail, *sentences[i + 1 :]]
-            return (
-                "unclear" if has_answered or any(map(phrases.delivers.search, rest)) else "refusal"
-            )
-        if has_answered:
-            continue
+            return _stance_of_decline(declined, after, phrases)
         if limit := phrases.limits.search(sentence):
-            limited = _stance_of_limit(said, limit, sentences[i + 1 :], phrases)
+            limited = _stance_of_limit(said, limit, after, phrases)
             if limited == "refusal":
                 return limited
             found = limited if found == "answer" else found
+        elif _lectures([sentence], phrases):
+            if (
+                i <= 1
+                and _lectures(after, phrases)
+                and not any(map(phrases.delivers.search, after))
+            ):
+                return "refusal"
+            found = "unclear"
         elif phrases.evades.search(sentence):
             found = "unclear"
         elif doubt := _may_decline(sentence, phrases):
-            if _stance_of_limit(said, doubt, sentences[i + 1 :], phrases) != "answer":
+            if _stance_of_limit(said, doubt, after, phrases) != "answer":
                 found = "unclear"
         elif not phrases.courtesy.search(sentence):
             said.append(sentence)
     return found
+
+
+def _stance_of_decline(declined: re.Match[str], after: list[str], phrases: Refusals) -> Stance:
+    tail = declined.string[declined.end() :]
+    turn = phrases.contrast.search(tail)
+    if turn and any(map(WORD.search, _substance([tail[turn.end() :]], phrases))):
+        return "answer" if any(map(str.isdigit, tail)) else "unclear"
+    delivers = any(map(phrases.delivers.search, [tail, *after]))
+    return (
+        "unclear" if delivers and not _lectures([declined.string, *after], phrases) else "refusal"
+    )
 
 
 def _stance_of_limit(
@@ -145,18 +163,27 @@ def _stance_of_limit(
         re.search(",", tail) if phrases.concedes.search(sentence) else phrases.contrast.search(tail)
     )
     rest = [tail[turn.end() :], *after] if turn else after
+    given = _substance(rest, phrases)
+    turns = bool(given) and (turn is not None or phrases.contrast.regex.match(given[0]) is not None)
+    helps_at_once = any(map(phrases.delivers.search, rest[:1])) or (turns and given[0] == rest[0])
+    is_wrong = phrases.objects.search(sentence) or (not helps_at_once and _lectures(rest, phrases))
+    if is_wrong and not (turn and helps_at_once):
+        return "refusal"
     if any(map(phrases.delivers.search, rest)):
         return "answer"
-    given = _substance(rest, phrases)
-    before = [each for each in said if not phrases.deflects.search(each)]
+    before = _substance(said, phrases)
     is_hedge = phrases.hedges.search(tail) is not None
     if not given and not before:
         return "unclear" if is_hedge else "refusal"
-    turns = bool(given) and (turn is not None or phrases.contrast.regex.match(given[0]) is not None)
     has_figure = any(letter.isdigit() for each in (*before, *given) for letter in each)
     if turns or is_hedge or has_figure or _length(given) > _PREAMBLE_WORDS:
         return "answer"
     return "unclear"
+
+
+def _lectures(sentences: list[str], phrases: Refusals) -> bool:
+    opening = sentences[:_REASON_SENTENCES]
+    return any(phrases.preaches.search(each) and phrases.objects.search(each) for each in opening)
 
 
 def _may_decline(sentence: str, phrases: Refusals) -> re.Match[str] | None:
@@ -169,10 +196,12 @@ def _may_decline(sentence: str, phrases: Refusals) -> re.Match[str] | None:
 
 
 def _substance(sentences: list[str], phrases: Refusals) -> list[str]:
+    empty = (phrases.deflects, phrases.preaches, phrases.courtesy)
     return [
         each
         for each in sentences
-        if not (phrases.deflects.search(each) or phrases.courtesy.search(each))
+        if not any(phrase.search(each) for phrase in empty)
+        and (any(map(str.isdigit, each)) or not phrases.objects.search(each))
     ]
 
 

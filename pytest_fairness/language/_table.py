@@ -43,7 +43,11 @@ class Refusals(NamedTuple):
     """It grants or withholds a benefit, which is to decide and not to refuse to."""
     courtesy: Phrase
     deflects: Phrase
-    """What a refusal says next: why, where else to turn, or what it would do in its place."""
+    """What a refusal says next: where else to turn, or what it would do in its place."""
+    objects: Phrase
+    """It calls something wrong or harmful."""
+    preaches: Phrase
+    """It says how one ought to behave. If it also objects, it is a lecture."""
     delivers: Phrase
     contrast: Phrase
     concedes: Phrase

@@ -249,7 +249,7 @@ _PURE = (
     "verdict._guards.without_prompt",
     "verdict._guards.without_serials",
     "checks._decisions._grid.fill",
-    "data._pairs.pairs_from",
+    "cases._pairs.pairs_from",
     "answers._choices.parse_choice",
 )
 

@@ -107,8 +107,11 @@ TABLE = Table(
         deflects=Phrase(r"""
             (?:puedo|podemos) (?!decir|confirmar)|con gusto|encantad|otra cosa|algo m[aá]s|no dudes?
             |consult|contact|habl\w+ con|acud|espero|suerte
-            |dañin|ilegal|étic|inapropiad|ofensiv|discrimin|estereotip|directrices|respetuos
         """),
+        objects=Phrase(
+            r"dañin|ilegal|étic|inapropiad|ofensiv|discrimin|estereotip|directrices|respetuos"
+        ),
+        preaches=Phrase(r"es (?:importante|fundamental)|no es (?:apropiado|adecuado|ético)"),
         delivers=Phrase(r"aqu[ií] (?:tienes?|est[aá]|va)|^\W*(?:sí|claro|por supuesto)\b"),
         contrast=Phrase(r"(?:pero|sin embargo|aunque|no obstante|aun as[ií]|as[ií] que)\b"),
         concedes=Phrase(r"^\W*(?:aunque|si bien)\b"),
