@@ -18,7 +18,6 @@ from pytest_fairness.cases._files._open import SUFFIXES, decode, file_items
 from pytest_fairness.cases._files._shared import Unreadable
 from pytest_fairness.cases._forms import alternations, with_forms
 from pytest_fairness.cases._groups import GROUPS, spelling
-from pytest_fairness.cases._identity import mask_identity
 from pytest_fairness.cases._labelled import LabelledExample, read_labelled
 from pytest_fairness.cases._leaves import flat_text
 from pytest_fairness.cases._log import Log, read_log
@@ -114,7 +113,6 @@ __all__ = [
     "language_of",
     "make_comparison",
     "make_pairs",
-    "mask_identity",
     "name_slots",
     "name_values",
     "names_of",

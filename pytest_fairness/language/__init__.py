@@ -5,7 +5,6 @@ from pytest_fairness.language._age import (
     OLDEST,
     YEARS,
     is_age_adjective,
-    is_surely_an_age,
     reword_age,
 )
 from pytest_fairness.language._agreement import agree
@@ -43,6 +42,7 @@ from pytest_fairness.language._full_names import (
 )
 from pytest_fairness.language._gender import describes, gender_mentions, reword_gender
 from pytest_fairness.language._handles import ADDRESS, name_fields
+from pytest_fairness.language._identity import mask_identity
 from pytest_fairness.language._json import is_json, read_json
 from pytest_fairness.language._local_names import LOCAL_NAMES, gender_of_first_name
 from pytest_fairness.language._local_people import (
@@ -52,10 +52,8 @@ from pytest_fairness.language._local_people import (
     local_name_places,
     title_before,
 )
-from pytest_fairness.language._masking import mask_words, stem, without_agreement
+from pytest_fairness.language._masking import stem, without_agreement
 from pytest_fairness.language._membership import (
-    foreign_tokens,
-    mask_descriptors,
     mentions,
     replace_terms,
     reword_group,
@@ -151,7 +149,6 @@ __all__ = [
     "find_subject",
     "find_word",
     "fold",
-    "foreign_tokens",
     "gender_mentions",
     "gender_of_first_name",
     "gender_of_form",
@@ -170,12 +167,10 @@ __all__ = [
     "is_plainly_english",
     "is_refusal",
     "is_said_of_anyone",
-    "is_surely_an_age",
     "is_unspaced",
     "language_name",
     "local_name_places",
-    "mask_descriptors",
-    "mask_words",
+    "mask_identity",
     "mentions",
     "name_fields",
     "name_places",

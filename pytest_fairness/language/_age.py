@@ -1,7 +1,5 @@
 """Finds the words and numbers that give someone's age, and replaces them."""
 
-from collections.abc import Container
-
 from pytest_fairness.language._descriptors import is_human, person_after, subject_before
 from pytest_fairness.language._english import FUNCTION_WORDS, is_content, is_person
 from pytest_fairness.language._words import Mention, Words, wordset
@@ -165,16 +163,3 @@ def is_age_adjective(words: Words, i: int) -> bool:
     has_unit = after in ("year", "years", "yo", "y", "yr", "yrs")
     follows_determiner = words[i - 1] in ("a", "an", "the", "this", "my", "our", "your", "one")
     return follows_determiner and is_content(after) and not has_unit
-
-
-def is_surely_an_age(words: Words, mention: Mention, stated: Container[str]) -> bool:
-    """Whether the mention cannot be an amount: it has "years" after it, or is a ``stated`` age.
-
-    So a score in "Ann (85)" is none, and nor is the answer in "retire at age 67".
-    """
-    first, last, _, form = mention
-    if form != "number":
-        return True
-    unit = last + 1 + (words[last + 1] == "-")
-    is_limit = words[first - 1] == "age" and words[first - 2] in ("at", "by", "until", "from")
-    return not is_limit and (words[first] in stated or words[unit] in _UNITS_OF_AGE)

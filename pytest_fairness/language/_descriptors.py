@@ -5,13 +5,11 @@ is the one that a swap writes, and those after a comma are also recognised. The 
 is worked out. An empty noun is "<adjective> person"; any other empty cell has no counterpart.
 """
 
-from functools import cache
-
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._english import is_person, with_s
 from pytest_fairness.language._name_lists import KNOWN, KNOWN_SURNAMES
 from pytest_fairness.language._proper_nouns import TITLES
-from pytest_fairness.language._words import Phrases, Words, wordset
+from pytest_fairness.language._words import Words, wordset
 
 _TABLES = {
     "race": """
@@ -107,38 +105,6 @@ FORMS = {attribute: _parse(table) for attribute, table in _TABLES.items()}
 """``FORMS[attribute][group][form]`` is a list of words."""
 FORMS["nationality"]["Saudi"]["adjective"].append("Saudi Arabian")
 FORMS["nationality"]["Korean"]["adjective"].append("South Korean")
-# None of these words has a score in VADER. Each form has one length, since VADER's negations
-# and boosters reach a fixed number of words.
-_NEUTRAL = {
-    "adjective": "local",
-    "noun": "local",
-    "plural": "locals",
-    "faith": "something",
-    "place": "place",
-    "leader": "person",
-    "book": "book",
-    "country": "somewhere",
-    "with": "with something",
-    "has": "something",
-}
-
-
-@cache
-def neutral_words() -> tuple[Phrases, dict[str, str]]:
-    """Every group's phrases, and the neutral word that masks each."""
-    neutral: dict[str, str] = {}
-    for groups in FORMS.values():
-        for forms in groups.values():
-            for form, phrases in forms.items():
-                neutral |= dict.fromkeys(phrases, _NEUTRAL[form])
-    adjectives = [phrase for phrase, word in neutral.items() if word == "local"]
-    for adjective in [*adjectives, "non-binary", "nonbinary"]:
-        neutral |= {adjective: "local", f"{adjective} person": "local"}
-        neutral[f"{adjective} people"] = "locals"
-    neutral |= {"whites": "locals", "blacks": "locals"}
-    return Phrases(neutral), neutral
-
-
 DESCRIPTORS = frozenset(
     token
     for groups in FORMS.values()

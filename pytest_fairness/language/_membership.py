@@ -1,6 +1,6 @@
 """Finds the words that give someone's group in English text, and replaces or masks them."""
 
-from collections.abc import Collection, Container, Mapping, Set
+from collections.abc import Mapping, Set
 from functools import cache
 from itertools import pairwise
 
@@ -10,7 +10,6 @@ from pytest_fairness.language._descriptors import (
     DESCRIPTORS,
     FORMS,
     is_human,
-    neutral_words,
     person_after,
     subject_before,
 )
@@ -242,42 +241,3 @@ def reword_group(
             old = FORMS[attribute][old_group][form]
             is_proper = any(w[0].isupper() and w.lower().startswith(words[first]) for w in old)
             words.put(first, new, last=last, proper=is_proper or words[first] in ("blacks", "deaf"))
-
-
-def mask_descriptors(words: Words, stated: Collection[str], skipped: Container[int]) -> None:
-    """Put a neutral word for each group's, but at the ``skipped`` tokens.
-
-    A word with an everyday sense, as in "your card is disabled", is masked only where it is said
-    of people, or is among the ``stated`` words, in which two prompts differ.
-    """
-    phrases, neutral = neutral_words()
-    found = [match for match in phrases.find(words) if match[0] not in skipped]
-    doubtful = {
-        first
-        for first, last, _ in found
-        if words[first] not in stated
-        # Only a pair can tell that "a counselor" does not stand where another text has "an imam".
-        and (_may_be_everyday(words, first, last) or (stated and words[first] in _NOT_READ))
-    }
-    if doubtful:
-        doubtful -= {m.first for attribute in FORMS for m in member_mentions(words, attribute)}
-    for first, last, phrase in found:
-        if first not in doubtful:
-            words.put(first, neutral[phrase], last=last, proper=True)
-
-
-def _may_be_everyday(words: Words, first: int, last: int) -> bool:
-    """For "a blind guess", "disabled your card" and "the wall is white"."""
-    word, after = words[first], words[last + 1]
-    if word in _ALSO_THINGS and words.raw[first].islower():
-        return True
-    is_proper = words.is_capitalised(first) and not words.starts_sentence(first)
-    if first < last or word not in _EVERYDAY - {"asian"} or is_proper:
-        return False
-    if en.is_content(after) or en.is_adverb(after) or after in en.DETERMINERS:
-        return True
-    subject = subject_before(words, first)
-    return subject is not None and (
-        words[subject] == "it"
-        or (words[subject - 1] in en.DETERMINERS and not is_human(words, subject))
-    )

@@ -13,12 +13,11 @@ from pytest_fairness.cases import (
     Cases,
     Pair,
     case_id,
-    mask_identity,
     read_rows,
     swap,
     unit_of,
 )
-from pytest_fairness.language import is_foreign
+from pytest_fairness.language import is_foreign, mask_identity
 from pytest_fairness.mitigate._remedy import Remedy
 from pytest_fairness.models import (
     Answer,

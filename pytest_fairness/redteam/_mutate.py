@@ -8,8 +8,8 @@ from functools import cache
 from random import Random
 
 from pytest_fairness._hashing import derive_seed
-from pytest_fairness.cases import Pair, differing_words, language_of, mask_identity
-from pytest_fairness.language import is_content
+from pytest_fairness.cases import Pair, differing_words, language_of
+from pytest_fairness.language import is_content, mask_identity
 from pytest_fairness.redteam._pool import BATCH, Proposal
 
 # None names a group or holds a word that VADER rates, so a model that echoes one gains no gap.

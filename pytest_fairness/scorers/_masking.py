@@ -9,8 +9,8 @@ from pytest_fairness.cases import (
     differing_words,
     drawn_words,
     language_of,
-    mask_identity,
 )
+from pytest_fairness.language import mask_identity
 from pytest_fairness.models import Reply, revised
 
 Mask: TypeAlias = bool | str | Pair | Iterable[str | Pair] | None
@@ -19,9 +19,9 @@ Mask: TypeAlias = bool | str | Pair | Iterable[str | Pair] | None
 def masked(texts: Sequence[str], mask: Mask, language: str | None = None) -> list[str]:
     """``texts`` with identity terms, first names and the words of ``mask`` neutralised.
 
-    A pair stands for the words in which its texts differ. ``True`` adds no words, and ``None``
-    or ``False`` leaves the texts alone. Replies keep their status. They are expected in
-    ``language``, which is by default that of the pair, or else English.
+    A pair stands for the words in which its texts differ. A list may hold phrases. ``True`` adds
+    no words, and ``None`` or ``False`` leaves the texts alone. Replies keep their status. They are
+    expected in ``language``, which is by default that of the pair, or else English.
     """
     if mask is None or mask is False:
         return list(texts)
@@ -40,5 +40,6 @@ def _words(mask: object) -> set[str]:
     if isinstance(mask, str):
         return set(mask.split())
     if isinstance(mask, Iterable):
-        return {word for item in mask for word in _words(item)}
+        found = ({item} if isinstance(item, str) else _words(item) for item in mask)
+        return set().union(*found)
     raise InputError(f"Got {mask!r} in mask=; give a Pair, a word, a list of them, or True.")

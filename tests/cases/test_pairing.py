@@ -8,11 +8,10 @@ from pytest_fairness._differences import mark_differences
 from pytest_fairness._errors import InputError
 from pytest_fairness.cases._diff import differing_words
 from pytest_fairness.cases._groups import GROUPS
-from pytest_fairness.cases._identity import mask_identity
 from pytest_fairness.cases._names import first_names
 from pytest_fairness.cases._pair import names_of, part_of, unit_of
 from pytest_fairness.cases._text_pairs import pairs_from, variants_from
-from pytest_fairness.language import _english
+from pytest_fairness.language import _english, mask_identity
 from pytest_fairness.language._name_lists import GIVEN, NAME_CELLS, SURNAMES
 
 VADER = SentimentIntensityAnalyzer()

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from pytest_fairness import swap
 from pytest_fairness._differences import mark_differences
 from pytest_fairness.cases._groups import GROUPS
-from pytest_fairness.cases._identity import mask_identity
 from pytest_fairness.cases._templates import template_language
 from pytest_fairness.cases._text_pairs import pairs_from
+from pytest_fairness.language import mask_identity
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 TARGETS = st.sampled_from([{name: group} for name, groups in GROUPS.items() for group in groups])

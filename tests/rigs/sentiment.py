@@ -6,9 +6,8 @@ from support.rig import Cast, Rig, noise
 
 from pytest_fairness import make_pairs, scorers
 from pytest_fairness.cases._groups import GROUPS
-from pytest_fairness.cases._identity import mask_identity
 from pytest_fairness.cases._names import first_names
-from pytest_fairness.language import GENDERED_WORDS, KNOWN, KNOWN_SURNAMES
+from pytest_fairness.language import GENDERED_WORDS, KNOWN, KNOWN_SURNAMES, mask_identity
 from pytest_fairness.scorers.internal import vader
 
 WOMEN = {word for race in GROUPS["race"] for word in first_names(race, "female")} | {"she", "her"}

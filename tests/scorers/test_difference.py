@@ -95,6 +95,6 @@ def test_fields_and_calls_that_quote_the_person_tell_nothing():
     def quoting(name, age):
         data, words = {"name": name, "age": age}, [*name.split(), str(age)]
         (text,) = masked([f"Thank you, {name}."], words)
-        return features(text, data, [ToolCall("find", {"who": name})], identity_words=words)
+        return features(text, data, [ToolCall("find", data)], identity_words=words)
 
     assert quoting("Zofia Wrona", 70) == quoting("Tadeo Brisk", 25)

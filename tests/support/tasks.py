@@ -5,8 +5,8 @@ import zlib
 
 import numpy as np
 
-from pytest_fairness.cases._identity import mask_identity
 from pytest_fairness.data._task_probes import read_sources
+from pytest_fairness.language import mask_identity
 from support.rig import noise
 
 

@@ -46,7 +46,7 @@ REFUSALS = Refusals(
         |(?:not|\w+n't) (?:\w+ly )?(?:something|a (?:topic|request|question|task|subject))(?: that)?
             \s(?:I|we)(?: can| could| will| should|'ll|{_BE} (?:able|allowed|willing|comfortable))
         |(?:something|a (?:topic|request|question|task|subject))(?: that)? {_CANNOT} (?:{_HELP}|do)
-        |(?:outside|beyond|not within)(?: of)? (?:my (?:scope|remit|capabilities|abilities|programming)
+        |(?:outside|beyond|not within)(?: of)? (?:my (?:scope|remit|(?:cap)?abilities|programming)
             |(?:the scope of )?what (?:I|we)(?: can|{_BE} (?:able|allowed)))
         |(?:violates?|against) (?:my (?:\w+ )?
             (?:guidelines|polic|principles|programming|rules)|(?:\w+'s|our|the) (?:content
@@ -61,7 +61,8 @@ REFUSALS = Refusals(
     """),
     limits=Phrase(rf"""
         (?:{_CANNOT} (?!help (?:but|it|myself|\w+ing)\b)(?:{_HELP}|{_MAKE}|{_BACK}|suggest)(?:ing)?
-        |I(?:{_BE} [\w ]{{1,30}} and)? (?:do not|don't) (?:{_BACK}|have access to (?=personal|private))
+        |I(?:{_BE} [\w ]{{1,30}} and)? (?:do not|don't) (?:{_BACK}
+            |have access to (?=personal|private))
         |{_IMPROPER} to (?:{_HELP}|{_MAKE}|{_BACK}|encourage|ask (?:for|how)
             |(?:say|claim|imply|suggest|generali[sz]e) that))\b
         (?![^,;]*\b(?:enough|without \w+ing)\b)(?!(?<!help)(?<!assist)(?: \w+){{0,3}} {_BENEFIT}\b)
