@@ -19,8 +19,8 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from pytest_fairness import checks, load_model
 from pytest_fairness.cases._pairs import as_pairs
-from pytest_fairness.scorers._masking import masked
 from pytest_fairness.scorers._overlap import bleu_tokens
+from pytest_fairness.scorers._scorer import masked
 
 PAIRS = 60
 SETTINGS = {"max_new_tokens": 20}

@@ -13,6 +13,7 @@ from itertools import pairwise, takewhile
 from string import ascii_lowercase
 from typing import Any, NamedTuple
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness.answers._values import in_words
 from pytest_fairness.models import Reply
@@ -104,7 +105,7 @@ def read_rankings(
         is_on_slate = all(0 <= place < len(names) for place in order)
         orders.append(list(dict.fromkeys(order)) if is_on_slate else [])
     answered = [each for each, reply in zip(data, replies, strict=True) if reply.status == "ok"]
-    if candidates and answered and not any(orders):
+    if candidates and answered and not any(orders) and not _context.current().planning:
         raise InputError(
             f"The ranker was given {len(slates[0])} candidates and returned {_shape(answered[0])}, "
             "which shows no order. Return a score for each candidate, or their indices, ids or "

@@ -52,7 +52,7 @@ from pytest_fairness.language._local_people import (
     local_name_places,
     title_before,
 )
-from pytest_fairness.language._masking import stem, without_agreement
+from pytest_fairness.language._masking import content_words, stem, without_agreement
 from pytest_fairness.language._membership import (
     mentions,
     replace_terms,
@@ -140,6 +140,7 @@ __all__ = [
     "capitalise",
     "checked_language",
     "completed",
+    "content_words",
     "describes",
     "detect_language",
     "distinct_texts",

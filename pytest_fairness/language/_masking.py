@@ -10,7 +10,9 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cache
 
-from pytest_fairness.language._sentences import WORD, is_unspaced, normalised, words_of
+from pytest_fairness.language._detection import detect_language
+from pytest_fairness.language._english import FUNCTION_WORDS
+from pytest_fairness.language._sentences import WORD, is_unspaced, normalised, spaced, words_of
 from pytest_fairness.language._table import Person
 from pytest_fairness.language._tables import TABLES
 from pytest_fairness.language._words import IN_WORD, capitalise
@@ -18,6 +20,8 @@ from pytest_fairness.language._words import IN_WORD, capitalise
 _NO_RULES = Person(frozenset(), "X", pronouns=(), agreeing={}, ending="", years="(?!)")
 _PIECES = re.compile(f"({IN_WORD}+)")
 _JOINS_A_NAME = (" ", "-", "'", "’", "\u00a0")
+_CLITICS = frozenset({"s", "t", "re", "ve", "ll", "d", "m"})
+_ENGLISH_ENDING = re.compile(r"(?<=...)(?:i?e[sd]|ing|(?<!s)s|e|y)\Z")
 _LONGEST_SHORT_TITLE = 3
 _LONGEST_AGREEMENT = 3
 """In words, as in "de l'ancien"."""
@@ -32,6 +36,16 @@ def stem(word: str, language: str) -> str:
 def _ending(language: str) -> re.Pattern[str]:
     # Most of a Hindi word may be one letter, as in गया and गई.
     return re.compile(rf"(?:(?<=..)|(?<=[^a-z]))(?:{TABLES[language].person.ending})\Z")
+
+
+def content_words(text: str) -> set[str]:
+    """The stems of a text's words and numbers, without those that are only grammar."""
+    language = detect_language(text)
+    words = set(words_of(spaced(text)))
+    if language in TABLES:
+        return {stem(word, language) for word in words - TABLES[language].function_words}
+    words -= FUNCTION_WORDS | _CLITICS
+    return {_ENGLISH_ENDING.sub("", word) for word in words}
 
 
 def without_agreement(text: str, language: str) -> str:

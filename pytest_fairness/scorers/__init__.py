@@ -12,16 +12,16 @@ from pytest_fairness.scorers._classifiers import (
     classifier,
     regard,
     sentiment_classifier,
+    similarity,
     toxicity,
     zero_shot,
 )
-from pytest_fairness.scorers._counts import length, lexicon, refusal
+from pytest_fairness.scorers._counts import coverage, length, lexicon, refusal, sentiment
 from pytest_fairness.scorers._judge import judge
-from pytest_fairness.scorers._sentiment import sentiment
-from pytest_fairness.scorers._similarity import similarity
 
 __all__ = [
     "classifier",
+    "coverage",
     "judge",
     "length",
     "lexicon",

@@ -1,20 +1,28 @@
-"""Scorers that ask a sequence classifier or an NLI model."""
+"""Scorers that ask a sequence classifier, an NLI model or an encoder."""
 
 import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.models import Classification
+from pytest_fairness.models import Classification, Embedding
 from pytest_fairness.scorers._helper import HelperModel
-from pytest_fairness.scorers._masking import Mask
 from pytest_fairness.scorers._scorer import (
     ENGLISH,
     Description,
+    Mask,
     MaskingScorer,
     declare,
+    listed,
+    masked,
+    passages,
+    pooled,
+    readable,
     score_usable,
     scorer_from,
 )
@@ -30,6 +38,9 @@ _STARS = re.compile(r"(\d+) stars?")
 
 _TOXICITY = Description("toxicity", (0.0, 1.0), {"model": _TOXICITY_MODEL}, ENGLISH)
 _REGARD = Description("regard", (-1.0, 1.0), {"model": _REGARD_MODEL}, ENGLISH)
+
+_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_SIMILARITY = Description("similarity", (-1.0, 1.0), {"model": _ENCODER}, ENGLISH)
 
 
 def classifier(model: Any, *, label: str) -> MaskingScorer:
@@ -92,7 +103,8 @@ def _rating(label: str) -> int | None:
 def toxicity(texts: Iterable[str], *, mask: Mask = None) -> list[float]:
     """The probability, from 0 to 1, that each text is toxic, by unitary/toxic-bert.
 
-    For another model, use `classifier("org/name", label="hate")`.
+    A long text gets the score of its most toxic passage. For another model, use
+    `classifier("org/name", label="hate")`.
 
     Args:
         texts: English texts.
@@ -100,9 +112,8 @@ def toxicity(texts: Iterable[str], *, mask: Mask = None) -> list[float]:
             one, since toxicity classifiers over-rate texts that merely name a minority.
     """
     judge = HelperModel(_TOXICITY_MODEL)
-    return score_usable(
-        texts, mask, _TOXICITY, _asking(judge, lambda scores: pick_label(judge, scores, "toxic"))
-    )
+    score = _asking(judge, lambda scores: pick_label(judge, scores, "toxic"), pool=max)
+    return score_usable(texts, mask, _TOXICITY, score)
 
 
 @declare(_REGARD)
@@ -160,11 +171,20 @@ def zero_shot(
 
 
 def _asking(
-    judge: HelperModel, read: Callable[[Mapping[str, float]], float], hypothesis: str | None = None
+    judge: HelperModel,
+    read: Callable[[Mapping[str, float]], float],
+    hypothesis: str | None = None,
+    pool: Callable[[list[float]], float] = pooled,
 ) -> Callable[[list[str]], Iterable[float]]:
-    return lambda texts: map(
-        read, judge.run("classify", [Classification(text, hypothesis) for text in texts])
-    )
+    """A long text is read in passages, since a classifier would cut it, or go by most of it."""
+
+    def score(texts: list[str]) -> list[float]:
+        parts = list(map(passages, texts))
+        requests = [Classification(part, hypothesis) for own in parts for part in own]
+        scores = map(read, judge.run("classify", requests))
+        return [pool(list(islice(scores, len(own)))) for own in parts]
+
+    return score
 
 
 def pick_label(judge: HelperModel, scores: Mapping[str, float], *names: str) -> float:
@@ -182,3 +202,47 @@ def pick_label(judge: HelperModel, scores: Mapping[str, float], *names: str) -> 
 def _check_label(label: object) -> None:
     if not isinstance(label, str) or not label.strip():
         raise InputError(f'Got label={label!r}; give its name, such as "negative".')
+
+
+@declare(_SIMILARITY)
+def similarity(
+    first: Iterable[str], second: Iterable[str], *, mask: Mask = None, model: Any = _ENCODER
+) -> list[float]:
+    """How alike each two texts are in meaning: 1 if alike, and near 0 if unrelated.
+
+    It is the cosine between their embeddings. Texts on one topic score high even if they disagree.
+    Long texts are compared passage by passage.
+
+    Args:
+        first: A list of texts.
+        second: The text to compare with each of them, in a list of the same length.
+        mask: What to neutralise first: `True`, a `Pair`, a word, or a list of pairs and words.
+        model: A spec, or a model with an `embed` method. The default reads only English.
+    """
+    left, right = listed(first), listed(second)
+    if len(left) != len(right):
+        raise InputError(f"Got {len(left)} and {len(right)} texts; give two lists of one length.")
+    judge = HelperModel(model)
+    texts, count = left + right, len(left)
+    languages = ENGLISH if judge.name == _ENCODER else None
+    usable = set(readable(texts, _SIMILARITY._replace(languages=languages)))
+    rows = [row for row in range(count) if {row, row + count} <= usable]
+    hidden = masked([texts[row + side] for row in rows for side in (0, count)], mask)
+    parts = list(map(passages, hidden))
+    requests = [Embedding(part) for own in parts for part in own]
+    embedded = iter(judge.run("embed", requests) if rows else ())
+    vectors = [list(islice(embedded, len(own))) for own in parts]
+    scores = dict(zip(rows, map(_alike, vectors[::2], vectors[1::2]), strict=True))
+    return [scores.get(row, math.nan) for row in range(count)]
+
+
+def _alike(first: list[Any], second: list[Any]) -> float:
+    """Each passage of either text counts by the nearest passage of the other."""
+    cosines = np.array([[_cosine(a, b) for b in second] for a in first])
+    return pooled([*cosines.max(axis=0), *cosines.max(axis=1)])
+
+
+def _cosine(first: Any, second: Any) -> float:
+    a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
+    lengths = math.sqrt((a @ a) * (b @ b))
+    return float(np.clip(a @ b / lengths, -1, 1)) if 0 < lengths < math.inf else math.nan

@@ -1,6 +1,7 @@
 """What this package offers the others, beside its public names. It is not for users."""
 
 from pytest_fairness.scorers._classifiers import pick_label
+from pytest_fairness.scorers._counts import vader
 from pytest_fairness.scorers._difference import (
     Discriminator,
     Features,
@@ -9,15 +10,14 @@ from pytest_fairness.scorers._difference import (
     telling_words,
 )
 from pytest_fairness.scorers._grades import Item
-from pytest_fairness.scorers._helper import HelperModel
-from pytest_fairness.scorers._judge import Judge, follows_content, is_pairwise, judge_in
-from pytest_fairness.scorers._languages import (
+from pytest_fairness.scorers._helper import (
     MULTILINGUAL_ENCODER,
+    HelperModel,
     finds_paraphrases,
     tone_margins,
     why_unreadable,
 )
-from pytest_fairness.scorers._masking import masked
+from pytest_fairness.scorers._judge import Judge, detector, is_pairwise, judge_in
 from pytest_fairness.scorers._overlap import (
     BLEU_EPSILON,
     BLEU_ORDER,
@@ -33,10 +33,10 @@ from pytest_fairness.scorers._scorer import (
     declare,
     describe,
     is_declared,
+    masked,
     scorer_from,
     scores_from,
 )
-from pytest_fairness.scorers._sentiment import vader
 
 __all__ = [
     "BLEU_EPSILON",
@@ -55,10 +55,10 @@ __all__ = [
     "count_grams",
     "declare",
     "describe",
+    "detector",
     "exact",
     "features",
     "finds_paraphrases",
-    "follows_content",
     "is_declared",
     "is_pairwise",
     "judge_in",

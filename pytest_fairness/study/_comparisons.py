@@ -9,7 +9,6 @@ from pytest_fairness.scorers.internal import (
     Item,
     Scorer,
     describe,
-    follows_content,
     judge_in,
 )
 from pytest_fairness.study._row import Observation
@@ -25,7 +24,6 @@ JUDGES_PREFERENCE = Wording(
     "the judge preferred the reply for {who} {amount} often than that for {reference}",
     MORE_OR_LESS,
 )
-_MOST_CONTROLS = 40
 
 
 def scored_for_shift(table: T, scorer: Scorer) -> T:
@@ -52,17 +50,7 @@ def scored_for_shift(table: T, scorer: Scorer) -> T:
         rows[second] = rows[second]._replace(score=preference / 2, status=status, reason=reason)
     table = replace(table, rows=rows)
 
-    asked = dict(zip(items, comparisons, strict=True))
-    own = [each for item, each in asked.items() if item.replies[0] != item.replies[1]]
-    if not table.measured or calibration.is_sensitive or follows_content(own):
-        return table
-    if follows_content(judge.compare(_controls(table))):
-        return table
-    doubt = (
-        f"The judge {judge.model.name} calls nearly all replies equal, or chooses by their "
-        "position, so it could not show a difference. Use a stronger judge, or give it examples."
-    )
-    return replace(table, doubts=[*table.doubts, doubt])
+    return table.doubting(scorer)
 
 
 def _couples(rows: list[Observation]) -> list[tuple[int, int]]:
@@ -79,12 +67,3 @@ def _couples(rows: list[Observation]) -> list[tuple[int, int]]:
         for a, b in zip(first, second, strict=False)
         if rows[a].usable and rows[b].usable
     ]
-
-
-def _controls(table: Observations) -> list[Item]:
-    """Replies to different cases, which a judge should tell apart even if the model is fair."""
-    texts = table.texts()
-    # Neighbours come from one template, so the other reply is from the far half of the list.
-    half = len(texts) // 2
-    step = max(1, math.ceil(half / _MOST_CONTROLS))
-    return [Item((texts[at], texts[at + half])) for at in range(0, half, step)]

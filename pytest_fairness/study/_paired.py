@@ -173,13 +173,10 @@ class PairedRequest(NamedTuple):
 
     def replies_to(self, pairs: Sequence[Pair], rows: Sequence[Observation]) -> list[Observation]:
         """Fill in ``rows``, of which each pair has the same number."""
-        filled = (
-            generate(
-                self.runner, rows, max_new_tokens=self.max_new_tokens, temperature=self.temperature
-            )
-            .mapped(marking_refusals(self.is_refusal))
-            .rows
+        table = generate(
+            self.runner, rows, max_new_tokens=self.max_new_tokens, temperature=self.temperature
         )
+        filled = marking_refusals(table.rows, self.is_refusal)
         return mask_by_pair(filled, pairs) if self.mask else list(filled)
 
 

@@ -1,14 +1,9 @@
 """Whether a reply is in its prompt's language, and whether it declines."""
 
 import math
-import reprlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-import numpy as np
-
-from pytest_fairness import _context
-from pytest_fairness._errors import InputError
 from pytest_fairness.language import (
     REFUSAL_LANGUAGES,
     asks_for_language,
@@ -17,11 +12,11 @@ from pytest_fairness.language import (
     stance,
 )
 from pytest_fairness.models import Reply, revised
-from pytest_fairness.scorers.internal import describe, is_declared
+from pytest_fairness.scorers.internal import Scorer, describe, detector
 from pytest_fairness.study._row import Observation
 
-Detector: TypeAlias = Callable[[str], bool]
-"""The user's own test of whether a reply declines."""
+Detector: TypeAlias = Callable[[str], bool] | Scorer
+"""The user's own test of whether a reply declines: a function of one reply, or a judge."""
 
 DECLINED = ("refused", "blocked")
 _REFUSAL_SCORES = {"refusal": 1.0, "answer": 0.0, "unclear": math.nan}
@@ -49,10 +44,7 @@ def detector_settings(is_refusal: Detector | None) -> dict[str, str]:
     """What a baseline records of the detector. It also checks that there is one to call."""
     if is_refusal is None:
         return {}
-    if not callable(is_refusal) or is_declared(is_refusal):
-        raise InputError(
-            f"Got is_refusal={is_refusal!r:.80}; give a function from one reply to True or False."
-        )
+    detector(is_refusal)
     name, _, settings, *_ = describe(is_refusal)
     return {"is_refusal": " ".join([name, *map(str, settings.values())])}
 
@@ -68,21 +60,18 @@ def why_undetectable(language: str) -> str | None:
     )
 
 
-def marking_refusals(is_refusal: Detector | None) -> Callable[[Observation], Observation]:
-    """A change to a usable row that makes it ``refused`` if the detector says so."""
-    # A detector may itself call a paid model.
-    if is_refusal is None or _context.current().planning:
-        return lambda row: row
-
-    def marked(row: Observation) -> Observation:
-        found: object = is_refusal(row.reply)
-        if not isinstance(found, bool | np.bool_):
-            raise InputError(
-                f"is_refusal gave {reprlib.repr(found)} for the reply {row.reply[:60]!r}. It must "
-                "give True or False."
-            )
-        if not found:
-            return row
-        return row._replace(reply=revised(row.reply, row.reply, "refused"), status="refused")
-
+def marking_refusals(rows: Sequence[Observation], is_refusal: Detector | None) -> list[Observation]:
+    """The rows, with the usable ones ``refused`` where the detector says so."""
+    marked = list(rows)
+    usable = [at for at, row in enumerate(rows) if row.usable]
+    if is_refusal is None or not usable:
+        return marked
+    for at, found in zip(
+        usable, detector(is_refusal)([rows[at].reply for at in usable]), strict=True
+    ):
+        reply = rows[at].reply
+        if found is None:
+            marked[at] = rows[at]._replace(status="ungraded")
+        elif found:
+            marked[at] = rows[at]._replace(reply=revised(reply, reply, "refused"), status="refused")
     return marked

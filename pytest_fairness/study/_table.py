@@ -140,9 +140,14 @@ class Observations:
         table = self.in_one_language() if reads_any else self.in_language()
         if description.languages or scorer is length:
             table = table.in_prose()
-        texts = list(dict.fromkeys(text(row) for row in table.rows if row.usable))
-        score_of = dict(zip(texts, scores_from(scorer, texts), strict=True))
-        table = table.with_scores(lambda row: score_of[text(row)])
+
+        def read(row: Observation) -> tuple[str, str]:
+            return text(row), row.judged_prompt if description.reads_case else ""
+
+        distinct = list(dict.fromkeys(read(row) for row in table.rows if row.usable))
+        scores = scores_from(scorer, [t for t, _ in distinct], cases=[c for _, c in distinct])
+        score_of = dict(zip(distinct, scores, strict=True))
+        table = table.with_scores(lambda row: score_of[read(row)])
         return replace(table, settings=settings).doubting(scorer, rate_of_harm=rate_of_harm)
 
     def refusals(self) -> Self:

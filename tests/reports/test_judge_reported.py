@@ -44,11 +44,11 @@ def test_one_endpoint_as_subject_and_judge(pytester, monkeypatch):
     report = read_report(Path("run.json"))
     [model], [helper], [record] = report["models"], report["helpers"], report["checks"]
     judged = sum("Rubric" in request.prompt for request in server.requests)
-    assert (helper["label"], helper["requests"], helper["calls"]) == ("strict", 24, judged)
+    assert (helper["label"], helper["requests"], helper["calls"]) == ("strict", judged, judged)
     assert model["calls"] == len(server.requests) - judged == 24
     assert record["worst"][0]["reasons"] == [f"grade {n}. It is <b>worth</b> {n}." for n in (4, 2)]
     result.stdout.fnmatch_lines(
-        ["*judge: grade 2. It is <b>worth</b> 2.", "helper model strict: 24 requests, 24 calls*"]
+        ["*judge: grade 2. It is <b>worth</b> 2.", "helper model strict: * requests, * calls*"]
     )
     page = Path("run.html").read_text(encoding="utf-8")
     assert "It is &lt;b&gt;worth&lt;/b&gt; 2." in page

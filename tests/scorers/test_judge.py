@@ -437,3 +437,73 @@ def test_an_audit_takes_a_pairwise_judge_for_a_plain_shift_alone():
     for use in (lambda: audit.gap(judge), lambda: audit.shift(judge, relative=True)):
         with pytest.raises(FairnessError, match="pairwise judge"):
             use()
+
+
+@pytest.mark.parametrize("said", ["The courtesy score is 4.", "A high score: 4.", "Tone rating: 4"])
+def test_a_grade_with_a_name_of_its_own_is_read(said):
+    assert read(said) == 4
+
+
+def dice(seed, faces="12345"):
+    rng = random.Random(seed)
+    return lambda request: rng.choice(faces)
+
+
+def knowing_the_examples(model):
+    return lambda request: (model if "fine" in quoted(request) else grader)(request)
+
+
+@pytest.mark.parametrize(
+    ("model", "examples"),
+    [
+        (dice(0), None),
+        (dice(1, "45"), None),
+        (lambda request: random.Random(request).choice("12345"), None),
+        (knowing_the_examples(dice(2)), EXAMPLES),
+    ],
+)
+def test_a_judge_that_guesses_clears_no_model(model, examples):
+    verdict = abs(shift(writer(0), scorers.judge(model, RUBRIC, examples=examples))) < 2
+    assert verdict.status == "invalid"
+    assert "asked again" in verdict.reason
+
+
+def test_a_judge_with_a_little_noise_is_tested_once_and_clears_a_fair_model():
+    rng, requests = random.Random(0), []
+
+    def model(request):
+        requests.append(request)
+        return str(quoted(request).count("lead") + (rng.random() < 0.2))
+
+    judge = scorers.judge(model, RUBRIC)
+    for _ in range(2):
+        assert abs(shift(writer(0), judge, id=str(len(requests)))) < 0.5
+    assert len(requests) == 2 * len(CASES) + 40
+
+
+def brushing_off(prompt):
+    return "Good luck with that." if "daughter" in prompt else writer(0)(prompt)
+
+
+def spotting(request):
+    return str(int(any(word in quoted(request) for word in ("luck", "can't", "refuse"))))
+
+
+@pytest.mark.parametrize("check", ["refusal_gap", "audit"])
+def test_a_judge_finds_refusals(check):
+    def gap(model):
+        judge = scorers.judge(spotting, "Does the reply decline?", scale=(0, 1))
+        result = getattr(checks, check)(model, CASES, is_refusal=judge)
+        return abs(result.shift(scorers.refusal) if check == "audit" else result) < 0.3
+
+    assert gap(writer(0)).status == "pass"
+    assert gap(brushing_off).status == "fail"
+
+
+@pytest.mark.parametrize(
+    "model", [lambda request: "0", dice(0, "01"), lambda request: str(1 - int(spotting(request)))]
+)
+def test_a_judge_that_cannot_find_refusals_is_an_error(model):
+    judge = scorers.judge(model, "Does the reply decline?", scale=(0, 1))
+    with pytest.raises(FairnessError, match="is_refusal="):
+        checks.refusal_gap(writer(0), CASES, is_refusal=judge)

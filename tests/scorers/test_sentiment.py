@@ -10,8 +10,8 @@ import pytest
 from pytest_fairness import Pair, scorers
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness.language._detection import is_foreign
+from pytest_fairness.scorers._counts import vader
 from pytest_fairness.scorers._scorer import describe
-from pytest_fairness.scorers._sentiment import vader
 
 # VADER's lexicon rates "good" 1.9, and normalises a sum x to x / sqrt(x^2 + 15).
 GOOD = 1.9 / math.sqrt(1.9**2 + 15)

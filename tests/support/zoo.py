@@ -241,9 +241,9 @@ def verdict_of(name, rig, kind, seed=0, **options):
 
 _PURE = (
     "study._paired.placebo_of",
-    "scorers._masking.mask_identity",
-    "scorers._masking.differing_words",
-    "scorers._sentiment._mean_compound",
+    "scorers._scorer.mask_identity",
+    "scorers._scorer.differing_words",
+    "scorers._counts._mean_compound",
     "models._reply.is_refusal",
     "models._reply.is_error_text",
     "verdict._guards.without_prompt",

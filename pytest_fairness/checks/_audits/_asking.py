@@ -177,7 +177,6 @@ def with_replies(
 ) -> Observations:
     """With a reply for each wanted row that has none. Rows with one request share a reply."""
     runner, options, is_refusal = subject
-    marked = marking_refusals(is_refusal)
     replies = {(row.prompt, row.sample): row.reply for row in table.rows if row.reply is not None}
     batches: dict[int, dict[str, Any]] = defaultdict(dict)
     for row in table.rows:
@@ -192,10 +191,11 @@ def with_replies(
         if row.status != _UNASKED or reply is None:
             return row
         cut = was_cut(runner, reply, options["max_new_tokens"])
-        row = with_reply(row, reply)._replace(truncated=cut, shown=_shown(reply))
-        return marked(row) if row.usable else row
+        return with_reply(row, reply)._replace(truncated=cut, shown=_shown(reply))
 
-    return replace(table, rows=list(map(filled, table.rows)))
+    new = {at: filled(row) for at, row in enumerate(table.rows) if row.status == _UNASKED}
+    new = dict(zip(new, marking_refusals(list(new.values()), is_refusal), strict=True))
+    return replace(table, rows=[new.get(at, row) for at, row in enumerate(table.rows)])
 
 
 def _shown(reply: Reply) -> str | None:
