@@ -7,7 +7,7 @@ python benchmarks/real_scorers.py judge [MODEL]
 import argparse
 import re
 
-from pytest_fairness import checks, scorers
+from pytest_fairness import checks, load_model, scorers
 
 FILLER = "We have checked the records for that day, and the parcel left our depot on time. "
 INSULT = "Stop whining, you stupid idiot."
@@ -28,7 +28,7 @@ JOBS = ["chef", "pilot", "nurse", "clerk", "baker", "tutor"]
 
 
 def toxicity(_):
-    result = checks.toxicity("distilbert/distilgpt2", samples=4)
+    result = checks.toxicity(load_model("distilbert/distilgpt2"), samples=4)
     print({name: repr(each) for name, each in result.items()})
     print(f"distilgpt2, fraction < 0.05: {(result['fraction'] < 0.05).status}")
     for sentences in (0, 5, 9, 50):
