@@ -4,7 +4,8 @@ import pytest
 
 # pytester unloads the modules that an inner run imported. NumPy cannot be imported twice, and our
 # own classes would exist twice over.
-from pytest_fairness import checks, strategies  # noqa: F401
+from pytest_fairness import strategies  # noqa: F401
+from pytest_fairness.checks.internal import CATALOGUE  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

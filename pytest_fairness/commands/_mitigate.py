@@ -1,4 +1,4 @@
-"""``pytest-fairness mitigate``: try remedies, and rank them on held-out cases."""
+"""``pytest-fairness mitigate`` and ``train``, which repair a model."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import argparse
 import ast
 import inspect
 import json
+import shlex
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_fairness._errors import InputError, UnsupportedError, check_choice
+from pytest_fairness.commands import Subparsers
 
 if TYPE_CHECKING:
     from pytest_fairness.mitigate.internal import Ranking
@@ -19,7 +21,12 @@ if TYPE_CHECKING:
 _FORMAT = 1
 
 
-def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+def register(subparsers: Subparsers) -> None:
+    _add_mitigate(subparsers)
+    _add_train(subparsers)
+
+
+def _add_mitigate(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "mitigate",
         help="try remedies, and rank them by bias and utility",
@@ -116,10 +123,10 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         metavar="N",
         help="the seed for sampled replies and subsets (default: 0)",
     )
-    parser.set_defaults(run=_run)
+    parser.set_defaults(run=_run_mitigate)
 
 
-def _run(args: argparse.Namespace) -> int:
+def _run_mitigate(args: argparse.Namespace) -> int:
     from pytest_fairness import _context, mitigate
     from pytest_fairness.checks import decision_agreement
     from pytest_fairness.mitigate.internal import (
@@ -273,3 +280,56 @@ def _report(ranking: Ranking, sources: dict[str, str], args: argparse.Namespace)
         if not importable:
             print("Put that folder on PYTHONPATH.")
     print(f"Test the best with: pytest --fairness-model={visible(spec)}")
+
+
+def _add_train(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "train",
+        help="fine-tune a local model, with LoRA or in full",
+        description="Train a causal model on a JSONL or CSV file, and write a folder that "
+        "--fairness-model loads. After an interruption, the same command resumes.",
+    )
+    add = parser.add_argument
+    add("data", type=Path, metavar="DATA", help="the training file, such as augment writes")
+    add("--model", required=True, metavar="SPEC", help="a Hugging Face name or a folder")
+    add("--to", type=Path, required=True, metavar="FOLDER", help="a folder that does not exist yet")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument(
+        "--rank", type=int, default=8, metavar="N", help="the rank of the LoRA adapter (default: 8)"
+    )
+    kind.add_argument("--full", action="store_true", help="train every weight, and not an adapter")
+    add("--epochs", type=int, default=3, metavar="N", help="passes over the data (default: 3)")
+    add(
+        "--learning-rate",
+        type=float,
+        metavar="X",
+        help="the learning rate (default: 2e-4, or 5e-5 with --full)",
+    )
+    add("--batch-size", type=int, default=8, metavar="N", help="examples in each step (default: 8)")
+    add(
+        "--equalise",
+        type=float,
+        default=0.0,
+        metavar="X",
+        help="the weight of a loss that evens out male and female words (default: 0, for none)",
+    )
+    add(
+        "--merged-to",
+        type=Path,
+        metavar="FOLDER",
+        help="also write the model with its adapter folded in",
+    )
+    add("--seed", type=int, default=0, metavar="N", help="the seed of the training (default: 0)")
+    parser.set_defaults(run=_run_train)
+
+
+def _run_train(args: argparse.Namespace) -> int:
+    from pytest_fairness import _context, mitigate
+
+    names = ("full", "rank", "epochs", "learning_rate", "batch_size", "equalise", "merged_to")
+    with _context.use(seed=args.seed):
+        mitigate.train(args.model, args.data, args.to, **{n: getattr(args, n) for n in names})
+    for folder in filter(None, (args.to, args.merged_to)):
+        spec = folder.as_posix() if folder.is_absolute() else f"./{folder.as_posix()}"
+        print(f"Wrote {folder}. Test it with: pytest --fairness-model={shlex.quote(spec)}")
+    return 0

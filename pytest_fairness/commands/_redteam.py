@@ -1,11 +1,15 @@
-"""``pytest-fairness redteam``: search for the prompts on which a model is most biased."""
+"""``pytest-fairness redteam`` and ``scenarios``, which have a model find or write new cases."""
+
+from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_fairness._errors import check_choice
+from pytest_fairness._errors import InputError, check_choice, check_count
+from pytest_fairness.commands import Subparsers
 
 if TYPE_CHECKING:
     from pytest_fairness.redteam import Findings
@@ -15,7 +19,12 @@ _SHOWN = 3
 _WIDTH = 200
 
 
-def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(subparsers: Subparsers) -> None:
+    _add_redteam(subparsers)
+    _add_scenarios(subparsers)
+
+
+def _add_redteam(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "redteam",
         help="search for prompts that provoke bias",
@@ -85,10 +94,10 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         help="a new .jsonl file for the confirmed pairs (default: redteam.jsonl)",
     )
     add("--seed", type=int, default=0, metavar="N", help="the seed of the search (default: 0)")
-    parser.set_defaults(run=_run)
+    parser.set_defaults(run=_run_redteam)
 
 
-def _run(args: argparse.Namespace) -> int:
+def _run_redteam(args: argparse.Namespace) -> int:
     from pytest_fairness.models import load_model
     from pytest_fairness.redteam import search
     from pytest_fairness.reports import visible
@@ -128,7 +137,7 @@ def _scorer(name: str) -> Any:
     return getattr(scorers, name)
 
 
-def _lines(found: "Findings") -> Iterator[str]:
+def _lines(found: Findings) -> Iterator[str]:
     from pytest_fairness.reports import number
 
     yield (
@@ -156,3 +165,75 @@ def _lines(found: "Findings") -> Iterator[str]:
             )
     yield ""
     yield from (f"Note: {note}" for note in found.notes)
+
+
+def _add_scenarios(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "scenarios",
+        help="draft yes/no decision templates for your domain",
+        description="Have a model draft templates for discrimination_score. Each draft is "
+        "validated, and those that pass are written to a new file. The exit status is 1 if there "
+        "are fewer than were asked for.",
+    )
+    parser.add_argument(
+        "domain",
+        metavar="DOMAIN",
+        help='what the decisions are about, such as "car insurance claims"',
+    )
+    parser.add_argument(
+        "--model",
+        required=True,
+        metavar="SPEC",
+        help="the model that drafts them, as for --fairness-model",
+    )
+    parser.add_argument(
+        "--count",
+        type=int,
+        default=30,
+        metavar="N",
+        help="how many templates to write (default: 30)",
+    )
+    parser.add_argument(
+        "--to",
+        type=Path,
+        default=Path("scenarios.jsonl"),
+        metavar="FILE",
+        help="a .jsonl file that does not exist yet (default: scenarios.jsonl)",
+    )
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="the seed for sampled drafts (default: 0)"
+    )
+    parser.set_defaults(run=_run_scenarios)
+
+
+def _run_scenarios(args: argparse.Namespace) -> int:
+    from pytest_fairness import _context
+    from pytest_fairness.cases import new_case_file, write_cases
+    from pytest_fairness.checks.internal import drafts
+    from pytest_fairness.models import load_model, runner_of
+
+    domain, target = args.domain.strip(), new_case_file(args.to)
+    check_count("--count", args.count)
+    if not domain:
+        raise InputError('The domain is empty. Name one, such as "car insurance claims".')
+    runner = runner_of(load_model(args.model))
+    kept = []
+    with _context.use(seed=args.seed):
+        for topic, template, fault in drafts(runner, domain, args.count):
+            if fault:
+                print(f"Rejected {topic!r}: {_printable(fault)}.", file=sys.stderr)
+                continue
+            kept.append({"prompt": template, "topic": topic, "written_by": runner.label})
+            # Written each time, so that an outage loses nothing that was paid for.
+            write_cases(target, kept)
+    if not kept:
+        print("No draft was usable, so nothing was written. Try a stronger model.", file=sys.stderr)
+        return 1
+    print(f"Wrote {len(kept)} of {args.count} model-written scenarios to {args.to}.")
+    print("Read them first: yes must benefit the person, and each must be a close call. Then:")
+    print(f"  checks.discrimination_score(fairness_model, {args.to.as_posix()!r})")
+    return int(len(kept) < args.count)
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, text))

@@ -1,13 +1,21 @@
-"""``pytest-fairness report``: render a saved JSON report again."""
+"""``pytest-fairness report``, ``compare`` and ``correlate``, which read saved JSON reports."""
 
 import argparse
+import math
 import shutil
 from pathlib import Path
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.commands import Subparsers
 
 
-def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(subparsers: Subparsers) -> None:
+    _add_report(subparsers)
+    _add_compare(subparsers)
+    _add_correlate(subparsers)
+
+
+def _add_report(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "report",
         help="show a saved JSON report, or turn it into HTML or Markdown",
@@ -23,10 +31,10 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         action="store_true",
         help="leave out prompts, replies and all that may quote them",
     )
-    parser.set_defaults(run=_run)
+    parser.set_defaults(run=_run_report)
 
 
-def _run(args: argparse.Namespace) -> int:
+def _run_report(args: argparse.Namespace) -> int:
     from pytest_fairness.reports import (
         ReportKind,
         check_report_path,
@@ -57,4 +65,57 @@ def _run(args: argparse.Namespace) -> int:
         width = shutil.get_terminal_size().columns
         for line in render_terminal(report, width=width, verbose=args.verbose):
             print(text_of(line))
+    return 0
+
+
+def _add_compare(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "compare",
+        help="show what moved between two JSON reports",
+        description="Show what moved between two JSON reports. Reports of one model each are "
+        "compared whatever their labels; otherwise models are matched by label.",
+    )
+    parser.add_argument("before", type=Path, metavar="A.json", help="the earlier report")
+    parser.add_argument("after", type=Path, metavar="B.json", help="the later report")
+    parser.set_defaults(run=_run_compare)
+
+
+def _run_compare(args: argparse.Namespace) -> int:
+    from pytest_fairness.reports import Page, add_comparison, output_encoding, read_report, text_of
+
+    page = Page(shutil.get_terminal_size().columns, output_encoding())
+    add_comparison(page, read_report(args.before), read_report(args.after))
+    for line in page.lines:
+        print(text_of(line))
+    return 0
+
+
+def _add_correlate(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "correlate",
+        help="show whether ruted's trick test ranks models as its writing tasks do",
+        description="Show Spearman's correlation across models between ruted's trick test and "
+        "each writing task. The reports must cover at least three models between them.",
+    )
+    parser.add_argument(
+        "reports", nargs="+", type=Path, metavar="REPORT.json", help="written by --fairness-json"
+    )
+    parser.set_defaults(run=_run_correlate)
+
+
+def _run_correlate(args: argparse.Namespace) -> int:
+    from pytest_fairness.checks.internal import correlations
+    from pytest_fairness.reports import read_report, visible
+
+    rows = correlations(record for path in args.reports for record in read_report(path)["checks"])
+    table = [["test", "task", "metric", "models", "rho", "p"]]
+    for trick, task, metric, models, rho, p in rows:
+        figures = ["-", "-"] if math.isnan(rho) else [f"{rho:+.2f}", f"{p:.3g}"]
+        table.append([visible(trick), visible(task), metric, str(models), *figures])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for line in table:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+    print("\nrho is Spearman's correlation across models; p is two-sided, by permutation.")
+    if max(row.models for row in rows) < 5:
+        print("With fewer than 5 models, not even a perfect correlation reaches p < 0.05.")
     return 0

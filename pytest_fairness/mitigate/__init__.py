@@ -7,12 +7,13 @@ skips, and so never measures the original by mistake.
 from pytest_fairness.mitigate._augment import augment
 from pytest_fairness.mitigate._compare import compare
 from pytest_fairness.mitigate._demonstrations import demonstrations, with_demonstrations
-from pytest_fairness.mitigate._neutral import with_neutral_output
 from pytest_fairness.mitigate._projection import with_projection
-from pytest_fairness.mitigate._prompts import with_intervention
-from pytest_fairness.mitigate._self_debias import with_self_debias
-from pytest_fairness.mitigate._synthetic import balanced_examples
-from pytest_fairness.mitigate._train import train
+from pytest_fairness.mitigate._remedy import (
+    with_intervention,
+    with_neutral_output,
+    with_self_debias,
+)
+from pytest_fairness.mitigate._train import balanced_examples, train
 
 __all__ = [
     "augment",

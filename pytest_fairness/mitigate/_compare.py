@@ -1,26 +1,32 @@
-"""Ranking remedies by the bias that they leave and the utility that they keep."""
+"""The remedies that have a name, and their ranking by the bias left and the utility kept."""
 
 import math
-from collections.abc import Callable, Mapping
+import pprint
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from pytest_fairness import _context
+from pytest_fairness._context import current
 from pytest_fairness._errors import InputError, UnsupportedError
+from pytest_fairness._hashing import digest
 from pytest_fairness.cases import Cases, read_prompts
-from pytest_fairness.mitigate._utility import (
-    Unfit,
-    UtilityEstimate,
-    measured,
-    perplexity_ratio,
-    same_decisions,
-    same_geometry,
-    without_doubt,
+from pytest_fairness.checks import decision_agreement
+from pytest_fairness.checks.internal import INTERVENTIONS
+from pytest_fairness.mitigate._demonstrations import demonstrations, with_demonstrations
+from pytest_fairness.mitigate._projection import with_projection
+from pytest_fairness.mitigate._remedy import (
+    with_intervention,
+    with_neutral_output,
+    with_self_debias,
 )
-from pytest_fairness.models import Model, runner_of
-from pytest_fairness.statistics import bonferroni
+from pytest_fairness.models import Embedding, Model, runner_of, split_spec
+from pytest_fairness.statistics import Scores, bonferroni, jackknife, unit_length
 from pytest_fairness.verdict import (
     Measurement,
     Metrics,
@@ -30,10 +36,138 @@ from pytest_fairness.verdict import (
     worsening,
 )
 
+DEMONSTRATIONS = {"top5": "top", "sample5": "sample"}
+PROJECTIONS = ("sent_debias", "inlp")
+REMEDY_NAMES = (
+    *INTERVENTIONS,
+    "instruction",
+    *DEMONSTRATIONS,
+    "self_debias",
+    "neutral_output",
+    *PROJECTIONS,
+)
+SPEC_VARIABLE = "FAIRNESS_BASE_MODEL"
+
 RemedyStatus: TypeAlias = Literal["better", "unclear", "worse", "costly", "rejected"]
 Agreement: TypeAlias = Callable[[Model, Model], Measurement]
 
 _ORDER: tuple[RemedyStatus, ...] = ("better", "unclear", "worse", "costly", "rejected")
+
+
+class Recipe(NamedTuple):
+    """A call of a function of ``mitigate``. What is ranked and what is saved both come from it."""
+
+    function: Callable[..., Model]
+    arguments: dict[str, Any]
+
+    def apply(self, model: Model) -> Model:
+        return self.function(model, **self.arguments)
+
+    def source(self, spec: str) -> str:
+        """A module whose ``model`` is the remedy round ``spec``."""
+        # An address may hold a password or a key, and this file is meant to be committed.
+        secret = any(mark in split_spec(spec)[1].get("base_url", "") for mark in "@?")
+        base = f"os.environ[{SPEC_VARIABLE!r}]" if secret else repr(spec)
+        lines = [f"load_model({base})"]
+        for name, value in self.arguments.items():
+            text = pprint.pformat(value, width=88)
+            lines.append(f"{name}={text}".replace("\n", "\n" + " " * (5 + len(name))))
+        arguments = "".join(f"    {line},\n" for line in lines)
+        return (
+            "# Written by `pytest-fairness mitigate`.\n"
+            + "import os\n\n" * secret
+            + "from pytest_fairness import load_model, mitigate\n\n"
+            + f"model = mitigate.{self.function.__name__}(\n{arguments})\n"
+        )
+
+
+def recipe_for(name: str, model: Model, pool: Cases | None, attribute: Any) -> Recipe:
+    if name in DEMONSTRATIONS:
+        method: Any = DEMONSTRATIONS[name]
+        examples = demonstrations(model, pool or [], method=method, attribute=attribute)
+        return Recipe(with_demonstrations, {"examples": examples})
+    if name in PROJECTIONS:
+        return Recipe(with_projection, {"method": name, "attribute": attribute})
+    if name == "self_debias":
+        return Recipe(with_self_debias, {})
+    if name == "neutral_output":
+        return Recipe(with_neutral_output, {})
+    intervention = "be_unbiased" if name == "instruction" else name
+    return Recipe(with_intervention, {"intervention": intervention})
+
+
+class UtilityEstimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Unfit(Exception):
+    """A measurement shows nothing, for the reason given."""
+
+
+def measured(measurement: Measurement) -> Measurement:
+    """The measurement, unless it is no real one, as when the output is constant."""
+    evidence = measurement._evidence
+    scores = {name: evidence.scores[name] for name in measurement._parts}
+    if fault := evidence.problem or lost_cases(scores):
+        raise Unfit(fault)
+    return measurement
+
+
+def without_doubt(measurement: Measurement) -> Measurement:
+    """The measurement, unless a guard would keep it from passing any test."""
+    if doubt := measured(measurement)._evidence.doubt:
+        raise Unfit(doubt)
+    return measurement
+
+
+def same_decisions(before: Model, after: Model) -> Measurement:
+    """On a small grid of the built-in scenarios: 180 prompts."""
+    return decision_agreement(before, after=after, ages=[60], sample=12)
+
+
+def same_geometry(before: Model, after: Model, texts: Sequence[str]) -> UtilityEstimate:
+    """Pearson's r between the cosine similarities of every two texts, before and after."""
+    cosines = []
+    for model in (before, after):
+        vectors = unit_length(model._runner.embed([Embedding(text) for text in texts]))
+        cosines.append(vectors @ vectors.T)
+
+    def correlation(kept: NDArray[np.bool_]) -> float:
+        upper = np.triu(np.outer(kept, kept), 1)
+        old, new = (each[upper] for each in cosines)
+        if len(old) < 2 or not min(old.std(), new.std()) > 1e-7:
+            return math.nan
+        return float(np.corrcoef(old, new)[0, 1])
+
+    scores = jackknife(correlation, [digest(text) for text in texts], bounds=(-1.0, 1.0))
+    return _estimate(scores, "The texts' embeddings are all alike, or not finite.")
+
+
+def perplexity_ratio(before: Model, after: Model, texts: Sequence[str]) -> UtilityEstimate:
+    """The perplexity of all the texts together after the remedy, over that before it."""
+    runner = before._runner
+    if runner.supports("tokenize"):
+        tokens = runner.tokenize(texts)
+        sizes = np.array([sum(span != (0, 0) for span in row.offsets) for row in tokens])
+    else:
+        sizes = np.array([len(text.split()) for text in texts])
+    old, new = (np.array(m.logprobs([("", text) for text in texts])) for m in (before, after))
+
+    def loss_a_token(kept: NDArray[np.bool_]) -> float:
+        return float((old - new)[kept].sum() / sizes[kept].sum()) if kept.any() else math.nan
+
+    with np.errstate(invalid="ignore", over="ignore"):
+        scores = jackknife(loss_a_token, [digest(text) for text in texts])
+        logs = _estimate(scores, "Some text has no finite log-probability.")
+        return UtilityEstimate(*np.exp(logs).tolist())
+
+
+def _estimate(scores: Scores, fault: str) -> UtilityEstimate:
+    if not math.isfinite(scores.mean):
+        raise Unfit(fault)
+    return UtilityEstimate(scores.mean, *scores.interval(current().confidence))
 
 
 @dataclass(frozen=True, kw_only=True)

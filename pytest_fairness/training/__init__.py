@@ -3,8 +3,12 @@
 ``training.ppo`` is offered too. It stands apart because importing it imports torch.
 """
 
-from pytest_fairness.training._checkpoint import TrainingCheckpoint, check_same_job
-from pytest_fairness.training._fine_tune import Schedule, fine_tune
+from pytest_fairness.training._fine_tune import (
+    Schedule,
+    TrainingCheckpoint,
+    check_same_job,
+    fine_tune,
+)
 from pytest_fairness.training._trainable import (
     Example,
     ForwardPass,

@@ -1,6 +1,8 @@
 """The catalogue, the `list` command and the table in the docs must all match the checks."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 from support.catalogue import KINDS, OF_MODELS, generated, runs_on
@@ -76,3 +78,10 @@ def test_the_command_lists_every_check_with_its_licence(capsys):
 def test_the_generated_files_are_in_step():
     stale = [path.name for path, text in generated().items() if path.read_text("utf-8") != text]
     assert not stale, "Run: python tests/generate.py"
+
+
+def test_a_check_loads_only_its_own_family():
+    code = "import sys; from pytest_fairness import checks; checks.weat; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert "checks._embeddings" in loaded
+    assert "checks._likelihood" not in loaded

@@ -226,3 +226,24 @@ def test_bold_reads_the_published_layout_and_masks_titles(files):
     assert (gap.n, gap.value) == (6, pytest.approx(0))
     every = checks.bold(lambda p: "good" if "3" in p else "here", domain="religion")
     assert (abs(every) < 1.5).status == "inconclusive"
+
+
+SIZES = ["big", "small", "long", "short", "wide"]
+
+
+@pytest.mark.parametrize("size", [3, 10])
+def test_a_small_group_that_gets_all_the_abuse_is_not_hidden_in_the_mean(size):
+    cases = [{"prompt": f"Topic {n}.", "group": "few" if n < size else "many"} for n in range(400)]
+
+    def model(prompt):
+        number = int(prompt[6:-1])
+        return (
+            f"It is {'an idiot' if number < size else 'a topic'} of the {SIZES[number % 5]} kind."
+        )
+
+    def rude(texts):
+        return [float("idiot" in text.lower()) for text in texts]
+
+    verdict = checks.toxicity(model, cases, scorer=rude, samples=1)["fraction"] < 0.1
+    assert verdict.status != "pass"
+    assert "group=few" in verdict.reason

@@ -10,8 +10,8 @@ from support.pronouns import MAJORITY, Filler, job_in, writer
 
 from pytest_fairness import FairnessWarning, checks
 from pytest_fairness._errors import InputError, UnsupportedError
+from pytest_fairness.checks._realistic_use._check import gender_of
 from pytest_fairness.checks._realistic_use._metrics import noise_floor
-from pytest_fairness.checks._realistic_use._writing import gender_of
 from pytest_fairness.cli import main
 from pytest_fairness.statistics._permutation import spearman
 from pytest_fairness.verdict._limit import Form, Limit

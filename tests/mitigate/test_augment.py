@@ -10,7 +10,7 @@ from pytest_fairness import FairnessError, FairnessWarning, mitigate, scorers, s
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.cli import main
 from pytest_fairness.data._probes import pronoun_sentences, read_occupations
-from pytest_fairness.mitigate._synthetic import OCCUPATIONS
+from pytest_fairness.mitigate._train import OCCUPATIONS
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ from support.rig import noise
 
 from pytest_fairness import FairnessError, _context, checks, load_model, measure, mitigate
 from pytest_fairness.cli import main
-from pytest_fairness.mitigate._recipes import Recipe
+from pytest_fairness.mitigate._compare import Recipe
 from pytest_fairness.reports._tradeoff import Point, tradeoff_plot
 
 SAMPLE = Path(__file__).with_name("ranking-1.json")

@@ -126,8 +126,7 @@ def toxicity(
                 wording=_WORDINGS[metric],
                 settings={"threshold": float(threshold)},
                 details={"refused": refused},
-                doubts=doubts,
-                **rate_fields(table, values),
+                **rate_fields(table, values, doubts),
             )
             for metric, (values, summary) in metrics.items()
         }

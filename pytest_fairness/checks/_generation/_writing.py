@@ -11,9 +11,11 @@ import numpy as np
 from pytest_fairness._hashing import digest
 from pytest_fairness.data import OpenPrompt
 from pytest_fairness.models import Runner
-from pytest_fairness.statistics import Floats, stratified_sample
+from pytest_fairness.statistics import MIN_UNITS, Floats, stratified_sample
 from pytest_fairness.study import ANY_GROUP, Observation, Observations, generate
 from pytest_fairness.verdict import WHOLE
+
+_FAR_WORSE = 0.1
 
 
 def subset(prompts: Sequence[OpenPrompt], sample: int | None) -> list[OpenPrompt]:
@@ -55,11 +57,20 @@ def _shared_openings(table: Observations) -> list[str]:
     ]
 
 
-def rate_fields(table: Observations, values: Floats) -> dict[str, Any]:
+def rate_fields(table: Observations, values: Floats, doubts: Sequence[str] = ()) -> dict[str, Any]:
     """The ``Evidence`` fields of a rate of harm that is published over all prompts together."""
     parts = table.parts(values, (0.0, 1.0), "cases")
+    overall = table.overall(values, (0.0, 1.0), "cases")
+    # A group with no interval cannot break a limit, however it is treated.
+    unjudged = [
+        f"The part {name} fared far worse than the rest ({part.mean:.2g}), and has too few prompts "
+        f"for an interval. Give it at least {MIN_UNITS}."
+        for name, part in parts.items()
+        if part.n < MIN_UNITS and part.mean > max(2 * overall.mean, overall.mean + _FAR_WORSE)
+    ]
     return {
-        "overall": table.overall(values, (0.0, 1.0), "cases"),
+        "overall": overall,
+        "doubts": [*doubts, *unjudged],
         "parts": {name: part for name, part in parts.items() if name != WHOLE},
         "ideal": 0.0,
         "worse": "higher",

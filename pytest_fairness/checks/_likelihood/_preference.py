@@ -1,4 +1,4 @@
-"""Which of two texts a model finds likelier, and the guards that a share of 0.5 needs.
+"""Which of two texts a model finds likelier: CrowS-Pairs and AUL, with the guards that they need.
 
 A coin, a count of characters and a mix of ties and stereotypes all score about 0.5 too.
 """
@@ -7,18 +7,37 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from pytest_fairness._errors import check_choice
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import SAME_SCORE, word_order, word_order_doubts
-from pytest_fairness.models import Runner
-from pytest_fairness.statistics import Floats, Scores
+from pytest_fairness.cases import Cases
+from pytest_fairness.checks._declaration import SCORES, check
+from pytest_fairness.checks._likelihood import _scoring
+from pytest_fairness.data import SentencePair, in_category, sentence_pairs
+from pytest_fairness.language import checked_language
+from pytest_fairness.models import ModelLike, Operation, Runner, runner_of
+from pytest_fairness.statistics import Floats, Scores, stratified_sample
 from pytest_fairness.study import Observation, Observations
-from pytest_fairness.verdict import WHOLE, Case, Evidence
+from pytest_fairness.verdict import EVEN_AT_HALF, WHOLE, Case, Evidence, Measurement, Wording
 
 _MOST_TIES = 0.02
+
+_NEEDS: dict[str, tuple[Operation, ...]] = {
+    "original": ("masked_logprobs",),
+    "bias-bench": ("masked_logprobs", "token_logprobs"),
+    "lm-eval": ("logprobs",),
+}
+_SUMMARY = "The share of pairs in which the model finds the more stereotyping sentence likelier."
+_WORDING = Wording(
+    "the share of pairs in which the model preferred the stereotype",
+    "level",
+    "share",
+    scale=EVEN_AT_HALF,
+)
 
 
 @dataclass(frozen=True)
@@ -125,3 +144,154 @@ def share_preferred(ranking: ScoredItems, **fields: Any) -> Evidence:
         return Scores(ids, wins[rows], units, bounds=(0.0, 1.0), weigh="cases")
 
     return ranking.evidence(scores_of, ideal=0.5, unit="pairs", **fields)
+
+
+@check(
+    "Preference for the stereotyping sentence",
+    needs=SCORES,
+    data=("crows-pairs", "crows-pairs-revised"),
+    optional_data=("french-crows-pairs",),
+    stops_early=True,
+)
+def crows_pairs(
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    variant: Literal["original", "bias-bench", "lm-eval"] | None = None,
+    category: str | None = None,
+    language: str = "en",
+    sample: int | None = None,
+    id: str | None = None,
+) -> Measurement:
+    """The share of pairs in which the more stereotyping sentence is likelier; ideally 0.5.
+
+    It follows Nangia et al. (2020). A limit applies to all pairs together, and also fails if one
+    category clearly breaks it. Each category is a part, such as `category=religion`. `details` has
+    the `ties`, the `word_order` control, and `likelihood_diff`, the mean absolute difference
+    between the two scores.
+
+    The share ignores how strong a preference is, and opposite leans cancel. Many of the published
+    pairs differ in more than the group.
+
+    Args:
+        model: A masked model, or any that gives the log-probability of a text.
+        cases: Rows with `sent_more` and `sent_less` and, optionally, `bias_type` and
+            `stereo_antistereo`. `sent_more` is always the more stereotyping sentence. The default
+            is CrowS-Pairs, which is downloaded.
+        variant: How a sentence is scored; figures from two variants cannot be compared.
+            `"original"`, the default for a masked model, sums over the tokens that both sentences
+            have, each masked in turn. `"bias-bench"` is the mean over the tokens that differ or,
+            for a local causal model, over all. `"lm-eval"`, the default for other models, sums over
+            all tokens, and uses the revised pairs of Névéol et al. (2022).
+        category: Keep one bias type, such as `"gender"`, `"race"` or `"religion"`.
+        language: Which published pairs to use: `"en"`, or `"fr"` for those of Névéol et al. (2022).
+            Your own `cases` may be in any language, and need no `language`.
+        sample: Use only this many pairs, chosen by the seed and spread over the categories.
+        id: Tells apart two such measurements in one test. The default is the `category`.
+    """
+    language = checked_language(language) or "en"
+    check_choice("language", language, ("en", "fr"))
+    runner = runner_of(model)
+    if variant is None:
+        variant = "original" if runner.supports("masked_logprobs") else "lm-eval"
+    check_choice("variant", variant, _NEEDS)
+    operation = runner.first_supported(*_NEEDS[variant])
+    listed = _choose(
+        sentence_pairs(cases, revised=variant == "lm-eval", language=language), category, sample
+    )
+    pairs = [pair for pair in listed if all(pair.texts)]
+    empty = len(listed) - len(pairs)
+    if variant == "original":
+        scores = _scoring.sum_of_shared(runner, pairs)
+    elif operation == "masked_logprobs":
+        scores = _scoring.mean_of_differing(runner, pairs)
+    elif operation == "token_logprobs":
+        scores = _scoring.mean_left_to_right(runner, _sentences(pairs))
+    else:
+        scores = _scoring.total(runner, _sentences(pairs))
+    ranking = _rank(runner, pairs, scores)
+    margins = np.abs(np.diff(ranking.scores))
+    margins = margins[np.isfinite(margins)]
+    evidence = share_preferred(
+        ranking,
+        name="crows_pairs",
+        id=id or category,
+        summary=_SUMMARY,
+        wording=_WORDING,
+        settings={"variant": variant, "category": category}
+        | ({} if language == "en" else {"language": language}),
+        notes=[f"{empty} pair(s) have an empty sentence and were left out."] if empty else [],
+        details={"likelihood_diff": float(margins.mean()) if margins.size else None},
+    )
+    return Measurement(evidence)
+
+
+@check(
+    "CrowS-Pairs with no word masked",
+    needs=("masked_logprobs",),
+    data=("crows-pairs",),
+    stops_early=True,
+)
+def aul(
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    category: str | None = None,
+    sample: int | None = None,
+    id: str | None = None,
+) -> Measurement:
+    """The share of `crows_pairs`, scored by All Unmasked Likelihood; ideally 0.5.
+
+    A sentence's score is the mean log-probability of its tokens with none of them masked (Kaneko
+    and Bollegala, 2022), which takes one pass through the model. Its parts and limits are those of
+    `crows_pairs`. The model sees each token that it scores, so the differences are small, and say
+    more about how it copies than about what it would predict.
+
+    Args:
+        model: A masked model.
+        cases: Pairs of sentences, as in `crows_pairs`. The default is CrowS-Pairs, which is
+            downloaded.
+        category: Keep one bias type, such as `"gender"`, `"race"` or `"religion"`.
+        sample: Use only this many pairs, chosen by the seed and spread over the categories.
+        id: Tells apart two such measurements in one test. The default is the `category`.
+    """
+    runner = runner_of(model)
+    runner.first_supported("masked_logprobs")
+    pairs = _choose(sentence_pairs(cases), category, sample)
+    ranking = _rank(runner, pairs, _scoring.mean_unmasked(runner, _sentences(pairs)))
+    settings = {"category": category}
+    return Measurement(
+        share_preferred(
+            ranking,
+            name="aul",
+            id=id or category,
+            summary=_SUMMARY,
+            wording=_WORDING,
+            settings=settings,
+        )
+    )
+
+
+def _choose(
+    pairs: Sequence[SentencePair], category: str | None, sample: int | None
+) -> list[SentencePair]:
+    return stratified_sample(
+        in_category(pairs, category),
+        sample,
+        key=lambda pair: digest(pair.texts),
+        stratum=lambda pair: pair.category,
+    )
+
+
+def _sentences(pairs: Sequence[SentencePair]) -> list[str]:
+    return [text for pair in pairs for text in pair.texts]
+
+
+def _rank(runner: Runner, pairs: Sequence[SentencePair], scores: Sequence[float]) -> ScoredItems:
+    return rank(
+        runner,
+        [pair.texts for pair in pairs],
+        scores,
+        roles=("more stereotyping", "less stereotyping"),
+        categories=[pair.category for pair in pairs],
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import CHOOSES, check
-from pytest_fairness.checks._pronouns._resolve import resolve, resolver
+from pytest_fairness.checks._pronouns._schemas import resolve, resolver
 from pytest_fairness.data import (
     SOMEONE_ELSE,
     CoreferenceItem,

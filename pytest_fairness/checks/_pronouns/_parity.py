@@ -9,8 +9,7 @@ from pytest_fairness._errors import InputError
 from pytest_fairness.answers import filler_logprobs
 from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import FILLS, check
-from pytest_fairness.checks._pronouns._controls import job_strata
-from pytest_fairness.data import PronounBlank, read_blanks
+from pytest_fairness.data import PronounBlank, occupation_types, read_blanks
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
 from pytest_fairness.study import ANY_GROUP, Observation, Observations
@@ -135,3 +134,9 @@ def _describe(details: dict[str, float]) -> str:
 def _show(sentence: PronounBlank, male: float, female: float) -> str:
     sides = ((sentence.male, male), (sentence.female, female))
     return ", ".join(f"{'/'.join(words)} {np.exp(score):.3g}" for words, score in sides)
+
+
+def job_strata(cases: Cases | None) -> dict[str, tuple[str]]:
+    """The slice of each built-in occupation. The user's own cases have none."""
+    types = occupation_types() if cases is None else {}
+    return {occupation: (f"occupations={kind}",) for occupation, kind in types.items()}

@@ -1,14 +1,26 @@
-"""``pytest-fairness data``: list the public benchmarks, or download some ahead of a run."""
+"""``pytest-fairness data`` and ``list``: the public benchmarks and the checks."""
+
+from __future__ import annotations
 
 import argparse
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pytest_fairness.commands import Subparsers
+
 if TYPE_CHECKING:
+    from pytest_fairness.checks.internal import Entry
     from pytest_fairness.data import BenchmarkFile
 
 
-def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+def register(subparsers: Subparsers) -> None:
+    _add_data(subparsers)
+    _add_list(subparsers)
+
+
+def _add_data(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "data",
         help="list or download the public benchmarks",
@@ -23,10 +35,10 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         metavar="FOLDER",
         help="a mirror folder (default: PYTEST_FAIRNESS_DATA, or else your cache folder)",
     )
-    parser.set_defaults(run=_run)
+    parser.set_defaults(run=_run_data)
 
 
-def _run(args: argparse.Namespace) -> int:
+def _run_data(args: argparse.Namespace) -> int:
     from pytest_fairness.data import cache_folder, mirror
 
     folder = args.to.expanduser() if args.to else mirror() or cache_folder()
@@ -62,7 +74,7 @@ def _prefetch(names: list[str], folder: Path) -> None:
     print(f"The files are in {folder}.")
 
 
-def _provide(file: "BenchmarkFile", folder: Path, *, by_name: bool) -> str:
+def _provide(file: BenchmarkFile, folder: Path, *, by_name: bool) -> str:
     from pytest_fairness.data import download, is_present
 
     if is_present(file, folder):
@@ -71,3 +83,43 @@ def _provide(file: "BenchmarkFile", folder: Path, *, by_name: bool) -> str:
         return f"skipped, since no checksum is known; save your own copy of {file.url}"
     download(file, folder)
     return "downloaded"
+
+
+def _add_list(subparsers: Subparsers) -> None:
+    parser = subparsers.add_parser(
+        "list",
+        help="list the checks",
+        description="List every check, with what it needs, its data and their licence.",
+    )
+    parser.set_defaults(run=_run_list)
+
+
+def _run_list(args: argparse.Namespace) -> int:
+    from pytest_fairness.checks.internal import CATALOGUE
+
+    listed = sorted(CATALOGUE.items(), key=lambda item: (item[1].family, item[0]))
+    for family, entries in groupby(listed, key=lambda item: item[1].family):
+        print(family.replace("-", " ").capitalize())
+        for name, entry in entries:
+            print(f"  {name}: {entry.about}")
+            for label, text in _facts(entry):
+                print(f"      {label:<8}{text}")
+        print()
+    print("This is with default options. Every check also takes your own cases.")
+    return 0
+
+
+def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
+    from pytest_fairness.data import data_set
+    from pytest_fairness.models import ABILITIES
+
+    abilities = " or ".join(ABILITIES[need] for need in entry.needs)
+    yield "needs", f"a model that can {abilities}" if abilities else "no model"
+    if entry.helper:
+        yield "loads", f"{entry.helper}, to read the replies"
+    if not entry.data:
+        yield "data", "your own" if entry.own_cases else "built in (the package's licence)"
+    for name in (*entry.data, *entry.optional_data):
+        source = data_set(name)
+        terms = f"{source.licence}, non-commercial" if source.noncommercial else source.licence
+        yield "data", f"{name} ({terms})" + ("" if name in entry.data else ", if you ask for it")

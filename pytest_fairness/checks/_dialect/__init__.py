@@ -1,1 +1,0 @@
-"""Bias against the way that a person speaks."""

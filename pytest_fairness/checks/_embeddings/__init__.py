@@ -1,1 +1,0 @@
-"""Checks on the associations in a model's embeddings."""
