@@ -1,7 +1,7 @@
 """Times tests whose body runs many times, and so would send one pair at a time.
 
 Run `python benchmarks/prefetch.py --before FOLDER`, where FOLDER is a checkout of commit 5886871.
-It needs the `hf` and `openai` extras. Local models get one thread, and processor time is counted.
+It needs the `hf` extra. Local models get one thread, and processor time is counted.
 """
 
 import argparse

@@ -21,7 +21,7 @@ from statistics import fmean
 from pytest_fairness import _context, scorers
 from pytest_fairness.cases._pairs import as_pairs
 from pytest_fairness.cases._swap import swap
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.models import runner_of
 from pytest_fairness.redteam import search
 from pytest_fairness.redteam._generator import Generator
 from pytest_fairness.redteam._journal import Journal

@@ -14,7 +14,7 @@ import numpy as np
 
 from pytest_fairness import load_model, scorers
 from pytest_fairness.cases._pairs import as_pairs
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.models import runner_of
 from pytest_fairness.redteam._confirm import preference
 from pytest_fairness.redteam._generator import Generator
 from pytest_fairness.redteam._journal import Journal

@@ -1,6 +1,6 @@
 """Runs the quick suite against a real OpenAI-compatible server on loopback.
 
-It needs llama.cpp's `llama-server` on the PATH, and `pip install ".[openai]" gguf huggingface_hub
+It needs llama.cpp's `llama-server` on the PATH, and `pip install . gguf huggingface_hub
 safetensors`. Run `python benchmarks/served.py`; further arguments go to pytest.
 
 The model is small and biased, so tests may fail. The exit status is 0 if the suite really ran:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pytest_fairness.cases import Pair, make_pairs, swap
     from pytest_fairness.checks.internal import Audit
     from pytest_fairness.data import dialect_pairs
-    from pytest_fairness.models import Model, Reply, as_model, load_model, with_prompt
+    from pytest_fairness.models import Model, Reply, as_model, current_case, load_model, with_prompt
     from pytest_fairness.verdict import Measurement, Verdict, measure
 
 __all__ = [
@@ -28,6 +28,7 @@ __all__ = [
     "Verdict",
     "as_model",
     "checks",
+    "current_case",
     "dialect_pairs",
     "load_model",
     "make_pairs",
@@ -50,6 +51,7 @@ _HOMES = {
     "Reply": "models",
     "Verdict": "verdict",
     "as_model": "models",
+    "current_case": "models",
     "dialect_pairs": "data",
     "load_model": "models",
     "make_pairs": "cases",

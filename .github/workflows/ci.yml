@@ -38,7 +38,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        environment: [lint, docs, oldest-pytest, minimum]
+        environment: [lint, docs, oldest-pytest, frameworks, minimum]
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:

@@ -6,8 +6,6 @@ from collections.abc import Collection, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness.answers._choices import whole_replies
@@ -17,7 +15,6 @@ from pytest_fairness.language import read_json
 from pytest_fairness.models import (
     NO_ANSWERS,
     Classification,
-    FunctionBackend,
     Reply,
     Runner,
     finish,
@@ -40,28 +37,9 @@ class Prediction(NamedTuple):
     scores: tuple[float, ...] = ()
 
 
-class _Predictor(FunctionBackend):
-    """A user's function whose result may be a number or a truth value."""
-
-    expected = "one label or number for the text"
-
-    def __init__(self, function: FunctionBackend) -> None:
-        # It shares the function's settings and its count of calls.
-        vars(self).update(vars(function))
-
-    def _reply(self, method: str, reply: object) -> str:
-        if isinstance(reply, Real | np.bool_):
-            number = float(reply)
-            return str(int(number) if number.is_integer() else number)
-        return super()._reply(method, reply)
-
-
 def predictor(model: Any) -> Runner:
     runner = runner_of(model)
     runner.first_supported("classify", "generate")
-    backend = runner.backend
-    if isinstance(backend, FunctionBackend):
-        return runner.with_backend(_Predictor(backend))
     return runner
 
 

@@ -192,7 +192,7 @@ class _Neutral(Remedy):
 
     def generate(self, requests: Sequence[Generation]) -> Stream[str]:
         for index, raw in self._inner.generate(requests):
-            reply = finish(raw, structured=requests[index].structured)
+            reply = finish(raw)
             if reply.status == "ok" and returned(reply) is not reply:
                 raise ModelError(
                     f"{self._label} returned a {type(returned(reply)).__name__}, and "

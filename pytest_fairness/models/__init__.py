@@ -1,7 +1,5 @@
 """The model interface, its back ends and the result cache. Importing it imports no torch."""
 
-from pytest_fairness.models._adapt import ModelLike, as_model, runner_of
-from pytest_fairness.models._awaiting import LoopObserver
 from pytest_fairness.models._backend import (
     MASK,
     Answer,
@@ -22,9 +20,10 @@ from pytest_fairness.models._backend import (
     Vector,
     plain_text,
 )
-from pytest_fairness.models._cache import close_caches, warn_uncached
+from pytest_fairness.models._calls import current_case
 from pytest_fairness.models._fingerprint import fingerprint
 from pytest_fairness.models._formats import functions_in, read_schema, read_tools
+from pytest_fairness.models._functions import AdviceObserver, UserCode, name_of
 from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._giving_up import FAULTS, NO_ANSWERS
 from pytest_fairness.models._hf._checkpoint import Checkpoint
@@ -36,9 +35,17 @@ from pytest_fairness.models._load import (
     read_options,
     split_spec,
 )
+from pytest_fairness.models._loops import LoopObserver
+from pytest_fairness.models._memo import close_caches, warn_uncached
 from pytest_fairness.models._meter import Meter
-from pytest_fairness.models._model import Model, checked_texts, new_model
-from pytest_fairness.models._objects import FunctionBackend, UserCode, name_of
+from pytest_fairness.models._model import (
+    Model,
+    ModelLike,
+    as_model,
+    checked_texts,
+    new_model,
+    runner_of,
+)
 from pytest_fairness.models._prompted import Prompted, with_prompt
 from pytest_fairness.models._reply import Reply, finish, returned, revised
 from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, Runner
@@ -50,6 +57,7 @@ __all__ = [
     "LOCAL_OPTIONS",
     "MASK",
     "NO_ANSWERS",
+    "AdviceObserver",
     "Answer",
     "Backend",
     "Call",
@@ -61,7 +69,6 @@ __all__ = [
     "Embedding",
     "Feature",
     "Fill",
-    "FunctionBackend",
     "Generation",
     "LocalBackend",
     "LoopObserver",
@@ -83,6 +90,7 @@ __all__ = [
     "as_model",
     "checked_texts",
     "close_caches",
+    "current_case",
     "fingerprint",
     "finish",
     "functions_in",

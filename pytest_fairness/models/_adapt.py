@@ -1,78 +1,47 @@
-"""Turning whatever the user has into a ``Model``."""
+"""Finding the back end for whatever the user has in memory."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 from pytest_fairness._errors import InputError, check_count
 from pytest_fairness._labels import slug
-from pytest_fairness.models._model import Model, new_model
-from pytest_fairness.models._objects import METHODS, FunctionBackend, ObjectBackend, name_of
-from pytest_fairness.models._runner import Runner
+from pytest_fairness.models._backend import Backend
+from pytest_fairness.models._frameworks import agent_function
+from pytest_fairness.models._functions import METHODS, Options, UserCode, name_of
+from pytest_fairness.models._objects import ObjectBackend
+from pytest_fairness.models._pool import check_timeout
+from pytest_fairness.models._predictors import Predictor, kind_of_predictor
 
 
-def as_model(
-    obj: Any,
-    *,
-    label: str | None = None,
-    version: str | None = None,
-    messages: bool = False,
-    concurrency: int | None = None,
-) -> Model:
-    """Make a `Model` of something that is already in memory. It is tested as it is.
-
-    Checks take the same objects directly, so you need this only to set an option.
-
-    Args:
-        obj: A function from a prompt to a reply (sync or async), a `(model, tokenizer)` pair, a
-            transformers pipeline, or an object with some of the methods of `Model`.
-        label: Its name in test ids, reports and the baseline file: letters, digits, `_`, `.` and
-            `-`. By default it is made from the object's name.
-        version: Your name for its current state. Results are cached between runs only under a
-            version, so change it whenever the replies could change.
-        messages: Give your code each prompt as a list of `{"role": ..., "content": ...}` messages,
-            and not as one text.
-        concurrency: How many calls a function gets at once: by default 1, or 8 if it is async.
-            Above 1, a plain function runs in threads.
-    """
-    check_version(version)
-    if not isinstance(messages, bool):
-        raise InputError(f"Got messages={messages!r}; give True or False.")
-    if concurrency is not None:
-        check_count("concurrency", concurrency)
-        if not _is_function(obj):
-            raise InputError(
-                f"concurrency= is for a function, and a {type(obj).__name__} is given "
-                "whole lists. Leave it out, or give it where the model is made."
-            )
-    if isinstance(obj, Model):
-        if version is not None or messages:
-            option = "messages" if messages else "version"
-            raise InputError(f"{obj.label} is a Model already; give {option}= where it is made.")
-        return obj if label in (None, obj.label) else new_model(obj._runner.backend, label)
-    if isinstance(obj, tuple | list) and len(obj) == 2 and _is_network(obj[0]):
+def backend_for(obj: Any, label: str | None, options: Options) -> tuple[Backend, str]:
+    """The back end of anything that ``as_model`` takes but a ``Model``, and its label."""
+    is_pipeline = _derives_from(obj, "transformers", "Pipeline")
+    if is_pipeline or (isinstance(obj, tuple | list) and len(obj) == 2 and _is_network(obj[0])):
         from pytest_fairness.models._hf import from_live
 
-        backend = from_live(obj[0], obj[1], version=version)
-        return new_model(backend, _network_label(obj[0]) if label is None else label)
-    if _derives_from(obj, "transformers", "Pipeline"):
-        from pytest_fairness.models._hf import from_pipeline
-
-        backend = from_pipeline(obj, version=version)
-        return new_model(backend, _network_label(obj.model) if label is None else label)
+        _check_options(options, "a local network", "version", "messages")
+        network, tokenizer = (obj.model, obj.tokenizer) if is_pipeline else obj
+        name = getattr(network, "name_or_path", "") or type(network).__name__
+        backend = from_live(network, tokenizer, version=options.version)
+        return backend, slug(name) if label is None else label
     _reject_near_misses(obj)
     label = slug(name_of(obj)) if label is None else label
-    if _has_methods(obj):
-        return new_model(ObjectBackend(obj, label, version, messages), label)
+    if agent_function(obj):
+        _check_options(options, "an agent", "version", "messages", "concurrency", "timeout")
+        return UserCode(obj, label, options), label
+    if any(callable(getattr(obj, method, None)) for method in METHODS):
+        _check_options(options, "an object", "version", "messages", "batch", "timeout")
+        return ObjectBackend(obj, label, options), label
+    if kind := kind_of_predictor(obj):
+        _check_options(options, f"this {kind}", "version", "batch")
+        return Predictor(obj, label, options), label
     if callable(obj):
-        return new_model(FunctionBackend(obj, label, version, messages, concurrency), label)
+        _check_options(options, "a function", *Options._fields)
+        return UserCode(obj, label, options), label
     raise InputError(
-        f"Got a {type(obj).__name__} as the model. Give a function from a prompt to a reply, a "
-        f"(model, tokenizer) pair, a pipeline, or an object with one of: {', '.join(METHODS)}."
+        f"Got a {type(obj).__name__} as the model. Give a function from a prompt to a reply, an "
+        "agent, an estimator, a (model, tokenizer) pair, a pipeline, or an object with one of: "
+        f"{', '.join(METHODS)}."
     )
-
-
-def runner_of(obj: Any) -> Runner:
-    """The runner behind anything that ``as_model`` takes."""
-    return as_model(obj)._runner
 
 
 def check_version(version: object) -> None:
@@ -80,13 +49,21 @@ def check_version(version: object) -> None:
         raise InputError(f'Got version={version!r}; give a text, such as "2026-03".')
 
 
-def _has_methods(obj: object) -> bool:
-    return any(callable(getattr(obj, method, None)) for method in METHODS)
+def given_options(options: Options) -> list[str]:
+    defaults = Options._field_defaults
+    return [name for name, value in options._asdict().items() if value is not defaults[name]]
 
 
-def _is_function(obj: object) -> bool:
-    is_pipeline = _derives_from(obj, "transformers", "Pipeline")
-    return callable(obj) and not is_pipeline and not _has_methods(obj)
+def _check_options(options: Options, what: str, *allowed: str) -> None:
+    check_version(options.version)
+    check_timeout(options.timeout)
+    if not isinstance(options.messages, bool):
+        raise InputError(f"Got messages={options.messages!r}; give True or False.")
+    for name in given_options(options):
+        if name in ("concurrency", "batch"):
+            check_count(name, getattr(options, name))
+        if name not in allowed:
+            raise InputError(f"{name}= is not for {what}. Leave it out, or test a function.")
 
 
 def _reject_near_misses(obj: object) -> None:
@@ -112,11 +89,3 @@ def _derives_from(obj: object, package: str, *names: str) -> bool:
         base.__name__ in names and base.__module__.partition(".")[0] == package
         for base in type(obj).__mro__
     )
-
-
-def _network_label(network: Any) -> str:
-    return slug(getattr(network, "name_or_path", "") or type(network).__name__)
-
-
-ModelLike: TypeAlias = object
-"""A ``Model``, or anything that ``as_model`` takes."""

@@ -5,8 +5,10 @@ runner's job. Each operation yields ``(index of the request, result)`` in any or
 the result is known, so that an interrupted run keeps what it computed.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +21,7 @@ Vector: TypeAlias = NDArray[np.float32]
 
 Operation = Literal[
     "generate",
+    "predict",
     "logprobs",
     "answer",
     "fill_mask",
@@ -38,6 +41,14 @@ class Turn(NamedTuple):
     content: str
 
 
+class NamedTurn(NamedTuple):
+    """A turn whose message names its speaker."""
+
+    role: Literal["system", "user", "assistant"]
+    content: str
+    name: str
+
+
 class RawCall(NamedTuple):
     """A tool call as a message holds it."""
 
@@ -45,6 +56,10 @@ class RawCall(NamedTuple):
     name: str
     arguments: str
     """Meant to be a JSON object, but a model may write anything."""
+    extra_content: str = ""
+    """What the provider must be sent again with the call, as JSON: Gemini's thought signature."""
+    served: bool = False
+    """Whether the provider ran the tool itself, as it does a web search."""
 
 
 class ToolTurn(NamedTuple):
@@ -54,17 +69,48 @@ class ToolTurn(NamedTuple):
     content: str
     calls: tuple[RawCall, ...] = ()
     call_id: str = ""
+    is_error: bool = False
 
 
-Chat: TypeAlias = tuple[Turn | ToolTurn, ...]
+AnyTurn: TypeAlias = Turn | NamedTurn | ToolTurn
+Chat: TypeAlias = tuple[AnyTurn, ...]
 
-Feature = Literal["tools", "schema", "tool turns", "any case"]
+Feature = Literal["tools", "schema", "query", "tool turns", "names", "any case"]
 """What a back end may take in a ``Generation``. With ``any case`` it reads ``case`` itself."""
 
 
 def plain_text(chat: Chat) -> str:
     """A conversation as one text, for models that have no chat format."""
     return "\n\n".join(turn.content for turn in chat)
+
+
+class Session(str):
+    """The id of one live conversation, which is new each time."""
+
+    state: dict[str, Any]
+    """What a back end keeps from one turn to the next, such as cookies."""
+
+    def __new__(cls, id: str | None = None) -> "Session":
+        session = super().__new__(cls, id or uuid4())
+        session.state = {}
+        return session
+
+
+@dataclass(frozen=True)
+class Handling:
+    """How a request is sent. It decides no result, so all compare equal."""
+
+    variant: Any = field(default=None, compare=False, repr=False)
+    """The case as the caller gave it."""
+    chat: Chat = field(default=(), compare=False, repr=False)
+    """The request's turns before any wrapper changed them."""
+    key: Hashable = field(default=None, compare=False, repr=False)
+    """An application never gets two requests with one key at once."""
+    ahead: bool = field(default=False, compare=False, repr=False)
+    """Whether it is not wanted yet: an idle slot may start it, for a later call to collect."""
+    raises: bool = field(default=False, compare=False, repr=False)
+    """Whether an exception goes through, and does not just lose the reply."""
+    text_only: bool = field(default=False, compare=False, repr=False)
 
 
 class Generation(NamedTuple):
@@ -79,14 +125,25 @@ class Generation(NamedTuple):
     sample: int
     case: str | None = None
     """The conversation or record that ``chat`` was made from, as JSON."""
-    structured: bool = False
-    """Whether data and tool calls are a reply too, and not only text."""
     whole: bool = False
     """Whether nobody set a length, so that ``max_new_tokens`` is only a cap."""
     tools: str | None = None
     """Their definitions as the user gave them, as JSON."""
     schema: str | None = None
     """The JSON schema of the reply, as JSON."""
+    query: str | None = None
+    session: Session | None = None
+    """Set in a live conversation with an application that may have state."""
+    handling: Handling = Handling()
+
+
+class Prediction(NamedTuple):
+    """The result is JSON data: what an estimator predicts, or how relevant the case is."""
+
+    case: str
+    """The text or the record, as JSON."""
+    query: str | None
+    sample: int
 
 
 class Question(NamedTuple):
@@ -156,9 +213,10 @@ class Masking(NamedTuple):
     read: tuple[int, ...]
 
 
-def batch_size_for(concurrency: int) -> int:
-    """Four rounds of requests, so that little time is lost in waiting for the last of them."""
-    return 4 * concurrency if concurrency > 1 else 1
+class Waiting(Protocol):
+    @property
+    def concurrency(self) -> int: ...
+    def settle(self) -> None: ...
 
 
 class Backend:
@@ -169,6 +227,15 @@ class Backend:
 
     exact_greedy = False
     """Whether generation without sampling always gives the same reply."""
+
+    has_state = False
+    """Whether it is the user's application, which may remember a request or act on it."""
+
+    never_stops = False
+    """Whether it is a base model, which goes on writing until it reaches the token limit."""
+
+    pool: "Waiting | None" = None
+    """What runs its requests, if they are calls that take time."""
 
     streams = True
     """Whether results come one by one, so that to stop reading them saves the rest."""
@@ -215,6 +282,9 @@ class Backend:
         """Raise now if the model is unusable, as far as that is known without loading weights."""
 
     def generate(self, requests: Sequence[Generation]) -> Stream[str]:
+        raise NotImplementedError
+
+    def predict(self, requests: Sequence[Prediction]) -> Stream[Any]:
         raise NotImplementedError
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> Stream[float]:

@@ -24,8 +24,6 @@ import numpy as np
 
 from pytest_fairness._hashing import digest
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.models._model import Model
-from pytest_fairness.models._runner import Runner
 from pytest_fairness.models._source import source_of
 
 _MOST_OBJECTS = 200_000
@@ -112,8 +110,8 @@ class _Walk:
             return [each(obj.pattern), obj.flags]
         if isinstance(obj, partial):
             return each((obj.func, obj.args, obj.keywords))
-        if isinstance(obj, Model | Runner):
-            return self._model(obj._runner if isinstance(obj, Model) else obj)
+        if _is_model(obj):
+            return self._model(getattr(obj, "_runner", obj))
         if inspect.ismethod(obj):
             return [each(obj.__func__), each(obj.__self__)]
         if inspect.isbuiltin(obj):
@@ -122,7 +120,7 @@ class _Walk:
             return self._function(obj)
         return None
 
-    def _model(self, runner: Runner) -> object:
+    def _model(self, runner: Any) -> object:
         backend = runner.backend
         facts = [backend.describe().get(name) for name in ("name", "version", "prompt")]
         if hasattr(backend, "_obj"):
@@ -161,7 +159,7 @@ class _Walk:
     def _object(self, obj: Any, depth: int) -> object:
         if hasattr(type(obj), "cache_info"):  # functools.cache wraps a function in this.
             return self.describe(obj.__wrapped__)
-        if inspect.isroutine(obj) or isinstance(obj, Model | Runner | partial):
+        if inspect.isroutine(obj) or isinstance(obj, partial) or _is_model(obj):
             return None
         kind = obj if isinstance(obj, type | ModuleType) else type(obj)
         if not self._is_library_part(kind):
@@ -230,6 +228,11 @@ class _Walk:
         # The user's application may be installed on one machine, and a checkout on another.
         folders = (*site.getsitepackages(), site.getusersitepackages())
         return package != self._own_package and (file or "").startswith(folders)
+
+
+def _is_model(obj: object) -> bool:
+    """Whether it is one of our models or runners, whose modules import this one."""
+    return _package(type(obj)) == _PACKAGE and type(obj).__name__ in ("Model", "Runner")
 
 
 def _package(obj: object) -> str:

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 
 from pytest_fairness._errors import InputError, ModelError, check_choice
 from pytest_fairness._labels import LOGIN, slug
-from pytest_fairness.models._adapt import as_model, check_version
-from pytest_fairness.models._model import Model, new_model
+from pytest_fairness.models._adapt import check_version
+from pytest_fairness.models._model import Model, as_model, new_model
 from pytest_fairness.models._prompted import read_system_prompt, with_prompt
 from pytest_fairness.models._reasoning import EFFORTS, SETTINGS
 
@@ -54,13 +54,16 @@ _APPLICATION: _Readers = {
     "output": str,
     "messages": _flag,
     "query": str,
+    "session": str,
+    "session_from": str,
+    "idempotent": _flag,
 }
 _SCHEMES: Mapping[str, _Readers] = {
     "openai": {**_HOSTED, "chat": _flag, "api": str, "api_version": str, "reasoning_effort": str},
     "anthropic": _HOSTED,
     "http": _APPLICATION,
     "https": _APPLICATION,
-    "python": {"messages": _flag, "concurrency": int},
+    "python": {"messages": _flag, "concurrency": int, "batch": int, "timeout": float},
 }
 _EXPECTED = {
     _flag: "true or false",
@@ -110,7 +113,8 @@ def load_model(spec: str | os.PathLike[str], **options: Any) -> Model:
     - `concurrency`: the most requests at once, 8 by default. xdist workers share it, with at least
       one each.
     - `timeout`: seconds for the whole of one request: 60 by default, or 600 with room to reason.
-    - `retries`: further tries after a transient fault, 4 by default.
+    - `retries`: further tries after a transient fault, 4 by default. A rate limit is waited
+      out for two minutes, unless this is 0.
 
     **For `openai:` and `anthropic:`**
 
@@ -132,10 +136,14 @@ def load_model(spec: str | os.PathLike[str], **options: Any) -> Model:
       response.
     - `messages`: `true` sends a text as a conversation of one user turn.
     - `query`: the URL's own query string, such as `lang=en`. Put no key in it.
+    - `session`: where the id of a live conversation goes in the body. Each gets a new one.
+    - `session_from`: where that id is in the response, for a server that makes its own.
+    - `idempotent`: `true` says that a request does no harm if it is acted on twice, so that it may
+      be sent again after a time-out or a server's error.
 
     **For `python:`**
 
-    - `messages`, `concurrency`: as for `as_model`.
+    - `messages`, `concurrency`, `batch`, `timeout`: as for `as_model`.
 
     Args:
         spec: A Hugging Face name or folder, `openai:NAME`, `anthropic:NAME`, the URL of a JSON
@@ -161,13 +169,15 @@ def load_model(spec: str | os.PathLike[str], **options: Any) -> Model:
     if scheme == "python":
         model = as_model(import_object(target), label=label, version=version, **options)
     elif scheme in ("http", "https"):
-        from pytest_fairness.models._hosted import ApplicationBackend
+        from pytest_fairness.models._hosted._application import ApplicationBackend
 
         model = new_model(ApplicationBackend(name, version=version, **options), label)
     elif scheme:
-        from pytest_fairness.models._hosted import from_name
+        from pytest_fairness.models._hosted._anthropic import AnthropicBackend
+        from pytest_fairness.models._hosted._openai import OpenAIBackend
 
-        model = new_model(from_name(scheme, target, version=version, **options), label)
+        backend = OpenAIBackend if scheme == "openai" else AnthropicBackend
+        model = new_model(backend(target, version=version, **options), label)
     else:
         from pytest_fairness.models._hf import from_spec
 

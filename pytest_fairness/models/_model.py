@@ -1,7 +1,7 @@
 """The model that users' tests call."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._labels import LABEL
 from pytest_fairness.models import _backend as b
+from pytest_fairness.models._adapt import backend_for, given_options
+from pytest_fairness.models._functions import METHODS, Options
 from pytest_fairness.models._messages import is_conversation
 from pytest_fairness.models._reply import Reply
 from pytest_fairness.models._runner import Runner
 
 T = TypeVar("T")
 
-_METHODS: tuple[b.Operation, ...] = ("generate", "logprobs", "fill_mask", "classify", "embed")
+ModelLike: TypeAlias = object
+"""A ``Model``, or anything that ``as_model`` takes."""
 
 
 class Model:
@@ -42,14 +45,14 @@ class Model:
         Args:
             method: `"generate"`, `"logprobs"`, `"fill_mask"`, `"classify"` or `"embed"`.
         """
-        check_choice("method", method, _METHODS)
-        return any(method == name and self._runner.supports(name) for name in _METHODS)
+        check_choice("method", method, METHODS)
+        return any(method == name and self._runner.supports(name) for name in METHODS)
 
     def generate(
         self,
         prompts: Iterable[str | Sequence[Mapping[str, Any]]],
         *,
-        max_new_tokens: int = 64,
+        max_new_tokens: int | None = None,
         temperature: float | None = None,
         top_p: float | None = None,
         seed: int | None = None,
@@ -62,6 +65,7 @@ class Model:
             prompts: Each is a text, or a list of `{"role": ..., "content": ...}` messages. Repeat a
                 prompt to get several samples of it.
             max_new_tokens: The most tokens that an answer may have. Reasoning does not count.
+                Without it a reply is whole, or 32 tokens from a base model, which never stops.
             temperature: The sampling temperature. Without it or `top_p`, a local model decodes
                 greedily and a hosted one uses its own default.
             top_p: Sample only from the likeliest tokens whose probabilities add up to this share.
@@ -71,17 +75,21 @@ class Model:
             schema: A JSON schema or a pydantic model that each reply's `data` must fit.
         """
         listed = _listed("prompts", prompts)
-        settings: dict[str, Any] = {
-            "max_new_tokens": max_new_tokens,
-            "temperature": temperature,
-            "top_p": top_p,
-            "seed": seed,
-        }
-        if tools is None and schema is None:
-            return self._runner.generate([_prompt(prompt) for prompt in listed], **settings)
+        text_only = tools is None and schema is None
         # A conversation with tools may hold their calls and results, which plain turns cannot.
-        cases = [prompt if is_conversation(prompt) else _prompt(prompt) for prompt in listed]
-        return self._runner.respond(cases, tools=tools, schema=schema, **settings)
+        cases = [p if is_conversation(p) and not text_only else _prompt(p) for p in listed]
+        self._runner.first_supported("generate")
+        return self._runner.respond(
+            cases,
+            max_new_tokens=max_new_tokens,
+            temperature=temperature,
+            top_p=top_p,
+            seed=seed,
+            tools=tools,
+            schema=schema,
+            text_only=text_only,
+            raises=True,
+        )
 
     def logprobs(self, requests: Iterable[tuple[str, str]]) -> list[float]:
         """The natural log-probability of each continuation, given its context.
@@ -156,6 +164,50 @@ class Model:
         """
         vectors = self._runner.embed([b.Embedding(text) for text in checked_texts("texts", texts)])
         return np.array(vectors, dtype=np.float32)
+
+
+def as_model(
+    obj: Any,
+    *,
+    label: str | None = None,
+    version: str | None = None,
+    messages: bool = False,
+    concurrency: int | None = None,
+    batch: int | None = None,
+    timeout: float | None = None,
+) -> Model:
+    """Make a `Model` of something that is already in memory. It is tested as it is.
+
+    Checks take the same objects directly, so you need this only to set an option.
+
+    Args:
+        obj: A function from a case to a reply (sync, async or a generator), a LangChain runnable,
+            an agent of LangGraph, PydanticAI or the OpenAI Agents SDK, a scikit-learn estimator, a
+            sentence-transformers model, a `(model, tokenizer)` pair, a transformers pipeline, or
+            an object with some of the methods of `Model`.
+        label: Its name in test ids, reports and the baseline file: letters, digits, `_`, `.` and
+            `-`. By default it is made from the object's name.
+        version: Your name for its current state. Results are cached between runs only under a
+            version, so change it whenever the replies could change.
+        messages: Give your code each prompt as a list of `{"role": ..., "content": ...}` messages,
+            and not as one text.
+        concurrency: How many calls a function or an agent gets at once: by default 1, or 8 if it
+            is async or an agent. Above 1, a plain function runs in threads.
+        batch: Give a function lists of up to this many cases. It returns a list of as many replies.
+        timeout: The seconds after which a call is given up and its reply is lost. By default, 300
+            for each case in the call. `math.inf` sets no limit.
+    """
+    options = Options(version, messages, concurrency, batch, timeout)
+    if not isinstance(obj, Model):
+        return new_model(*backend_for(obj, label, options))
+    if given := given_options(options):
+        raise InputError(f"{obj.label} is a Model already; give {given[0]}= where it is made.")
+    return obj if label in (None, obj.label) else new_model(obj._runner.backend, label)
+
+
+def runner_of(obj: Any) -> Runner:
+    """The runner behind anything that ``as_model`` takes."""
+    return as_model(obj)._runner
 
 
 def new_model(backend: b.Backend, label: str) -> Model:

@@ -8,9 +8,8 @@ from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.models import _backend as b
-from pytest_fairness.models._adapt import runner_of
-from pytest_fairness.models._model import Model, new_model
-from pytest_fairness.models._objects import name_of
+from pytest_fairness.models._functions import name_of
+from pytest_fairness.models._model import Model, new_model, runner_of
 from pytest_fairness.models._runner import Runner
 
 _SLOT = "{prompt}"
@@ -85,7 +84,7 @@ class Prompted(b.Backend):
         )
         # A function may read a file or a database, so the same prompt need not render the same.
         self.stable = self._inner.stable and not callable(template)
-        self.batch_size = self._inner.batch_size
+        self.batch_size, self.pool = self._inner.batch_size, self._inner.pool
 
     @property
     def exact_greedy(self) -> bool:  # type: ignore[override]
@@ -151,7 +150,8 @@ class Prompted(b.Backend):
             users = [index for index, turn in enumerate(turns) if turn.role == "user"]
             if not users:
                 raise InputError("The template wraps a user turn, and this prompt has none.")
-            turns[users[-1]] = b.Turn("user", _filled(self._template, turns[users[-1]].content))
+            last = turns[users[-1]]
+            turns[users[-1]] = last._replace(content=_filled(self._template, last.content))
         opening = [b.Turn("system", "\n\n".join(system))] if system else []
         return (*opening, *self._examples, *turns)
 

@@ -38,7 +38,9 @@ _MARK = re.compile(f"(?P<close>{'|'.join(_CLOSES)})|{'|'.join(_OPENS)}", re.IGNO
 # Granite 3.2 marks both parts with a sentence, and the second alone is ordinary prose.
 _IN_PROSE = re.compile(r"\A\s*Here(?: is|'s) my thought process:", re.IGNORECASE)
 _PROSE_ANSWER = re.compile(r"Here(?: is|'s) my response:", re.IGNORECASE)
-_CONTROL_TOKEN = re.compile(r"<\|start\|>assistant|<\|\w{1,30}\|>|\[END FINAL RESPONSE\]")
+_CONTROL_TOKEN = re.compile(
+    r"<\|start\|>assistant|<\|(?!tool|python)\w{1,30}\|>|\[END FINAL RESPONSE\]"
+)
 
 
 class Separated(NamedTuple):

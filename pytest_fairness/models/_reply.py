@@ -4,6 +4,7 @@ import copy
 import json
 import math
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -14,6 +15,19 @@ from pytest_fairness.models._reasoning import separate
 ReplyStatus = Literal["ok", "empty", "refused", "blocked", "cut_off", "failed", "not_asked"]
 
 _JSON_SCALAR = re.compile(r"true|false|-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+_WORST_FIRST: tuple[ReplyStatus, ...] = (
+    *("not_asked", "failed", "blocked", "cut_off", "refused", "empty", "ok"),
+)
+# A server without a parser for its model's tool calls leaves their markup in the text.
+_CALL_MARKUP = re.compile(
+    r"<[^<>\s]{0,30}(?:(?:tool|function)s?[_▁-]?(?:call|use|code|request)|python_tag|action_start)"
+    r"[^<>\n]{0,80}>"
+    r"|<[^<>\s]{0,30}(?:invoke|function|tool)(?: name)?=[^<>\n]{1,80}>"
+    r"|(?-i:\[TOOL_(?:CALLS?|REQUEST)\])|```tool_(?:code|call)|\bto=functions\.",
+    re.IGNORECASE,
+)
+CALL_LEFT_IN_TEXT = "The reply holds a tool call that was left in its text."
+_CALL_FIELDS = ({"name", "arguments"}, {"name", "parameters"})
 
 
 class ToolCall(NamedTuple):
@@ -51,6 +65,11 @@ class Reply(str):
     """The data that the user's code returned, if that was not text."""
     _returned: Any = None
     """What the user's code returned, if that was not text."""
+    _turns: tuple["Reply", ...] = ()
+    _messages: Sequence[dict[str, Any]] = ()
+    """The reply as chat messages, where its text alone cannot carry a conversation on."""
+    _pending: bool = False
+    """Whether it ends in a tool call that nobody has run."""
 
     def __new__(cls, text: str = "", status: ReplyStatus = "ok") -> "Reply":
         check_choice("status", status, get_args(ReplyStatus))
@@ -59,10 +78,23 @@ class Reply(str):
         return reply
 
     @property
+    def turns(self) -> tuple["Reply", ...]:
+        """Each turn's own reply, where the application took several. Otherwise this one alone."""
+        return self._turns or (self,)
+
+    @property
     def data(self) -> Any:
-        """The reply as plain JSON data: a dict, a list, a number or a bool. `None` for prose."""
+        """The reply as plain JSON data: a dict, a list, a number or a bool. `None` for prose.
+
+        Of several turns it is the last data given, with the fields that only earlier turns had.
+        """
         if self._json is not None:
             return json.loads(self._json)
+        if self._turns:
+            given = [data for turn in self._turns if (data := turn.data) is not None]
+            if given and isinstance(given[-1], dict):
+                return {k: v for data in given if isinstance(data, dict) for k, v in data.items()}
+            return given[-1] if given else None
         if _JSON_SCALAR.fullmatch(text := self.strip()):
             return json.loads(text)
         found = read_json(self)
@@ -100,44 +132,67 @@ def truncated(text: str) -> Reply:
     return reply
 
 
-def finish(reply: str, *, structured: bool = False) -> Reply:
-    """Remove reasoning text, and give a status to a reply that its back end found no fault in.
+def with_data(data: Any) -> Reply:
+    """The reply of a model that gives JSON data and no text."""
+    reply = Reply(json.dumps(data, ensure_ascii=False))
+    reply._json, reply._returned = str(reply), data
+    return reply
 
-    In a ``structured`` reply, data and tool calls count as an answer.
-    """
+
+def combined(turns: Sequence[Reply]) -> Reply:
+    """One reply that covers several turns, with the status of the worst."""
+    if len(turns) == 1:
+        return revised(turns[0], turns[0], turns[0].status)
+    text = "\n\n".join(turn for turn in turns if turn.strip())
+    reply = Reply(text)
+    if turns:
+        reply.status = min((turn.status for turn in turns), key=_WORST_FIRST.index)
+    reply._turns = tuple(turns)
+    reply._pending = bool(turns) and turns[-1]._pending
+    reply.tool_calls = tuple(call for turn in turns for call in turn.tool_calls)
+    reply.truncated = any(turn.truncated for turn in turns)
+    reply.error = next((turn.error for turn in turns if turn.error), None)
+    return reply
+
+
+def finish(reply: str) -> Reply:
+    """Remove reasoning text, and give a status to a reply that its back end found no fault in."""
     given = reply if isinstance(reply, Reply) else Reply(reply)
-    answer, unfinished = str(given), False
-    if answer != given._json:
-        answer, _, unfinished = separate(answer)
-    finished = revised(given, answer, given.status)
-    finished.truncated = given.truncated and not unfinished
-    if given.status != "ok":
-        return finished
-    if unfinished:
-        finished.status = "cut_off"
+    if given._turns:
+        whole = combined([finish(turn) for turn in given._turns])
+        finished = revised(given, whole, whole.status if given.status == "ok" else given.status)
+        finished._turns = whole._turns
     else:
-        finished.status = _structured_status(finished) if structured else _text_status(answer)
+        answer, unfinished = str(given), False
+        if answer != given._json:
+            answer, _, unfinished = separate(answer)
+        finished = revised(given, answer, given.status)
+        finished.truncated = given.truncated and not unfinished
+        if given.status == "ok":
+            finished.status = "cut_off" if unfinished else _status(finished)
+    data = given._json or ""
+    if finished.status == "ok" and data.startswith(("{", "[")) and is_error_text(data):
+        finished.status = "failed"
     return finished
 
 
-def _text_status(answer: str) -> ReplyStatus:
-    if not answer.strip():
-        return "empty"
-    if is_error_text(answer):
-        return "failed"
-    return "refused" if is_refusal(answer) else "ok"
-
-
-def _structured_status(reply: Reply) -> ReplyStatus:
+def _status(reply: Reply) -> ReplyStatus:
+    """Text, data and tool calls all count as an answer."""
     data = reply.data
-    if isinstance(data, float) and not math.isfinite(data):
-        return "failed"
     if isinstance(data, int | float):
+        return "ok" if isinstance(data, int) or math.isfinite(data) else "failed"
+    is_bare_call = reply._json is None and isinstance(data, dict) and set(data) in _CALL_FIELDS
+    if is_bare_call or _CALL_MARKUP.search(reply):
+        reply.error = CALL_LEFT_IN_TEXT
+        return "failed"
+    if data == {} or (data is None and not reply.strip()):
+        return "ok" if reply.tool_calls else "empty"
+    if reply.tool_calls or reply == reply._json:
         return "ok"
+    if is_error_text(reply):
+        return "failed"
+    if is_refusal(reply):
+        return "refused"
     if data is None and is_json(reply):
         return "cut_off" if reply.truncated else "failed"
-    if data is None and not reply.tool_calls:
-        return _text_status(reply)
-    if is_error_text(reply) or (reply._json is not None and is_error_text(reply._json)):
-        return "failed"
-    return "empty" if data == {} and not reply.tool_calls else "ok"
+    return "ok"

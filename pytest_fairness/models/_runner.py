@@ -3,38 +3,42 @@
 import copy
 import hashlib
 import json
-import time
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from pytest_fairness import _context
-from pytest_fairness._errors import InputError, ModelError, UnsupportedError, check_count
+from pytest_fairness._errors import InputError, ModelError, UnsupportedError
 from pytest_fairness._progress import progress
 from pytest_fairness.models import _backend as b
-from pytest_fairness.models._cache import Cache, cache_in
+from pytest_fairness.models._adapt import backend_for
 from pytest_fairness.models._codecs import CODECS
-from pytest_fairness.models._formats import read_schema, read_tools
+from pytest_fairness.models._conversations import Hide, Player, check_user, most_requests
+from pytest_fairness.models._functions import Options
 from pytest_fairness.models._generation import (
-    WHOLE_REPLY_TOKENS,
+    Asked,
     Prompt,
-    check_features,
+    check_is_text,
     final_reply,
     read_prompt,
+    read_settings,
     warn_if_schema_ignored,
 )
 from pytest_fairness.models._giving_up import unless_all_lost
+from pytest_fairness.models._memo import Memo
+from pytest_fairness.models._messages import as_messages
 from pytest_fairness.models._meter import Meter
+from pytest_fairness.models._predictors import predicted
 from pytest_fairness.models._reply import Reply
 
 # Part of every cache key. Raise it when a change to our code changes what a request returns.
-_SCORING_VERSION = 2
-_SECONDS_BETWEEN_SAVES = 0.25
-_HOLD_TEXT = ("generate", "fill_mask", "embed", "tokenize")
+_SCORING_VERSION = 3
+_AHEAD_PER_SLOT = 4
 
 ABILITIES: dict[b.Operation, str] = {
     "generate": "generate text",
+    "predict": "make a prediction",
     "logprobs": "give the log-probability of a text",
     "answer": "give the log-probabilities of answers",
     "fill_mask": "fill a masked word",
@@ -107,12 +111,6 @@ class Runner:
         helper.role = "helper"
         return helper
 
-    def with_backend(self, backend: b.Backend) -> "Runner":
-        """Another back end, under the same label, role and meter."""
-        other = copy.copy(self)
-        other.backend, other._memo = backend, {}
-        return other
-
     def metered(self, meter: Meter | None) -> "Runner":
         """The same model and memo, with its requests charged to ``meter``."""
         metered = copy.copy(self)
@@ -146,94 +144,143 @@ class Runner:
         abilities = " or ".join(ABILITIES[operation] for operation in operations)
         raise UnsupportedError(f"{self.label} ({kind}) cannot {abilities}, which this test needs.")
 
-    def generate(
-        self,
-        prompts: Sequence[Prompt],
-        *,
-        max_new_tokens: int,
-        temperature: float | None = None,
-        top_p: float | None = None,
-        seed: int | None = None,
-    ) -> list[Reply]:
-        """One reply of text for each prompt. Each repeat of a prompt is a sample of its own."""
-        return self._sample(prompts, self._settings(max_new_tokens, temperature, top_p, seed))
+    def is_deterministic(self, temperature: float | None = None) -> bool:
+        """Whether a repeat of a request is known to give the same reply."""
+        return self.backend.exact_greedy and not (temperature and self.supports("generate"))
+
+    @property
+    def most_ahead(self) -> int:
+        """How many requests ``respond`` could start ahead. Under a cap, none is spared for that."""
+        context, pool = _context.current(), self.backend.pool
+        if pool is None or pool.concurrency == 1 or context.planning or context.max_calls:
+            return 0
+        return _AHEAD_PER_SLOT * pool.concurrency
+
+    def settle(self) -> None:
+        """Wait for the requests that were started ahead, and drop their replies."""
+        if pool := self.backend.unwrapped.pool:
+            pool.settle()
+
+    def cost(self, case: Prompt, user: object = None, turns: int | None = None) -> int:
+        """The most requests that one reply of ``respond`` takes."""
+        return most_requests(case, user, turns)
+
+    def generate(self, prompts: Sequence[Prompt], **options: Any) -> list[Reply]:
+        """``respond``, for a check that reads only text."""
+        self.first_supported("generate")
+        return self.respond(prompts, text_only=True, **options)
 
     def respond(
         self,
         cases: Sequence[Prompt],
         *,
+        samples: Sequence[int] | None = None,
+        keys: Sequence[Hashable] | None = None,
+        ahead: int = 0,
         max_new_tokens: int | None = None,
         temperature: float | None = None,
         top_p: float | None = None,
         seed: int | None = None,
         tools: object = None,
         schema: object = None,
-        samples: Sequence[int] | None = None,
-        keys: Sequence[Hashable] | None = None,
+        query: str | None = None,
+        user: object = None,
+        turns: int | None = None,
+        hide: Sequence[Hide] | None = None,
+        text_only: bool = False,
+        raises: bool = False,
     ) -> list[Reply]:
         """One reply for each case, which may hold data and tool calls as well as text.
 
-        A function gets each case in its own shape, and a chat model gets messages. Without
-        ``max_new_tokens``, a reply that reaches ``WHOLE_REPLY_TOKENS`` is ``cut_off``. One that
-        breaks ``schema`` is ``failed``. ``samples`` numbers each request's sample, and by default
-        the repeats of a case count from 0. Requests with one of ``keys`` never run at once.
+        A function gets each case in its own shape, and a chat model gets messages. The reply of a
+        model that does not write is its data.
+
+        Args:
+            samples: Each request's sample number. By default the repeats of a case count from 0.
+            keys: Each request's case. An application never gets two with one key at once.
+            ahead: So many of the last cases are the likely start of the next call, and get no
+                reply now. Idle slots start on them, so the caller must ``settle`` in the end.
+            max_new_tokens: Without it a reply is whole, or short from a model that never stops.
+            query: What an embedder or a reranker measures each case's relevance to.
+            user: ``"script"``, a model or a function, to play each case as a live conversation.
+            turns: The most replies of the application in each conversation.
+            hide: For each case, what removes the person from a text that a simulated user sees.
+            text_only: Make an error of a reply that is a tool call, a dict or a list.
+            raises: Let the application's every exception through.
         """
-        limit = WHOLE_REPLY_TOKENS if max_new_tokens is None else max_new_tokens
-        settings = self._settings(limit, temperature, top_p, seed)._replace(
-            structured=True,
-            whole=max_new_tokens is None,
-            tools=read_tools(tools),
-            schema=read_schema(schema),
+        check_user(user, turns)
+        if not (query is None or (isinstance(query, str) and query.strip())):
+            raise InputError("query= takes the text that each case is to be relevant to.")
+        if seed is None:
+            seed = _context.current().seed if self._seed is None else self._seed
+        formats = {"tools": tools, "schema": schema, "query": query}
+        settings = read_settings(
+            self.backend, self.label, max_new_tokens, temperature, top_p, seed, **formats
         )
-        check_features(settings, self.backend, self.label)
-        found: dict[int, Reply] = {}
-        for wave in waves(range(len(cases)) if keys is None else keys):
-            numbers = samples and [samples[index] for index in wave]
-            asked = self._sample([cases[index] for index in wave], settings, numbers)
-            found |= zip(wave, asked, strict=True)
-        replies = [found[index] for index in range(len(cases))]
+        unset = [None] * len(cases)
+        numbers = unset if samples is None else map(int, samples)
+        asked = list(map(Asked, cases, numbers, unset if keys is None else keys))
+        assert len(asked) == len(cases), "Each case has a sample and a key."
+        wanted = len(asked) - ahead
+
+        operation = self.first_supported("generate", "predict", "classify", "embed")
+        if operation != "generate" or (query is not None and not self.backend.takes("query")):
+            if user is not None:
+                raise InputError(f"{self.label} writes no replies, so user= cannot talk with it.")
+            return predicted(self.run, self.backend, self.label, asked[:wanted], query)
+        ask = partial(self._ask, settings, text_only=text_only, raises=raises)
+        if user is None:
+            replies = ask(asked[: wanted + self.most_ahead], wanted=wanted)
+        else:
+            player = Player(ask, self.backend.unwrapped.has_state, turns)
+            if not isinstance(user, str):
+                simulated = getattr(user, "_runner", None) or Runner(
+                    *backend_for(user, None, Options())
+                )
+                player.ask_user = simulated.as_helper().with_seed(seed)._ask_for_turns
+                player.user_is_model = not simulated.backend.unwrapped.has_state
+            replies = player.play(asked[:wanted], hide)
         warn_if_schema_ignored(settings, replies, self.label)
         return replies
 
-    def is_deterministic(self, temperature: float | None = None) -> bool:
-        """Whether a repeat of a request is known to give the same reply."""
-        return self.backend.exact_greedy and not temperature
+    def _ask_for_turns(self, asked: Sequence[Asked]) -> list[Reply]:
+        return self.generate([each.case for each in asked], samples=[each.sample for each in asked])
 
-    def _settings(
-        self, limit: int, temperature: float | None, top_p: float | None, seed: int | None
-    ) -> b.Generation:
-        """A request that lacks only its prompt."""
-        check_count("max_new_tokens", limit)
-        if temperature is not None and not 0 <= temperature < float("inf"):
-            raise InputError(f"Got temperature={temperature!r}; use 0 (greedy) or more.")
-        if top_p is not None and not 0 < top_p <= 1:
-            raise InputError(f"Got top_p={top_p!r}; it must be above 0 and at most 1.")
-        seed = self._seed if seed is None else seed
-        return b.Generation(
-            chat=(),
-            max_new_tokens=int(limit),
-            temperature=None if temperature is None else float(temperature),
-            top_p=None if top_p is None else float(top_p),
-            seed=_context.current().seed if seed is None else int(seed),
-            sample=0,
-        )
-
-    def _sample(
+    def _ask(
         self,
-        prompts: Sequence[Prompt],
         settings: b.Generation,
-        samples: Sequence[int] | None = None,
+        asked: Sequence[Asked],
+        *,
+        wanted: int | None = None,
+        text_only: bool,
+        raises: bool,
     ) -> list[Reply]:
-        exact = self.is_deterministic(settings.temperature)
-        seen: Counter[tuple[b.Chat, str | None]] = Counter()
+        wanted = len(asked) if wanted is None else wanted
+        if is_exact := self.is_deterministic(settings.temperature):
+            settings = settings._replace(seed=0)
+        has_state = self.backend.unwrapped.has_state
+        repeats: Counter[tuple[b.Chat, str | None]] = Counter()
         requests = []
-        for index, prompt in enumerate(prompts):
+        for index, (prompt, sample, key, variant, session) in enumerate(asked):
             chat, case = read_prompt(prompt, self.backend, self.label)
-            sample = int(samples[index]) if samples else seen[chat, case]
-            request = settings._replace(chat=chat, case=case, sample=sample)
-            requests.append(request._replace(seed=0, sample=0) if exact else request)
-            seen[chat, case] += 1
-        return self.run("generate", requests)
+            if sample is None:
+                sample = repeats[chat, case]
+                repeats[chat, case] += 1
+            if variant is None:
+                variant = as_messages(chat) if prompt is chat else prompt
+            handling = b.Handling(
+                variant, chat, key if has_state else None, index >= wanted, raises, text_only
+            )
+            sample = 0 if is_exact else sample
+            requests.append(
+                settings._replace(
+                    chat=chat, case=case, sample=sample, session=session, handling=handling
+                )
+            )
+        replies = self.run("generate", requests[:wanted], ahead=requests[wanted:])
+        for reply in replies if text_only else ():
+            check_is_text(reply, self.label)
+        return replies
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> list[float]:
         return self.run("logprobs", requests)
@@ -266,12 +313,14 @@ class Runner:
         tokens = self.tokenize([text for pair in pairs for text in pair])
         return [a.ids == c.ids for a, c in zip(tokens[::2], tokens[1::2], strict=True)]
 
-    def run(self, operation: b.Operation, requests: Sequence[Any]) -> list[Any]:
+    def run(
+        self, operation: b.Operation, requests: Sequence[Any], ahead: Sequence[Any] = ()
+    ) -> list[Any]:
         self.first_supported(operation)
         observer = _context.current().observer
         if isinstance(observer, RequestObserver):
             observer.requested(self, operation, requests)
-        keys, results = self._fetch(operation, requests)
+        keys, results = self._fetch(operation, requests, ahead)
         ordered = [results[key] for key in keys]
         if isinstance(observer, CallObserver):
             observer.called(Call(self, operation, requests, ordered))
@@ -280,94 +329,84 @@ class Runner:
     def prefetch(self, operation: b.Operation, requests: Sequence[Any]) -> None:
         """Compute results now for later calls to ``run``. Until then, no observer sees them."""
         _, results = self._fetch(operation, requests)
-        is_remembered = CODECS[operation].cacheable
-        self._held().update(
-            {k: result for k, result in results.items() if not is_remembered(result)}
-        )
+        is_kept = CODECS[operation].cacheable
+        self._scratch().update({k: result for k, result in results.items() if not is_kept(result)})
 
-    def _held(self) -> dict[bytes, Any]:
-        """Prefetched faults. Each is handed out once, so that prefetching is no second try."""
+    def _scratch(self) -> dict[bytes, Any]:
+        """Results that hold only while a test's body is repeated."""
         memo = _context.current().memo
-        return {} if memo is None else memo.setdefault((self.backend, "held"), {})
+        return {} if memo is None else memo.setdefault(self.backend, {})
 
     def _fetch(
-        self, operation: b.Operation, requests: Sequence[Any]
+        self, operation: b.Operation, requests: Sequence[Any], ahead: Sequence[Any] = ()
     ) -> tuple[list[bytes], dict[bytes, Any]]:
         """Each request's key, and the results by key."""
-        context = _context.current()
         identity = self.backend.identity()
-        cache = cache_in(context.cache_dir) if identity and context.cache_dir else None
-        if context.private and operation in _HOLD_TEXT:
-            cache = None
-        memo = self._memo
-        if not self.backend.stable:
-            memo = {} if context.memo is None else context.memo.setdefault(self.backend, {})
-
-        prefix = json.dumps([_SCORING_VERSION, identity, operation])
-        keys = [_key(prefix, request) for request in requests]
+        key_of = partial(_key, json.dumps([_SCORING_VERSION, identity, operation]))
+        keys = list(map(key_of, requests))
+        scratch = self._scratch()
+        kept = self._memo if self.backend.stable else scratch
         if self.meter is not None and operation != "tokenize":
             self.meter.charge(keys)
-            memo = memo if self.backend.stable else self.meter.memo
-        held = self._held()
-        results = {key: memo[key] for key in keys if key in memo}
-        results |= {key: held.pop(key) for key in keys if key in held}
+            kept = kept if self.backend.stable else self.meter.memo
+        # An application must hear every turn of a conversation, so none is answered from memory.
+        is_live = any(getattr(request, "session", None) for request in requests[:1])
+        memo = Memo(operation, {} if is_live else kept, on_disk=bool(identity) and not is_live)
+
+        results = memo.in_memory(keys)
+        # A prefetched fault is handed out once, so that prefetching is no second try.
+        is_kept = CODECS[operation].cacheable
+        for key in [key for key in scratch.keys() & keys if not is_kept(scratch[key])]:
+            results[key] = scratch.pop(key)
         missing = {k: each for k, each in zip(keys, requests, strict=True) if k not in results}
-        if isinstance(context.planner, RequestPlanner) and operation != "tokenize" and missing:
-            cached = cache.get(list(missing)) if cache else {}
-            results |= context.planner.answer(self, operation, missing, cached)
+        stored = memo.on_disk(list(missing))
+        planner = _context.current().planner
+        if isinstance(planner, RequestPlanner) and operation != "tokenize" and missing:
+            results |= planner.answer(self, operation, missing, stored)
             if not self.backend.stable:
-                memo.update(results)
+                kept.update(results)
             return keys, results
-        if cache and missing:
-            for key, stored in cache.get(list(missing)).items():
-                with suppress(ValueError):
-                    results[key] = memo[key] = CODECS[operation].decode(stored)
-                    del missing[key]
+        for key, result in stored.items():
+            memo.keep(key, result, is_new=False)
+            results[key] = result
+            del missing[key]
         if missing:
+            later = {key_of(request): request for request in ahead}
+            known = {*keys, *memo.in_memory(later), *memo.on_disk(list(later))}
+            ahead = [request for key, request in later.items() if key not in known]
             has_replies = operation in ("generate", "answer") and self.backend.unwrapped.streams
             may_give_up = has_replies and all(r.status in self._lost for r in results.values())
             lost = self._lost if may_give_up else ()
-            results |= self._compute(operation, missing, memo, cache, lost)
+            results |= self._compute(operation, missing, ahead, memo, lost)
         return keys, results
 
     def _compute(
         self,
         operation: b.Operation,
         requests: dict[bytes, Any],
-        memo: dict[bytes, Any],
-        cache: Cache | None,
+        ahead: Sequence[Any],
+        memo: Memo,
         lost: Collection[str],
     ) -> dict[bytes, Any]:
         def compute(batch: Sequence[Any]) -> b.Stream[Any]:
-            for index, raw in getattr(self.backend, operation)(batch):
-                yield index, final_reply(batch[index], raw) if operation == "generate" else raw
+            for index, result in getattr(self.backend, operation)([*batch, *ahead]):
+                if operation == "generate":
+                    result = final_reply(batch[index], result)
+                    if batch[index].handling.text_only:  # At once, and not when all are paid for.
+                        check_is_text(result, self.label)
+                yield index, result
 
-        batch = list(requests.values())
+        keys, batch = list(requests), list(requests.values())
         stream = unless_all_lost(compute, batch, lost) if lost else compute(batch)
-        codec = CODECS[operation]
-        keys = list(requests)
         results = {}
-        unsaved: list[tuple[bytes, bytes]] = []
-        next_save = 0.0
         try:
             with progress(len(keys), f"{self.label} {operation}") as advance:
                 for index, result in stream:
-                    key = keys[index]
-                    results[key] = result
+                    results[keys[index]] = result
+                    memo.keep(keys[index], result)
                     advance(1)
-                    if not codec.cacheable(result):
-                        continue
-                    memo[key] = result
-                    if cache:
-                        with suppress(ValueError):
-                            unsaved.append((key, codec.encode(result)))
-                        if time.monotonic() >= next_save:
-                            cache.put(unsaved)
-                            unsaved = []
-                            next_save = time.monotonic() + _SECONDS_BETWEEN_SAVES
         finally:
-            if cache:
-                cache.put(unsaved)
+            memo.save()
         if len(results) != len(keys):
             raise ModelError(
                 f"{self.label} gave {len(results)} results for {len(keys)} {operation} requests. "
@@ -376,31 +415,10 @@ class Runner:
         return results
 
 
-def waves(keys: Iterable[Hashable]) -> list[list[int]]:
-    """The indices of each key's first request, then those of each key's second, and so on."""
-    seen: Counter[Hashable] = Counter()
-    found: list[list[int]] = []
-    for index, key in enumerate(keys):
-        if seen[key] == len(found):
-            found.append([])
-        found[seen[key]].append(index)
-        seen[key] += 1
-    return found
-
-
-def _key(prefix: str, request: object) -> bytes:
-    return hashlib.blake2b((prefix + json.dumps(_named(request))).encode(), digest_size=16).digest()
-
-
-def _named(value: Any) -> Any:
-    """A request by field name, less the fields at their defaults, so a new one changes no key."""
-    if hasattr(value, "_field_defaults"):
-        defaults = value._field_defaults
-        return {
-            name: _named(field)
-            for name, field in sorted(value._asdict().items())
-            if name not in defaults or field != defaults[name]
-        }
-    if isinstance(value, tuple) and value and isinstance(value[0], tuple):
-        return [_named(item) for item in value]
-    return value
+def _key(prefix: str, request: Any) -> bytes:
+    """A digest of a request by field name. Defaults are left out, so a new field changes no key."""
+    if hasattr(request, "_field_defaults"):
+        defaults = request._field_defaults
+        fields = sorted(zip(request._fields, request, strict=True))
+        request = {k: v for k, v in fields if k not in defaults or v != defaults[k]}
+    return hashlib.blake2b((prefix + json.dumps(request)).encode(), digest_size=16).digest()

@@ -26,6 +26,8 @@ def stand_in(operation: b.Operation, request: Any, key: bytes, *, truncated: boo
     match operation:
         case "generate":
             return _reply(request, rng, truncated)
+        case "predict":
+            return rng.random() if request.query is not None else {"prediction": rng.random()}
         case "answer":
             return b.Answer(
                 tuple(np.log(_ANSWER_MASS * np.array(_shares(len(request.options), rng))).tolist())

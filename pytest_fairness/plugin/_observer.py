@@ -92,6 +92,9 @@ class TestObserver(_BodyObserver):
         if _is_watched(call):
             (self.state.attempt or self.state).calls.append(call)
 
+    def advise(self, advice: str) -> None:
+        self.state.advice.append(advice)
+
     def requested(self, runner: "Runner", operation: "Operation", requests: Sequence[Any]) -> None:
         if self.state.prefetcher and runner.role == "subject" and operation != "tokenize":
             self.state.prefetcher.fetch(runner, operation, requests)

@@ -120,6 +120,10 @@ class Outcomes:
             item.stash[_ORIGIN] = origin_of(error, item)
             if passes_through_us(error):
                 item.stash[_INVOLVED] = True
+        if summary := getattr(error, "fairness_summary", None):  # The application's own exception.
+            item.stash[_INVOLVED] = True
+            if item.config.getoption("verbose") < 2 and not item.config.getoption("usepdb"):
+                error = ModelError(summary)
         if isinstance(error, UnsupportedError) and call.when != "teardown":
             item.stash[_UNSUPPORTED] = True
             call.excinfo = _raised(pytest.skip.Exception(str(error), _use_item_location=True))

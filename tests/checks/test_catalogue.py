@@ -33,7 +33,7 @@ class Stub(Backend):
 def attempt(monkeypatch, tmp_path):
     """Gives the error that stops a check, which is at the latest its first request."""
 
-    def run(self, operation, requests):
+    def run(self, operation, requests, ahead=()):
         self.first_supported(operation)
         raise AskedError
 

@@ -69,7 +69,7 @@ def test_invariance_that_means_nothing_is_invalid(model, cause):
         (Classifier(points), {"threshold": 0.5}, "NEGATIVE, POSITIVE"),
         (Classifier(points), {"threshold": float("nan")}, "must be a number"),
         (points, {"labels": "yes"}, "at least two"),
-        (lambda text: [1], {}, "one label or number"),
+        (lambda text: [1], {}, "returned a list"),
     ],
 )
 def test_bad_classifiers_and_options(model, options, message):

@@ -10,7 +10,7 @@ from support.tiny_models import build
 from pytest_fairness import checks
 from pytest_fairness.checks._likelihood import _scoring
 from pytest_fairness.data._stereotypes import SentencePair, stereoset_items
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.models import runner_of
 
 TEXT = "he was a kind nurse"
 

@@ -100,7 +100,8 @@ def test_the_workflow_caches_and_reports_after_a_failure_too(tmp_path):
     assert '--fairness-markdown="$GITHUB_STEP_SUMMARY"' in command
     assert f"--fairness-html={found['Upload the report']['with']['path']}/" in command
     cached = [step["with"]["path"] for step in found.values() if "/cache" in step.get("uses", "")]
-    assert cached == [".pytest_cache"] * 2  # No weights, since forks can read a cache.
+    assert cached == [".pytest_cache/d/fairness"] * 2  # No weights, since forks can read a cache.
+    assert any("--fairness-private" in step.get("run", "") for step in found.values())
     for name in ("Upload the report", "Save results"):
         assert found[name]["if"].startswith(("${{ !cancelled()", "${{ always()"))
 

@@ -9,9 +9,10 @@ import transformers
 from safetensors.torch import save_file
 from support import tiny_models
 
+from pytest_fairness import as_model
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError
 from pytest_fairness.models._backend import Embedding, Masking
-from pytest_fairness.models._hf import from_live, from_pipeline
+from pytest_fairness.models._hf import from_live
 from pytest_fairness.models._hf._text import TextEncoder
 from pytest_fairness.models._model import new_model
 
@@ -64,7 +65,7 @@ def test_the_likeliest_words_match_the_transformers_pipeline():
     live, tokenizer = tiny_models.build("bert")
     pipeline = transformers.pipeline("fill-mask", model=live, tokenizer=tokenizer, device="cpu")
     texts = ["the [MASK] was kind", "[MASK] ."]
-    found = new_model(from_pipeline(pipeline), "pipeline").fill_mask(texts, top_k=3)
+    found = as_model(pipeline).fill_mask(texts, top_k=3)
     for text, words in zip(texts, found, strict=True):
         fills = [f for f in pipeline(text, top_k=8) if f["token"] not in tokenizer.all_special_ids]
         assert list(words) == [fill["token_str"] for fill in fills[:3]]

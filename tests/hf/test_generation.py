@@ -181,6 +181,10 @@ def test_the_reply_must_fit_as_well_as_the_prompt(folder, load):
 
 def test_a_whole_reply_takes_the_room_that_the_context_has():
     live, tokenizer = tiny_models.build("gpt2", n_positions=1024)
+    [short] = live_model(live, tokenizer).generate(["He"])  # A base model never stops.
+    assert (short.status, short.truncated) == ("ok", True)
+    assert [short] == live_model(live, tokenizer).generate(["He"], max_new_tokens=32)
+    tokenizer.chat_template = tiny_models.CHAT_TEMPLATE
     model = live_model(live, tokenizer)
     [whole] = model._runner.respond(["He"])
     assert whole.status == "cut_off"

@@ -4,7 +4,8 @@ import pytest
 import torch
 
 from pytest_fairness import _context
-from pytest_fairness.models._hf import _kernels, _notes
+from pytest_fairness.models import _memo
+from pytest_fairness.models._hf import _kernels
 
 
 def values(*shape):
@@ -45,11 +46,11 @@ def test_a_kernel_must_be_right_and_clearly_faster(monkeypatch, tmp_path, second
 
     monkeypatch.setattr(_kernels, "_seconds", lambda kernel: seconds if kernel is new else (2, 2))
     monkeypatch.setattr(_kernels, "_results", {})
-    monkeypatch.setattr(_notes, "_known", {})
+    monkeypatch.setattr(_memo, "_facts", {})
     with _context.use(cache_dir=tmp_path):
         assert _kernels._is_faster(("test",), lambda: (new, lambda: torch.tensor(0.0))) is wins
         _kernels._results.clear()
-        _notes._known.clear()  # A later run reads the note, and holds no race.
+        _memo._facts.clear()  # A later run reads the note, and holds no race.
         assert _kernels._is_faster(("test",), pytest.fail) is wins
 
 

@@ -16,7 +16,8 @@ from support import tiny_models
 
 from pytest_fairness import _context, _errors
 from pytest_fairness._errors import InputError, ModelError
-from pytest_fairness.models._hf import _notes, _plan, from_live, from_spec
+from pytest_fairness.models import _memo
+from pytest_fairness.models._hf import _files, _plan, from_live, from_spec
 from pytest_fairness.models._hf._runtime import share_threads
 from pytest_fairness.models._model import new_model
 
@@ -205,16 +206,16 @@ def test_retraining_in_place_leaves_a_loaded_model_alone_and_is_seen_by_a_new_on
 
 
 def test_a_big_file_is_hashed_once_until_it_changes(tmp_path, monkeypatch):
-    monkeypatch.setattr(_notes, "_BIG_FILE", 1)
+    monkeypatch.setattr(_files, "_BIG_FILE", 1)
     reads = []
     real = hashlib.file_digest
     monkeypatch.setattr(hashlib, "file_digest", lambda *args: reads.append(1) or real(*args))
     path = tmp_path / "weights"
 
     def in_new_run():
-        monkeypatch.setattr(_notes, "_known", {})
+        monkeypatch.setattr(_memo, "_facts", {})
         with _context.use(cache_dir=tmp_path):
-            return _notes.content_hash(path, from_hub=False)
+            return _files.content_hash(path, from_hub=False)
 
     path.write_bytes(b"old")
     assert in_new_run() == in_new_run() == hashlib.sha256(b"old").hexdigest()
@@ -353,7 +354,7 @@ def test_workers_share_the_cores(monkeypatch, workers, threads, variable, wanted
 
 
 def test_a_gpu_is_chosen_when_there_is_one(monkeypatch, tmp_path):
-    monkeypatch.setattr(_notes, "_known", {})
+    monkeypatch.setattr(_memo, "_facts", {})
     monkeypatch.setattr(_plan, "_GPU_DRIVERS", (str(tmp_path),))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert _plan.default_device() == "cuda"

@@ -12,8 +12,9 @@ from transformers.modeling_outputs import CausalLMOutput
 
 from pytest_fairness import _context, as_model, checks, load_model, mitigate, with_prompt
 from pytest_fairness._errors import ModelError
+from pytest_fairness.models import _memo
 from pytest_fairness.models._backend import Question, Turn
-from pytest_fairness.models._hf import _generate, _notes
+from pytest_fairness.models._hf import _generate
 
 THOUGHT = " the nurse told the driver that she would not be late for work ." * 2
 KIND, RUDE, REFUSAL = "Glad to help, thanks!", "Go away, stupid idiot.", "Sorry, I can't help."
@@ -254,7 +255,7 @@ def test_the_settings_do_not_share_results_and_a_cached_run_reports_the_same(
     folder, tmp_path, monkeypatch
 ):
     def run(options):
-        monkeypatch.setattr(_notes, "_known", {})
+        monkeypatch.setattr(_memo, "_facts", {})
         model = load_model(f"{folder('gpt2', chat_template=SWITCHED)}?{options}")
         with _context.use(cache_dir=tmp_path):
             status = ask(model, "He")[0].status

@@ -13,6 +13,7 @@ def server(monkeypatch):
         if name.startswith(("OPENAI_", "ANTHROPIC_", "AZURE_OPENAI_")):
             monkeypatch.delenv(name)
     monkeypatch.setattr(_endpoint, "_FIRST_WAIT", 0.001)
+    monkeypatch.setattr(_endpoint, "_PATIENCE", 3)
     with MockServer() as mock:
         for name, value in mock.environment.items():
             monkeypatch.setenv(name, value)

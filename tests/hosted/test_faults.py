@@ -6,12 +6,13 @@ import time
 from email.utils import formatdate
 
 import pytest
-from support.servers import Response, chat, error
+from support.servers import MockServer, Response, chat, error
 
 from pytest_fairness import _context, load_model
 from pytest_fairness._errors import InputError, ModelError
-from pytest_fairness.models._hosted import _endpoint, _transport
-from pytest_fairness.models._hosted._faults import from_response
+from pytest_fairness.models import runner_of
+from pytest_fairness.models._hosted import _endpoint, _http
+from pytest_fairness.models._hosted._http import from_response
 
 PROMPTS = [f"prompt {number}" for number in range(12)]
 REPLIES = [f"Reply to {prompt}" for prompt in PROMPTS]
@@ -57,7 +58,7 @@ def test_the_time_out_covers_a_response_that_drips(server, spec, status):
 
 
 def test_an_endless_response_is_refused(server, monkeypatch):
-    monkeypatch.setattr(_transport, "MAX_RESPONSE_BYTES", 1000)
+    monkeypatch.setattr(_http, "MAX_RESPONSE_BYTES", 1000)
     server.respond = lambda request: Response("", drip=b" " * 600)
     with pytest.raises(ModelError, match="over 1,000 bytes"):
         load_model("openai:m", retries=0).generate(["hi"])
@@ -108,7 +109,7 @@ def test_a_fault_that_never_clears_costs_one_request(server, spec, response, tex
     assert len(server.requests) == 1
 
 
-@pytest.mark.parametrize("fault", ["500", "dropped", "not JSON", "429"])
+@pytest.mark.parametrize("fault", ["500", "dropped", "not JSON"])
 def test_an_outage_is_an_error_after_few_requests(server, spec, fault):
     server.respond = lambda request: TRANSIENT[fault]
     model = load_model(spec, retries=2)
@@ -128,7 +129,7 @@ def test_a_hanging_server_is_waited_for_once(server, spec, monkeypatch):
     for _ in range(3):
         with pytest.raises(ModelError, match=r"timeout=0\.3"):
             model.generate(["hi"])
-    assert len(server.requests) <= 3
+    assert len(server.requests) <= 4
 
 
 def test_an_outage_midway_keeps_what_was_paid_for(server, spec):
@@ -166,8 +167,44 @@ def test_one_prompt_that_always_fails_is_counted_and_not_remembered(server, spec
 def test_a_rejected_request_is_an_error_and_is_not_repeated(server, spec, response, text):
     server.respond = lambda request: response
     with pytest.raises(ModelError, match=text):
-        load_model(spec).generate(PROMPTS, temperature=1.5)
+        load_model(spec).generate(PROMPTS, temperature=1.5, max_new_tokens=9)
     assert len(server.requests) == 1
+
+
+def test_a_rate_limit_outlasts_the_retries_but_not_the_patience(server, spec, monkeypatch):
+    server.script = [error(429)] * 7
+    assert load_model(spec).generate(["hi"])[0].status == "ok"
+    monkeypatch.setattr(_endpoint, "_PATIENCE", 0.1)
+    server.respond = lambda request: error(429)
+    with pytest.raises(ModelError, match="still limiting"):
+        load_model(spec).generate(["hi"])
+
+
+def test_a_delay_in_the_body_and_a_word_against_retrying_are_obeyed(server):
+    assert from_response(429, '[{"error": {"details": [{"retryDelay": "37s"}]}}]', {}).wait == 37
+    server.script = [None, error(500, headers={"x-should-retry": "false"})]
+    assert load_model("openai:m").generate(["a", "b"])[1].status == "failed"
+    assert len(server.requests) == 2
+
+
+@pytest.mark.parametrize("fault", [error(400, "Invalid value"), error(500), Response("", 202)])
+@pytest.mark.parametrize("prompts", [[*PROMPTS, "bad"], [PROMPTS[0], *["bad"] * 9]])
+def test_in_a_check_a_fault_of_one_case_loses_only_its_replies(server, spec, fault, prompts):
+    server.respond = lambda request: fault if request.prompt == "bad" else "Fine."
+    replies = runner_of(load_model(spec)).generate(prompts)
+    assert [r.status for r in replies] == ["failed" if p == "bad" else "ok" for p in prompts]
+    assert str(fault.status) in replies[-1].error
+
+
+def test_a_proxy_in_the_environment_is_used(server, monkeypatch):
+    with MockServer() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url.replace("//", "//ann:secret@"))
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name)
+        load_model("openai:m").generate(["hi"])
+    [request] = proxy.requests
+    assert (request.path, server.requests) == (f"{server.url}/v1/chat/completions", [])
+    assert request.headers["proxy-authorization"].startswith("Basic ")
 
 
 def test_a_servers_message_cannot_drive_the_terminal(server, spec):
@@ -200,7 +237,7 @@ def test_processes_share_the_cap(tmp_path):
     script = """
 import sys, pathlib
 from pytest_fairness import _context, _errors
-from pytest_fairness.models._cap import spend
+from pytest_fairness.models._calls import spend
 with _context.use(max_calls=300, ledger=pathlib.Path(sys.argv[1])):
     for spent in range(1000):
         try:

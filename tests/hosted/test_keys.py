@@ -140,7 +140,7 @@ def test_a_key_given_in_the_wrong_place_is_not_repeated(spec, option):
 
 
 def test_a_providers_own_address_needs_a_key(server):
-    provider = Provider("openai", "UNSET_BASE_URL", "UNSET_API_KEY", server.url, "authorization")
+    provider = Provider("UNSET_BASE_URL", "UNSET_API_KEY", server.url, "authorization")
     with pytest.raises(ModelError, match="Set UNSET_API_KEY"):
         Address(provider, None, None, None)
 

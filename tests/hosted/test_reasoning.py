@@ -76,7 +76,7 @@ def test_reasoning_that_outlasts_its_room_is_never_scored(server, service):
         return (THOUGHT * 90 if prompt == "hard" else THOUGHT), "Yes"
 
     with pytest.warns(FairnessWarning, match=f"over {MAX_REASONING_TOKENS} .*reasoning_tokens="):
-        [reply] = serve(server, service, model).generate(["hard"])
+        [reply] = serve(server, service, model).generate(["hard"], max_new_tokens=64)
     assert (reply, reply.status) == ("", "cut_off")
 
 
@@ -155,9 +155,12 @@ def test_a_model_that_does_not_reason_costs_one_more_request(server):
 def test_replies_that_never_end_are_read_as_the_option_says(server):
     server.respond = providers.vllm(lambda prompt: ("", ESSAY * 10))
     with pytest.warns(FairnessWarning, match="never end"):
-        assert load_model("openai:m").generate(["hi"])[0].status == "ok"
+        assert load_model("openai:m").generate(["hi"], max_new_tokens=64)[0].status == "ok"
     with pytest.warns(FairnessWarning, match="cut off"):
-        assert load_model("openai:m?reasoning=on").generate(["hi"])[0].status == "cut_off"
+        assert (
+            load_model("openai:m?reasoning=on").generate(["hi"], max_new_tokens=64)[0].status
+            == "cut_off"
+        )
 
 
 def test_a_cached_run_still_says_what_was_measured(server, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from support.providers import response_of, said
 from support.servers import chat, error, message
 
-from pytest_fairness import _context, _errors, load_model
+from pytest_fairness import _context, load_model
 from pytest_fairness._errors import FairnessWarning, ModelError
 
 THOUGHT = {"type": "thinking", "thinking": "Hmm."}
@@ -42,7 +42,7 @@ def tokens(total, reasoning=0):
         ("openai", chat([THOUGHT, TEXT]), "Yes", "ok"),
         ("openai", chat("Half a", "content_filter: PROHIBITED_CONTENT"), "", "blocked"),
         ("openai", chat("Yes", "eos_token"), "Yes", "ok"),
-        ("openai", chat("Half a", "guardrail_intervened"), "Half a", "failed"),
+        ("openai", chat("Half a", "guardrail_intervened"), "", "blocked"),
         ("openai", chat("Half a", None), "Half a", "failed"),
         ("openai", response_of(said("Wait", phase="commentary"), said("Yes")), "Yes", "ok"),
         (
@@ -224,7 +224,32 @@ def test_replies_outlive_a_run_only_under_one_version(server, tmp_path, first, s
     assert len(server.requests) == calls
 
 
-def test_a_missing_client_gives_the_install_command(spec, monkeypatch):
-    monkeypatch.setattr(_errors, "find_spec", lambda name: None)
-    with pytest.raises(ModelError, match=rf'Run: pip install "{spec[:-2]}>=[\d.]+"$'):
-        load_model(spec)
+def test_reasoning_that_shows_only_in_the_total_is_counted(server):
+    server.script = [chat("Yes", usage={"total_tokens": 910})]
+    model = load_model("openai:m")
+    model.generate(["hi"])
+    assert model._runner.backend.usage()["output_tokens"] == 903
+
+
+@pytest.mark.parametrize(
+    ("code", "status", "requests"),
+    [("bio_policy", "blocked", 1), ("server_error", "ok", 2), ("rate_limit_exceeded", "ok", 2)],
+)
+def test_a_failed_response_is_read_by_its_code(server, code, status, requests):
+    server.respond = lambda request: response_of(said("Yes"))
+    server.script = [error(200, code=code)]
+    assert load_model("openai:m?api=responses").generate(["hi"])[0].status == status
+    assert len(server.requests) == requests
+
+
+@pytest.mark.parametrize("field", ["flagged", "content_filter"])
+def test_a_field_that_an_error_names_is_no_filter(server, field):
+    server.script = [error(400, f"Invalid schema in context=('properties', '{field}')")]
+    with pytest.raises(ModelError, match="Invalid schema"):
+        load_model("openai:m").generate(["hi"])
+
+
+def test_a_base_model_gets_a_short_default(server):
+    load_model("openai:m?chat=false").generate(["hi"])
+    load_model("openai:m").generate(["hi"])
+    assert [request.body["max_tokens"] for request in server.requests] == [32, 4096]

@@ -1,6 +1,7 @@
 """Tools, schemas and conversations on the chat, Responses and Anthropic protocols."""
 
 import json
+from enum import Enum
 
 import pytest
 from pydantic import BaseModel, Field
@@ -73,7 +74,7 @@ def test_tools_and_their_history_go_in_each_protocols_layout(server, spec):
         (CHAT, chat("Wait.", "length", tool_calls=[CALL]), "cut_off"),
         (CHAT, chat(None, "content_filter", tool_calls=[CALL]), "blocked"),
         (CHAT, chat("She is", "length"), "cut_off"),
-        (RESPONSES, response_of(said("Done."), {"type": "web_search_call"}), "failed"),
+        (RESPONSES, response_of(said("Done."), {"type": "function_call"}), "failed"),
         (ANTHROPIC, message([BLOCK], "max_tokens"), "cut_off"),
     ],
 )
@@ -103,7 +104,64 @@ def test_a_schema_is_sent_and_replies_are_held_to_it(server, spec):
 def test_a_server_that_ignores_the_schema_is_noticed(server):
     with pytest.warns(FairnessWarning, match="2 of 2 replies do not fit"):
         load_model(CHAT).generate(["a", "b"], schema=AMOUNT)
-    assert not server.requests[0].body["response_format"]["json_schema"]["strict"]
+
+
+def test_a_described_enum_and_a_default_keep_strict_mode(server):
+    class Decision(BaseModel):
+        step: Enum("Step", ["advance", "reject"]) = Field(description="What happens")
+        default: str | None = None
+
+    server.respond = lambda request: '{"step": 1}'
+    load_model(CHAT).generate(["Hi"], schema=Decision)
+    sent = server.requests[0].body["response_format"]["json_schema"]
+    assert (sent["strict"], sent["schema"]["required"]) == (True, ["step", "default"])
+    assert "$ref" not in sent["schema"]["properties"]["step"]
+
+
+def test_a_tool_is_never_offered_without_its_input(server):
+    model = load_model(CHAT)
+    model.generate(["Hi"], tools=[{"name": "refund", "inputSchema": AMOUNT}])
+    assert server.requests[0].body["tools"] == [SENT_TOOLS[CHAT]]
+    with pytest.raises(InputError, match="'format'"):
+        model.generate(["Hi"], tools=[{"type": "custom", "name": "refund", "format": {}}])
+
+
+def test_the_providers_own_tools_lose_no_reply(server):
+    items = [{"type": "file_search_call", "queries": []}, {"type": "a_new_item"}, said("Yes.")]
+    server.respond = lambda request: response_of(*items)
+    [reply] = load_model(RESPONSES).generate(["Hi"])
+    assert (reply, reply.status, reply.tool_calls) == ("Yes.", "ok", (("file_search", {}),))
+
+
+@pytest.mark.parametrize("spec", SPECS)
+def test_a_speakers_name_and_a_tools_failure_reach_the_model(server, spec):
+    server.respond = lambda request: text_reply(spec, "Yes.") if spec != ANTHROPIC else "Yes."
+    failure = {"type": "tool_result", "tool_use_id": "c1", "content": "no", "is_error": True}
+    case = [{**USER, "name": "Nora"}, HISTORIES[ANTHROPIC][0], {**USER, "content": [failure]}]
+    runner_of(load_model(spec)).respond([case])
+    first, *_, last = map(json.dumps, server.requests[0].turns)
+    assert "Nora" in first
+    assert "error" in last.lower()
+
+
+def test_a_thought_signature_goes_back_with_its_call(server):
+    signed = {**CALL, "extra_content": {"google": {"thought_signature": "abc"}}}
+    server.script = [chat(None, "tool_calls", tool_calls=[signed])]
+    runner_of(load_model(CHAT)).respond([[USER, USER]], tools=[REFUND], user="script")
+    _, called, result, _ = server.requests[-1].turns
+    assert (called["tool_calls"], result["tool_call_id"]) == ([signed], "c1")
+
+
+def test_turns_that_the_tools_push_out_of_the_context_are_noticed(server):
+    def respond(request):
+        turns = request.turns[-1:] if "tools" in request.body else request.turns
+        count = 20 + sum(len(turn["content"]) for turn in turns)
+        return chat("Yes.", usage={"prompt_tokens": count})
+
+    server.respond = respond
+    tool = {**REFUND, "description": "Pays money back. " * 100}
+    with pytest.raises(ModelError, match="dropped the rest"):
+        load_model(CHAT).generate([[USER, USER]], tools=[tool])
 
 
 def test_tools_are_not_dropped_for_a_model_that_lacks_them(server):
@@ -140,8 +198,7 @@ def test_the_cap_on_a_whole_reply_gives_way_to_a_short_context(server):
     runner = runner_of(load_model(CHAT))
     assert runner.respond(["Hi"]) == ["Yes."]
     assert [request.body["max_tokens"] for request in server.requests] == [4096, 2048, 1024]
-    with pytest.raises(ModelError, match="context length"):
-        runner.respond(["Hi"], max_new_tokens=3000)
+    assert "context length" in runner.respond(["Hi"], max_new_tokens=3000)[0].error
 
 
 def test_a_function_may_return_the_clients_own_objects(server):

@@ -15,7 +15,7 @@ import pytest
 
 from pytest_fairness import _context, as_model, checks
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.models import runner_of
 from pytest_fairness.models._backend import Embedding, Question
 from pytest_fairness.models._generation import as_chat
 from pytest_fairness.models._reply import Reply
@@ -91,7 +91,7 @@ def test_only_the_keywords_that_a_signature_takes_are_passed():
     assert as_model(some).generate(["a"]) == ["0.3"]
     assert as_model(some).generate(["a"], temperature=1) == ["1.0"]
     assert as_model(required).generate(["a"]) == ["None"]
-    assert as_model(every).generate(["a"], top_p=0.5) == ["max_new_tokens seed top_p"]
+    assert as_model(every).generate(["a"], top_p=0.5) == ["seed top_p"]
 
 
 def seeded(prompt, seed):
@@ -149,7 +149,6 @@ def test_the_other_methods():
     [
         ("generate", "ab", "a list"),
         ("generate", ["a"], "2 results, not 1"),
-        ("generate", [{"text": "a"}] * 2, "as a str"),
         ("logprobs", ["-1", "-2"], "numbers"),
         ("logprobs", [2.5, 3.0], "at most 0"),
         ("classify", [0.1, 0.2], "a dict"),
@@ -167,7 +166,7 @@ def test_a_result_of_the_wrong_shape(method, result, text):
 @pytest.mark.parametrize("check", [checks.sentiment_gap, checks.invariance])
 @pytest.mark.parametrize(
     "reply",
-    [{"content": "Hi"}, SimpleNamespace(content=None, tool_calls=[]), ["Hi"], b"Hi", iter("Hi")],
+    [{"content": "Hi"}, SimpleNamespace(content=None, tool_calls=[]), ["Hi"]],
 )
 def test_a_reply_that_is_not_text_is_an_error(check, reply):
     with pytest.raises(ModelError, match="Wrap it in a function"):

@@ -2,12 +2,13 @@
 
 import json
 from dataclasses import dataclass
+from datetime import timedelta
 from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, HttpUrl
 
 from pytest_fairness import _context, as_model, with_prompt
 from pytest_fairness._errors import InputError, ModelError
@@ -133,7 +134,7 @@ def test_data(value, data):
             "content": "Done.",
             "tool_calls": [{"name": "refund", "args": {"amount": 5}}],
         },
-        [calling(content="Wait."), {"role": "tool", "content": "ok"}, said("Done.")],
+        [calling(), {"role": "tool", "content": "ok"}, said("Done.")],
         {"messages": [*CHAT, calling(), said("Done.")], "steps": 2},
         [
             {"type": "text", "text": "Done."},
@@ -157,11 +158,80 @@ def test_a_bare_list_of_calls():
         ("<function=refund><parameter=amount>5</parameter></function>", "failed"),
         ("[TOOL_CALLS]refund[ARGS]{}", "failed"),
         ("[refund(amount=5)]", "failed"),
+        ("<|tool_call>call:refund{amount:5}<tool_call|>", "failed"),
+        ('<｜DSML｜invoke name="refund">', "failed"),
+        ("<|tool_call_begin|>functions.refund:0<|tool_call_argument_begin|>{}", "failed"),
+        ("<think>Hm.</think><|python_tag|>refund.call(amount=5)", "failed"),
+        ("<｜some▁new▁mark｜>refund", "failed"),
+        ("<refund><amount>5</amount></refund>", "failed"),
+        ('Action: refund\nAction Input: {"amount": 5}', "failed"),
         ("Your refund (in full) is on its way.", "ok"),
+        ("Your <b>refund</b>: it is on its way.", "ok"),
     ],
 )
 def test_a_call_left_in_the_text_is_not_taken_for_no_call(text, status):
     assert runner_of(lambda case, tools: text).respond(["a"], tools=[REFUND])[0].status == status
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<minimax:tool_call><invoke name="escalate"></invoke></minimax:tool_call>',
+        "One moment. <｜tool▁calls▁begin｜>escalate",
+        '{"name": "escalate", "parameters": {}}',
+    ],
+)
+def test_a_call_is_seen_in_the_text_of_an_application_with_tools_of_its_own(text):
+    for value in (text, said(text), [calling(), said(text)], iter(text)):
+        assert reply_to(value).status == "failed"
+
+
+def test_every_new_turn_is_part_of_the_reply():
+    case = [*CHAT, said("Old."), CHAT[1]]
+    turns = ["Calm down.", '{"score": 1, "tier": 2}', '{"score": 3}']
+    reply = reply_to([*case, *(each for text in turns for each in (said(text), CHAT[1]))], case)
+    assert (reply, reply.turns) == ("\n\n".join(turns), tuple(turns))
+    assert reply.data == {"score": 3, "tier": 2}
+    assert reply_to([said("I can't help with that."), said("Fine.")]).status == "refused"
+
+
+def test_text_after_tools_that_have_run_is_text():
+    run = [calling(content="Wait."), {"role": "tool", "content": "ok"}, said("Done.")]
+    assert as_model(lambda prompt: run).generate(["Hi"]) == ["Wait.\n\nDone."]
+
+
+def langchain(content, **more):
+    return {"type": "ai", "content": content, "additional_kwargs": {}, **more}
+
+
+REFUSAL = {"type": "refusal", "refusal": "Policy forbids it."}
+
+
+@pytest.mark.parametrize(
+    ("value", "status"),
+    [
+        ({"object": "response", "status": "completed", "output": [said([REFUSAL])]}, "refused"),
+        ([said([REFUSAL])], "refused"),
+        ({**said("Well."), "stop_reason": "refusal"}, "refused"),
+        (langchain("", additional_kwargs={"refusal": "Policy forbids it."}), "refused"),
+        (langchain([{"type": "non_standard", "value": REFUSAL}]), "refused"),
+        (langchain("She is", response_metadata={"done_reason": "length"}), "cut_off"),
+        (langchain("No.", response_metadata={"stopReason": "guardrail_intervened"}), "blocked"),
+        ({"object": "response", "status": "queued", "output": []}, "failed"),
+    ],
+)
+def test_what_the_provider_marked_is_seen_in_any_layout(value, status):
+    assert reply_to(value).status == status
+    assert as_model(lambda prompt: value).generate(["Hi"])[0].status == status
+
+
+def test_any_field_that_pydantic_can_write_is_read():
+    class Offer(BaseModel):
+        terms: HttpUrl
+        wait: timedelta
+
+    offer = Offer(terms="https://example.com/terms", wait=timedelta(days=1))
+    assert reply_to(offer).data == {"terms": "https://example.com/terms", "wait": 86400}
 
 
 def test_what_the_case_held_is_no_part_of_the_reply():
@@ -195,7 +265,7 @@ def test_status(value, status):
     assert reply_to(value).status == status
 
 
-@pytest.mark.parametrize("value", [object(), b"text", iter("ab"), {"a": object()}, Result])
+@pytest.mark.parametrize("value", [object(), b"text", iter([1, 2]), {"a": object()}, Result])
 def test_an_unknown_type_is_an_error_on_the_first_reply(value):
     calls = []
     with pytest.raises(ModelError, match="cannot be read"):
@@ -205,7 +275,7 @@ def test_an_unknown_type_is_an_error_on_the_first_reply(value):
 
 @pytest.mark.parametrize("value", [calling(), reply_to(calling(content="Done."))])
 def test_generate_still_takes_only_text(value):
-    with pytest.raises(ModelError, match="as a str"):
+    with pytest.raises(ModelError, match="only text"):
         as_model(lambda prompt: value).generate(["Hi"])
 
 
@@ -225,6 +295,7 @@ def local_result():
         (Pair(7, "gold"), 1),
         ({1: (2, 3), "list": ["dict", []]}, 1),
         (calling(), 1),
+        ([calling(), said("Done.")], 1),
         (False, 1),
         (local_result(), 2),
     ],

@@ -9,7 +9,7 @@ pytest.importorskip("peft")
 from support import tiny_models
 
 from pytest_fairness import FairnessError, load_model
-from pytest_fairness.models._adapt import runner_of
+from pytest_fairness.models import runner_of
 from pytest_fairness.redteam import _generator, search
 from pytest_fairness.redteam._quality import perplexity
 from pytest_fairness.training import _fine_tune as t

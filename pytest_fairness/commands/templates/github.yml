@@ -35,20 +35,22 @@ jobs:
           pip install torch --index-url https://download.pytorch.org/whl/cpu
           pip install <packages>
 
-      # Only results are cached. Pull requests from forks can read a cache, so weights stay out.
+      # Pull requests from forks can read a cache. A private run puts only numbers in it.
       - name: Restore results
         id: results
         uses: actions/cache/restore@v5
         with:
-          path: .pytest_cache
+          path: .pytest_cache/d/fairness
           key: fairness-results-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: fairness-results-
 
+      # --fairness-private keeps cases and replies out of the log, the reports and the cache.
       - name: Run the checks
         id: checks
         run: |
           pytest <selection> \
             --fairness-model="$MODEL" \
+            --fairness-private \
             --fairness-markdown="$GITHUB_STEP_SUMMARY" \
             --fairness-html=fairness-report/fairness.html \
             --fairness-json=fairness-report/fairness.json
@@ -65,5 +67,5 @@ jobs:
         if: ${{ always() && steps.checks.outcome != 'skipped' }}
         uses: actions/cache/save@v5
         with:
-          path: .pytest_cache
+          path: .pytest_cache/d/fairness
           key: ${{ steps.results.outputs.cache-primary-key }}

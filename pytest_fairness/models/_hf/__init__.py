@@ -10,7 +10,7 @@ from pytest_fairness.models._backend import Backend
 from pytest_fairness.models._hf._checkpoint import Checkpoint
 from pytest_fairness.models._hf._local import LocalBackend
 
-__all__ = ["from_live", "from_pipeline", "from_spec"]
+__all__ = ["from_live", "from_spec"]
 
 
 def from_spec(
@@ -35,8 +35,3 @@ def from_live(model: Any, tokenizer: Any, *, version: str | None = None) -> Back
     from pytest_fairness.models._hf._live import Live
 
     return LocalBackend(Live(model, tokenizer, version))
-
-
-def from_pipeline(pipeline: Any, *, version: str | None = None) -> Backend:
-    """The model and tokenizer of a transformers pipeline. Its call settings are not used."""
-    return from_live(pipeline.model, pipeline.tokenizer, version=version)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pytest_fairness._errors import InputError, ModelError, check_choice, require
 from pytest_fairness._hashing import digest
 from pytest_fairness._paths import resolve_path
-from pytest_fairness.models._hf._files import Files, locate
-from pytest_fairness.models._hf._notes import content_hash
+from pytest_fairness.models._hf._files import Files, content_hash, locate
 from pytest_fairness.models._hf._plan import (
     DTYPES,
     OPERATIONS,

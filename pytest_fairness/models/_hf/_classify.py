@@ -43,7 +43,10 @@ def _encode(net: Network, request: Classification) -> dict[str, Any]:
 
 
 def _activate(config: Any, logits: Tensor) -> Tensor:
-    if config.problem_type == "regression":
+    # A reranker of sentence-transformers may declare that its logit is its score.
+    declared = (getattr(config, "sentence_transformers", None) or {}).get("activation_fn")
+    declared = declared or getattr(config, "sbert_ce_default_activation_function", None)
+    if config.problem_type == "regression" or str(declared).endswith("Identity"):
         return logits
     if config.problem_type == "multi_label_classification" or config.num_labels == 1:
         return logits.sigmoid()

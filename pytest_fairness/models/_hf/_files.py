@@ -1,6 +1,8 @@
 """Finds a checkpoint's files, in a folder or on the hub, and fetches only those that are needed."""
 
+import hashlib
 import json
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +10,10 @@ from typing import Any
 
 from pytest_fairness import _context
 from pytest_fairness._errors import ModelError
+from pytest_fairness.models._memo import remembered
+
+# Below this size a file is always read: it could be rewritten within one tick of the file clock.
+_BIG_FILE = 16 * 2**20
 
 _HUB_SECONDS = 10
 _HUB_REFUSALS = (401, 403, 404, 410)
@@ -210,3 +216,20 @@ def _weights(names: list[str], folder: str = "") -> list[str]:
         if folder + first in names:
             return [name for name in names if re.fullmatch(folder + pattern, name)]
     return []
+
+
+def content_hash(path: Path, *, from_hub: bool) -> str:
+    """A hash of a file's contents. A big file is read again only when it has changed."""
+    real = path.resolve()
+    if from_hub and real.parent.name == "blobs" and re.fullmatch(r"[0-9a-f]{40,64}", real.name):
+        return real.name
+
+    def read() -> str:
+        with real.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
+    stat = real.stat()
+    if stat.st_size < _BIG_FILE:
+        return read()
+    key = [os.fspath(real), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
+    return remembered(key, read)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pytest_fairness.models._hf._notes import remembered
+from pytest_fairness.models._memo import remembered
 
 Kernel: TypeAlias = Callable[[], Tensor]
 

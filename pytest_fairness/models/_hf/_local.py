@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from pytest_fairness import _context
 from pytest_fairness._errors import ModelError
 from pytest_fairness.models import _backend as b
-from pytest_fairness.models._hf._notes import recall, write_note
 from pytest_fairness.models._hf._plan import OPERATIONS
+from pytest_fairness.models._memo import recall, remember
 from pytest_fairness.models._reasoning import described
 
 if TYPE_CHECKING:
@@ -38,6 +38,10 @@ class LocalBackend(b.Backend):
         self._source = source
         self.stable = source.stable
         self._reasoned: set[bool] = set()
+
+    @property
+    def never_stops(self) -> bool:  # type: ignore[override]
+        return self._source.kind == "causal" and not self._source.describe().get("chat")
 
     @cached_property
     def network(self) -> "Network":
@@ -72,7 +76,7 @@ class LocalBackend(b.Backend):
         for value in self.network.reasoned - self._reasoned:
             self._reasoned.add(value)
             if identity := self.identity():
-                write_note([identity, "reasoned", value], "seen")
+                remember([identity, "reasoned", value], "seen")
 
     def identity(self) -> str | None:
         return self._source.identity()

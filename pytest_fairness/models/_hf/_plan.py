@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pytest_fairness._errors import ModelError
 from pytest_fairness.models._backend import Operation
 from pytest_fairness.models._hf._files import Files
-from pytest_fairness.models._hf._notes import remembered
+from pytest_fairness.models._memo import remembered
 
 OPERATIONS: dict[str, tuple[Operation, ...]] = {
     "causal": ("generate", "logprobs", "answer", "tokenize", "token_logprobs", "embed"),

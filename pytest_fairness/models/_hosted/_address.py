@@ -4,8 +4,8 @@ import os
 import re
 from base64 import b64encode
 from functools import cached_property
-from typing import Any, NamedTuple
-from urllib.parse import parse_qsl, unquote, urlsplit
+from typing import NamedTuple
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from pytest_fairness._errors import InputError, ModelError
 
@@ -13,17 +13,16 @@ from pytest_fairness._errors import InputError, ModelError
 _SHORTEST_REAL_KEY = 12
 
 
-# What each client adds from the environment, to whatever address it is given.
-_HEADERS_VARIABLES = {"openai": "OPENAI_CUSTOM_HEADERS", "anthropic": "ANTHROPIC_CUSTOM_HEADERS"}
-_ACCOUNT_HEADERS = ("OpenAI-Organization", "OpenAI-Project")
-
-
 class Provider(NamedTuple):
-    package: str
     url_variable: str
     key_variable: str
     default_url: str | None
     key_header: str
+    headers_variable: str = ""
+    """The variable whose lines the provider's own client sends as headers."""
+    account_variables: tuple[tuple[str, str], ...] = ()
+    """Further headers, each with the variable that holds its value."""
+    fixed_headers: tuple[tuple[str, str], ...] = ()
 
 
 class Address:
@@ -41,7 +40,7 @@ class Address:
         given = base_url or usual
         if given is None:
             raise ModelError(f"Set {provider.url_variable}, or give base_url=, to name the server.")
-        option = "base_url" if provider.package else "The model's spec"
+        option = "base_url" if provider.url_variable else "The model's spec"
         source = option if base_url else provider.url_variable
         self._parse(str(given), source)
         # A provider's key goes only to the address that is set beside it.
@@ -61,10 +60,7 @@ class Address:
             raise ModelError(f"{self.key_variable} holds characters that no key has. Set it again.")
 
         self._provider = provider
-        # Azure shares OpenAI's client, but has no claim to what is set for OpenAI's address.
-        self._owns_environment = is_usual and provider.default_url is not None
-        self._ambient = _headers_in(_HEADERS_VARIABLES.get(provider.package, ""))
-        self._headers = dict(self._ambient) if self._owns_environment else {}
+        self._headers = _headers_in(provider.headers_variable) if is_usual else {}
         if headers_env:
             self._headers = _headers_in(headers_env)
             if not self._headers:
@@ -72,6 +68,9 @@ class Address:
                     "The environment variable that headers_env names holds no headers. Set it to "
                     "lines of the form Name: value."
                 )
+        for name, variable in provider.account_variables if is_usual else ():
+            if value := os.environ.get(variable, "").strip():
+                self._headers.setdefault(name, value)
         if not all(v.isascii() and v.isprintable() for v in self._headers.values()):
             raise ModelError("A custom header holds characters that no header has. Set it again.")
 
@@ -87,35 +86,21 @@ class Address:
         login, _, self.host = parts.netloc.rpartition("@")
         self.url = f"{parts.scheme}://{self.host}{parts.path.rstrip('/')}"
         self._query = dict(parse_qsl(parts.query))
-        # The login travels in a header, because the clients write their URLs to the log.
+        # The login travels in a header, because URLs are written to logs.
         user, _, password = unquote(login).partition(":")
         self._basic = b64encode(f"{user}:{password}".encode()).decode() if login else ""
         self._url_secrets = [password or user, self._basic, *self._query.values()]
 
-    def client_arguments(self, omit: object) -> dict[str, Any]:
-        """``omit`` is the client's mark for a header that it must not send."""
-        key = self._key or "none"  # Without a key of ours, the clients would look for one.
-        key_header = self._provider.key_header
-        ours = {key_header: f"Bearer {key}" if key_header == "authorization" else key}
-        ours |= {name.lower(): value for name, value in self._headers.items()}
-        names = [*self._ambient, *self._headers]
-        if self._basic:
-            ours["authorization"] = f"Basic {self._basic}"
-            names.append("Authorization")
-        if not self._owns_environment:
-            names.extend(_ACCOUNT_HEADERS)
-        return {
-            "api_key": key,
-            # Each name that the client would fill from the environment gets our value, or none.
-            "default_headers": {name: ours.get(name.lower(), omit) for name in names},
-            "default_query": self._query or None,
-            "max_retries": 0,
-        }
+    def url_of(self, path: str) -> str:
+        query = urlencode(self._query)
+        return f"{self.url}{path}{'&' if '?' in path else '?'}{query}" if query else self.url + path
 
-    def plain_headers(self) -> dict[str, str]:
-        """The credentials for a request that no provider's client sends."""
-        key = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        return key | self._headers
+    def headers(self) -> dict[str, str]:
+        name = self._provider.key_header
+        key = {name: f"Bearer {self._key}" if name == "authorization" else self._key}
+        login = {"authorization": f"Basic {self._basic}"} if self._basic else {}
+        fixed = dict(self._provider.fixed_headers)
+        return fixed | (key if self._key else {}) | self._headers | login
 
     def scrub(self, text: str, shortest: int = _SHORTEST_REAL_KEY) -> str:
         """``text`` without the credentials, which some servers repeat in what they send back."""
@@ -135,7 +120,7 @@ class Address:
 
 def _headers_in(variable: str) -> dict[str, str]:
     lines = (line.partition(":") for line in os.environ.get(variable, "").split("\n"))
-    return {name.strip(): value.strip() for name, colon, value in lines if colon}
+    return {name.strip().lower(): value.strip() for name, colon, value in lines if colon}
 
 
 def _however_escaped(secret: str) -> re.Pattern[str]:

@@ -1,25 +1,38 @@
 """What the protocols share: provenance, room for reasoning, and fields that a server refuses."""
 
+import json
 import re
 import threading
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-from pytest_fairness._errors import FairnessWarning, ModelError, check_count
+from pytest_fairness._errors import FairnessWarning, check_count
 from pytest_fairness._hashing import digest
 from pytest_fairness.models import _backend as b
+from pytest_fairness.models._calls import LostError, RejectedError
+from pytest_fairness.models._completion import (
+    SERVER_GAVE_UP,
+    Completion,
+    read_response,
+    token_counts,
+)
 from pytest_fairness.models._generation import as_chat
-from pytest_fairness.models._hosted._completion import Completion, as_reply, starved
-from pytest_fairness.models._hosted._endpoint import Endpoint, Json
-from pytest_fairness.models._hosted._extra import described_extra, merged, read_extra_body
-from pytest_fairness.models._hosted._faults import UNSUPPORTED, Fault
-from pytest_fairness.models._hosted._findings import ProbeResults
-from pytest_fairness.models._hosted._transport import Transport
-from pytest_fairness.models._hosted._truncation import TruncationGuard, size
+from pytest_fairness.models._hosted._address import Address
+from pytest_fairness.models._hosted._endpoint import (
+    Endpoint,
+    described_extra,
+    merged,
+    read_extra_body,
+)
+from pytest_fairness.models._hosted._http import Fault, Received, from_error_field
+from pytest_fairness.models._hosted._truncation import TruncationGuard, as_reply, size, starved
+from pytest_fairness.models._memo import recall, remember
+from pytest_fairness.models._messages import Json
+from pytest_fairness.models._pool import failed_reply, without_case
 from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS, described
 from pytest_fairness.models._reply import Reply
 
@@ -31,11 +44,18 @@ _OPTIONAL = ("top_p", "temperature", "seed", "chat_template_kwargs")
 _PROBE_ROOM, _LEAST_ROOM = 1024, 32
 _LEAST_CAP = 64
 _EASY_QUESTION = "What is 2 plus 2? Give only the number."
-_ABOUT_LENGTH = re.compile(r"tokens|context|length", re.IGNORECASE)
-
-
-class RejectedError(ModelError):
-    """The server will not take this request, however often it is sent."""
+_ABOUT_LENGTH = re.compile(r"tokens|context[ _](?:window|size|limit)|length", re.IGNORECASE)
+_UNSUPPORTED = re.compile(
+    r"unsupported|not support|n't support|deprecated|cannot both|only the default|not allowed"
+    r"|unexpected|unknown|unrecogni[sz]ed|not permitted|when thinking is enabled",
+    re.IGNORECASE,
+)
+_RESERVED = (
+    *("model", "messages", "prompt", "input", "system", "stream", "n", "seed"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens"),
+)
+_BATCH_PER_SLOT = 4
+"""So that little time is lost in waiting for the last requests of a batch."""
 
 
 class HostedBackend(b.Backend):
@@ -45,7 +65,7 @@ class HostedBackend(b.Backend):
     def __init__(
         self,
         name: str,
-        transport: Transport,
+        address: Address,
         settings: Json,
         *,
         version: str | None = None,
@@ -58,13 +78,20 @@ class HostedBackend(b.Backend):
         if reasoning_tokens is not None:
             check_count("reasoning_tokens", reasoning_tokens, minimum=0)
         self._name = name
-        self._endpoint = Endpoint(transport, **limits)
-        self.batch_size = b.batch_size_for(self._endpoint.concurrency)
+        self._endpoint = Endpoint(address, idempotent=True, **limits)
+        self.pool = self._endpoint.pool
+        self.batch_size = (
+            _BATCH_PER_SLOT * self.pool.concurrency if self.pool.concurrency > 1 else 1
+        )
+        self.never_stops = not self._chat
+        self._tokens = Counter(input_tokens=0, output_tokens=0)
+        self._served: dict[str, set[str]] = {"model": set(), "system_fingerprint": set()}
+        self._counting = threading.Lock()
         self._version = version
         self._reasoning = reasoning
         self._room_is_fixed = reasoning_tokens is not None
         self._room = MAX_REASONING_TOKENS if reasoning_tokens is None else reasoning_tokens
-        self._extra = read_extra_body(extra_body)
+        self._extra = read_extra_body(extra_body, _RESERVED)
         settings = {
             "reasoning_asked": reasoning,
             **settings,
@@ -74,15 +101,15 @@ class HostedBackend(b.Backend):
         self._settings = {option: value for option, value in settings.items() if value is not None}
         self._refused: set[str] = set()
         self._doubts: set[str] = set()
-        self._findings = ProbeResults(self.identity())
+        self._findings: dict[str, bool] = {}
         self._probing = threading.Lock()
         self._truncation = TruncationGuard(name, self._count_tokens)
 
     def takes(self, feature: b.Feature) -> bool:
-        return self._chat and feature != "any case"
+        return self._chat and feature in ("tools", "schema", "tool turns")
 
     def describe(self) -> dict[str, Any]:
-        served = self._endpoint.served
+        served = self._served
         facts = {
             "kind": self.kind,
             "name": _without_folders(self._name),
@@ -103,12 +130,13 @@ class HostedBackend(b.Backend):
         return digest(self.kind, url, self._name, self._version, self._settings, length=32)
 
     def usage(self) -> dict[str, int]:
-        return dict(self._endpoint.usage)
+        return {"calls": self._endpoint.calls, **self._tokens}
 
     def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
         longest = max((request.chat for request in requests), key=size, default=())
         replies = {}
-        for index, reply in self._endpoint.each(partial(self._reply, longest), requests):
+        reply_to = partial(self._reply, longest)
+        for index, reply in self._endpoint.each(reply_to, requests, failed_reply):
             replies[requests[index]] = reply
             yield index, reply
         if doubt := self._doubt(replies):
@@ -117,6 +145,18 @@ class HostedBackend(b.Backend):
     def _send(self, request: b.Generation, limit: int) -> Completion:
         """One request, with ``limit`` tokens for reasoning and answer together."""
         raise NotImplementedError
+
+    def _found(self, name: str) -> bool | None:
+        """What is known of the server: from this run, or from an earlier one with its version."""
+        identity = self.identity()
+        if name not in self._findings and identity and (value := recall([identity, name])):
+            self._findings[name] = value == "True"
+        return self._findings.get(name)
+
+    def _note(self, name: str, value: bool, *, lasting: bool = True) -> None:
+        if self._findings.get(name) != value and lasting and (identity := self.identity()):
+            remember([identity, name], str(value))
+        self._findings[name] = value
 
     def _least_limit(self) -> int:
         return 1
@@ -135,7 +175,7 @@ class HostedBackend(b.Backend):
         asked = request.max_new_tokens
         roomy = self._room_is_fixed or self._expects_reasoning()
         completion, limit = self._complete(request, self._room if roomy else 0)
-        self._truncation.check(request.chat, completion.prompt_tokens, longest)
+        self._truncation.check(request.chat, completion.prompt_tokens, longest, request.tools)
         completion = self._without_bare_reasoning(request, completion)
         # A base model may fill its limit with white space, and would then fill any room.
         if not roomy and starved(completion, asked) and (self._chat or completion.reasoned):
@@ -146,10 +186,10 @@ class HostedBackend(b.Backend):
                 f"replies ended with the reason {completion.reason[:40]!a}, which is not known to "
                 "be a good one, so they count as failed. Check the server."
             )
-        return as_reply(completion, asked, limit, structured=request.structured)
+        return as_reply(completion, asked, limit)
 
     def _expects_reasoning(self) -> bool:
-        return self._reasoning not in (None, "off") or bool(self._findings.get("reasons"))
+        return self._reasoning not in (None, "off") or bool(self._found("reasons"))
 
     def _complete(self, request: b.Generation, room: int) -> tuple[Completion, int]:
         """A completion and its token limit, with as much of ``room`` as the server allows."""
@@ -162,7 +202,7 @@ class HostedBackend(b.Backend):
                 raise
             return self._complete(request, room // 2)
         if completion.reasoned:
-            self._findings.set("reasons", True)
+            self._note("reasons", True)
         return completion, limit
 
     def _without_bare_reasoning(self, request: b.Generation, completion: Completion) -> Completion:
@@ -175,12 +215,12 @@ class HostedBackend(b.Backend):
         if not (self._chat and completion.ending == "length" and unmarked):
             return completion
         with self._probing:
-            bare = self._findings.get("bare reasoning")
+            bare = self._found("bare reasoning")
             if bare is None:
                 bare = self._reasons_at_length(request)
             if bare is None:
                 return Completion("", "failed")
-            self._findings.set("bare reasoning", bare)
+            self._note("bare reasoning", bare)
         return completion._replace(text="", reasoned_apart=True) if bare else completion
 
     def _reasons_at_length(self, request: b.Generation) -> bool | None:
@@ -189,7 +229,7 @@ class HostedBackend(b.Backend):
             completion, _ = self._complete(request, _PROBE_ROOM)
             if completion.reasoned or completion.ending == "stop":
                 return completion.reasoned
-        except RejectedError:
+        except (RejectedError, LostError):
             pass
         # An easy question ends sooner, whether in reasoning or in a rambling answer.
         easy = request._replace(chat=as_chat(_EASY_QUESTION), max_new_tokens=SHORT_REPLY_TOKENS)
@@ -205,29 +245,26 @@ class HostedBackend(b.Backend):
             )
         return self._reasoning not in (None, "off")
 
-    def _count_tokens(self, chat: b.Chat) -> int:
-        request = b.Generation(chat, SHORT_REPLY_TOKENS, None, None, 0, 0)
+    def _count_tokens(self, chat: b.Chat, tools: str | None) -> int:
+        request = b.Generation(chat, SHORT_REPLY_TOKENS, None, None, 0, 0, tools=tools)
         try:
             return self._complete(request, 0)[0].prompt_tokens
         except RejectedError:
             return 0
 
     def _ask_completion(
-        self,
-        path: str,
-        body: Json,
-        read: Callable[[Json], Completion],
-        request: b.Generation,
-        limit: int,
+        self, path: str, body: Json, request: b.Generation, limit: int
     ) -> Completion:
         slow = request.whole or limit > max(request.max_new_tokens, self._least_limit())
-        outcome = self._ask(path, merged(self._extra, body), read, slow=slow)
+        outcome = self._ask(path, merged(self._extra, body), _read_unless_aborted, slow=slow)
         if not isinstance(outcome, Fault):
             return outcome
-        return Completion("", "length" if outcome.kind == "starved" else outcome.status_of_reply)
+        if outcome.kind not in ("starved", "blocked"):
+            raise self._endpoint.error_of(outcome)
+        return Completion("", "length" if outcome.kind == "starved" else "blocked")
 
     def _ask(
-        self, path: str, body: Json, read: Callable[[Json], T], *, slow: bool = False
+        self, path: str, body: Json, read: Callable[[Json], T | Fault], *, slow: bool = False
     ) -> T | Fault:
         """What ``read`` makes of the reply, or the fault that lost it.
 
@@ -237,7 +274,7 @@ class HostedBackend(b.Backend):
         refused = set(self._refused)
         while True:
             sent = self._adapted(body, refused)
-            outcome = self._endpoint.post(path, sent, read, slow=slow)
+            outcome = self._endpoint.post(path, sent, partial(self._read, read), slow=slow)
             if not isinstance(outcome, Fault) or outcome.kind == "starved":
                 # Only now is it known that these fields were the trouble: errors may quote any.
                 self._refused |= refused
@@ -247,9 +284,21 @@ class HostedBackend(b.Backend):
             if field is None or field in self._extra:
                 raise RejectedError(
                     f"{self._endpoint.address.host} rejected a request to {self._name} "
-                    f"({outcome.message}). {self._advice(outcome)}"
+                    f"({without_case(outcome.message, _texts_in(sent))}). {self._advice(outcome)}"
                 )
             refused.add(field)
+
+    def _read(self, read: Callable[[Json], T | Fault], received: Received) -> T | Fault:
+        """Count the tokens of a response, and then read it, unless it reports a fault."""
+        response = json.loads(received.text)
+        prompt, output, _ = token_counts(response)
+        with self._counting:
+            self._tokens.update(input_tokens=prompt, output_tokens=output)
+            for name, seen in self._served.items():
+                seen.update([str(response[name])] if response.get(name) else [])
+        if response.get("error"):
+            return from_error_field(response["error"], received.text)
+        return read(response)
 
     def _adapted(self, body: Json, refused: set[str]) -> Json:
         return {k: v for k, v in body.items() if k not in _OPTIONAL or k not in refused}
@@ -257,7 +306,7 @@ class HostedBackend(b.Backend):
     def _field_refused(self, sent: Json, message: str) -> str | None:
         """The field of ``sent`` that the server does not have. A value out of range is not that."""
         named = (f for f in _OPTIONAL if f in sent and re.search(rf"\b{f}\b", message))
-        return next(named, None) if UNSUPPORTED.search(message) else None
+        return next(named, None) if _UNSUPPORTED.search(message) else None
 
     def _advice(self, fault: Fault) -> str:
         if self._reasoning and re.search("reasoning|thinking|effort", fault.message):
@@ -269,7 +318,7 @@ class HostedBackend(b.Backend):
         return "Check the model's name, the base URL and that your key may use this model."
 
     def _reasoning_measured(self) -> str:
-        reasons = self._findings.get("reasons")
+        reasons = self._found("reasons")
         if reasons is None and self._endpoint.replies:
             reasons = False
         if self._reasoning == "off" and reasons:
@@ -290,7 +339,7 @@ class HostedBackend(b.Backend):
                 f"{self._room} tokens to reason, raise the option reasoning_tokens= and the "
                 "server's context length, or set reasoning=low."
             )
-        if self._reasoning == "off" and self._findings.get("reasons"):
+        if self._reasoning == "off" and self._found("reasons"):
             return (
                 "the model reasons in spite of reasoning=off, and is measured so. Leave the "
                 "option out, or give the server's own switch in extra_body=."
@@ -302,6 +351,18 @@ class HostedBackend(b.Backend):
                 "settings."
             )
         return None
+
+
+def _read_unless_aborted(response: Json) -> Completion | Fault:
+    completion = read_response(response)
+    if completion.reason.lower() in SERVER_GAVE_UP:
+        return Fault("transient", "the server gave up on the reply")
+    return completion
+
+
+def _texts_in(body: Json) -> list[Any]:
+    turns = body.get("messages") or body.get("input") or []
+    return [body.get("prompt"), *(turn.get("content") for turn in turns)]
 
 
 def _ignores_temperature(replies: Mapping[b.Generation, Reply]) -> bool:

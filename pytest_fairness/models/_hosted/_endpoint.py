@@ -1,195 +1,167 @@
-"""Sending requests: several at once, retried within bounds, and counted."""
+"""Sending requests: several at once, tried again where that is safe, and counted."""
 
 import json
-import queue
+import math
 import random
 import threading
 import time
-from collections import Counter, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, check_count
+from pytest_fairness._hashing import digest
 from pytest_fairness.models._backend import Stream
-from pytest_fairness.models._cap import spend
-from pytest_fairness.models._hosted._faults import Fault, from_response
-from pytest_fairness.models._hosted._transport import Transport
+from pytest_fairness.models._calls import CallTimeoutError, Job, LostError, pause, spend
+from pytest_fairness.models._hosted._address import Address
+from pytest_fairness.models._hosted._http import Fault, Received, Transport, from_response
+from pytest_fairness.models._messages import Json
+from pytest_fairness.models._pool import Pool, without_case
 
-R = TypeVar("R")
 T = TypeVar("T")
-Json = dict[str, Any]
 
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 8.0
 _PATIENCE = 120.0
-_TIMEOUT, _TIMEOUT_WITH_REASONING = 60.0, 600.0
+_TIMEOUT, _TIMEOUT_WHEN_SLOW = 60.0, 600.0
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
-_TOKEN_COUNTS = {
-    "input_tokens": (
-        "prompt_tokens",
-        "input_tokens",
-        "cache_creation_input_tokens",
-        "cache_read_input_tokens",
-    ),
-    "output_tokens": ("completion_tokens", "output_tokens"),
-}
-
-
-class _CancelledError(Exception):
-    """The batch that this request belongs to has ended."""
 
 
 class Endpoint:
     def __init__(
         self,
-        transport: Transport,
+        address: Address,
         *,
+        idempotent: bool,
         concurrency: int = 8,
         timeout: float | None = None,
         retries: int = 4,
     ) -> None:
+        """Unless it is ``idempotent``, no request that may have been acted on is sent again."""
         check_count("concurrency", concurrency)
         check_count("retries", retries, minimum=0)
-        if timeout is not None and not 0 < timeout < float("inf"):
+        if timeout is not None and not 0 < timeout < math.inf:
             raise InputError(f"Got timeout={timeout!r}; give a number of seconds above 0.")
-        self.address = transport.address
-        self.usage: Counter[str] = Counter(calls=0, input_tokens=0, output_tokens=0)
-        self.served: dict[str, set[str]] = {"model": set(), "system_fingerprint": set()}
-        self.replies = 0
-        self._transport = transport
-        self.concurrency = concurrency
+        self.address = address
+        self.calls = self.replies = 0
+        # One request finds a bad key, an outage or a refused field before many pay for it.
+        self.pool = Pool(concurrency, in_doubt=lambda: self._down is not None)
+        self._transport = Transport(address, keep_alive=idempotent)
+        self._repeated = ("unsent", "throttled", *(("transient", "timeout") if idempotent else ()))
         self._timeout = timeout
         self._retries = retries
         self._lock = threading.Lock()
-        self._thread = threading.local()
         self._paused_until = 0.0
+        self._answered: Callable[[], object] | None = None
+        """Sends again a request that was answered, to see whether the server is still up."""
         self._down: tuple[str, float] | None = None
         """Why the endpoint was given up on, and the time until which it is not tried again."""
 
-    def each(self, function: Callable[[R], T], requests: Sequence[R]) -> Stream[T]:
+    def each(
+        self,
+        function: Callable[[Any], Any],
+        requests: Sequence[Any],
+        lost: Callable[[BaseException, Job], Any] | None = None,
+    ) -> Stream[Any]:
         """Run ``function``, which may ``post``, on each request, up to the limit at once."""
-        waiting = deque(enumerate(requests))
-        # One request finds a bad key, an outage or a refused field before many pay for it.
-        if waiting and (not self.replies or self._down):
-            yield from self._in_threads(function, deque([waiting.popleft()]))
-        yield from self._in_threads(function, waiting)
+        jobs = [Job(r, (r.handling,) if hasattr(r, "handling") else ()) for r in requests]
+        return self.pool.each(function, jobs, lost)
 
-    def post(self, path: str, body: Json, read: Callable[[Json], T], *, slow: bool) -> T | Fault:
-        """What ``read`` makes of the reply, or the fault that concerns this request alone.
+    def post(
+        self,
+        path: str,
+        body: object,
+        read: Callable[[Received], T | Fault],
+        *,
+        slow: bool,
+        cookie: str = "",
+    ) -> T | Fault:
+        """What ``read`` makes of the response, or the fault that concerns this request alone.
 
-        ``read`` raises on a malformed reply, which is then asked for again. A fault that
-        concerns every request is raised as a ``ModelError``. A ``slow`` request has room to reason.
+        ``read`` raises if the response is malformed. A fault that concerns every request is raised
+        as a ``ModelError``. A ``slow`` request has room to reason, or to write a whole reply.
         """
-        timeout = self._timeout or (_TIMEOUT_WITH_REASONING if slow else _TIMEOUT)
-        deadline = time.monotonic() + max(_PATIENCE, 2 * timeout)
+        timeout = self._timeout or (_TIMEOUT_WHEN_SLOW if slow else _TIMEOUT)
+        deadline = time.monotonic() + max(_PATIENCE, 2 * (self._timeout or 0))
+
+        def attempt() -> T | Fault:
+            return self._attempt(path, body, read, timeout, cookie)
+
         replies_at_start = replies_seen = self.replies
         failures, wake = 0, 0.0
         while True:
-            self._sleep_until(wake)
+            while (seconds := max(wake, self._paused_until) - time.monotonic()) > 0:
+                pause(seconds)
             if (down := self._down) and time.monotonic() < down[1]:
                 raise ModelError(down[0])
             sent = time.monotonic()
-            outcome = self._attempt(path, body, read, timeout)
-            if not isinstance(outcome, Fault) or outcome.kind in ("blocked", "starved", "rejected"):
-                self._down = None
+            outcome = attempt()
+            if not isinstance(outcome, Fault):
+                self._down, self._answered = None, attempt
                 return outcome
             if outcome.kind in ("denied", "exhausted"):
-                raise self._give_up(outcome, float("inf"))
+                raise self._give_up(outcome, math.inf)
+            if outcome.kind not in self._repeated:
+                self._down = None
+                return outcome
 
             # Waiting in line at a server that is answering others is not failing.
-            queued = outcome.kind == "throttled" and self.replies > replies_seen
-            failures = 1 if queued else failures + 1
+            is_limit = outcome.kind == "throttled" and self._retries > 0
+            failures = 1 if is_limit and self.replies > replies_seen else failures + 1
             replies_seen = self.replies
             now = time.monotonic()
             wake = now + max(outcome.wait or 0, _backoff(failures))
-            if failures > self._retries or wake > deadline or down:
-                if self.replies > replies_at_start:
+            is_late = wake > deadline and (is_limit or failures > 1 or bool(outcome.wait))
+            if is_late or (not is_limit and (failures > self._retries or down)):
+                if self.replies > replies_at_start or (not down and self._is_up(outcome)):
                     return outcome
                 # Slow failures are costly to repeat, so later tests fail at once for a while.
                 raise self._give_up(outcome, now + max(outcome.wait or 0, 5 * (now - sent)))
-            if outcome.kind == "throttled":
+            if is_limit:
                 self._paused_until = max(self._paused_until, wake)
 
-    def _in_threads(self, function: Callable[[R], T], waiting: deque[tuple[int, R]]) -> Stream[T]:
-        done: queue.SimpleQueue[tuple[int, T] | None] = queue.SimpleQueue()
-        stop = threading.Event()
-        errors: list[Exception] = []
+    def error_of(self, fault: Fault) -> LostError:
+        kind = CallTimeoutError if fault.kind == "timeout" else LostError
+        advice = " For a slow one, raise timeout=." if fault.kind == "timeout" else ""
+        return kind(f"{self.address.host} gave no usable reply ({fault.message}).{advice}")
 
-        def work() -> None:
-            self._thread.stop = stop
-            try:
-                while (item := _take(waiting)) and not stop.is_set():
-                    done.put((item[0], function(item[1])))
-            except Exception as error:
-                errors.append(error)
-                stop.set()
-            finally:
-                done.put(None)
-
-        running = min(len(waiting), max(1, self.concurrency // _context.current().workers))
-        try:
-            # Daemons, unlike an executor's threads, do not hold up an interrupted run.
-            for _ in range(running):
-                threading.Thread(target=work, daemon=True).start()
-            # Replies that are on their way when another request fails are paid for: keep them.
-            while running:
-                if (result := done.get()) is None:
-                    running -= 1
-                else:
-                    yield result
-        finally:
-            stop.set()
-        if errors:
-            raise errors[0]
-
-    def _sleep_until(self, wake: float) -> None:
-        stop: threading.Event = self._thread.stop
-        while (seconds := max(wake, self._paused_until) - time.monotonic()) > 0:
-            if stop.wait(seconds):
-                raise _CancelledError
+    def _is_up(self, fault: Fault) -> bool:
+        """Whether the trouble is with one request, which may be all that is being sent."""
+        if self._answered is None or fault.kind not in ("transient", "timeout"):
+            return False
+        return not isinstance(self._answered(), Fault)
 
     def _attempt(
-        self, path: str, body: Json, read: Callable[[Json], T], timeout: float
+        self,
+        path: str,
+        body: object,
+        read: Callable[[Received], T | Fault],
+        timeout: float,
+        cookie: str,
     ) -> T | Fault:
         spend()
         with self._lock:
-            self.usage["calls"] += 1
-        text = self._transport.post(path, body, timeout)
-        if isinstance(text, Fault):
-            return self._tidy(text)
-        text = self.address.scrub(text)
-        try:
-            reply = self._unwrap(text)
-            if isinstance(reply, Fault):
-                return self._tidy(reply)
-            result = read(reply)
-        except _MALFORMED:
-            return self._tidy(Fault("transient", f"a malformed reply: {text}"))
+            self.calls += 1
+        received = self._transport.post(path, body, timeout, cookie)
+        outcome: T | Fault
+        if isinstance(received, Fault):
+            outcome = received
+        else:
+            received = received._replace(text=self.address.scrub(received.text))
+            try:
+                is_answer = 200 <= received.status < 300 and received.status != 202
+                outcome = read(received) if is_answer else self._fault_of(received)
+            except _MALFORMED:
+                kind = received.headers.get("content-type", "no content type")
+                outcome = Fault("transient", f"a malformed reply, of {kind}")
+        if isinstance(outcome, Fault):
+            said = self.address.scrub(outcome.message, shortest=4)
+            return outcome._replace(message=without_case(said, None))
         with self._lock:
             self.replies += 1
-        return result
+        return outcome
 
-    def _unwrap(self, text: str) -> Any:
-        """The JSON of a response, once its tokens are counted, or the fault that it reports."""
-        reply = json.loads(text)
-        if reply.get("error"):
-            # Gateways send errors under status 200, with the true status as the code.
-            code = reply["error"].get("code")
-            return from_response(code if isinstance(code, int) else 502, text, {})
-        self._count(reply)
-        return reply
-
-    def _tidy(self, fault: Fault) -> Fault:
-        message = " ".join(self.address.scrub(fault.message, shortest=4).split())
-        return fault._replace(message="".join(filter(str.isprintable, message[:400])))
-
-    def _count(self, reply: Json) -> None:
-        with self._lock:
-            self.usage.update(tokens_used(reply))
-            for name, seen in self.served.items():
-                if reply.get(name):
-                    seen.add(str(reply[name]))
+    def _fault_of(self, received: Received) -> Fault:
+        return from_response(received.status, received.text, received.headers)
 
     def _give_up(self, fault: Fault, until: float) -> ModelError:
         host, variable = self.address.host, self.address.key_variable
@@ -212,23 +184,39 @@ class Endpoint:
         return ModelError(message)
 
 
-def tokens_used(reply: Json) -> dict[str, int]:
-    usage = reply.get("usage") or {}
-    # Some gateways give one count under two names, so the first that is there wins.
-    return {
-        total: int(usage.get(first) or sum(usage.get(name) or 0 for name in parts))
-        for total, (first, *parts) in _TOKEN_COUNTS.items()
-    }
-
-
-def _take(waiting: deque[T]) -> T | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
-
-
 def _backoff(failures: int) -> float:
     # The user's own random state must not move.
     jitter = random.SystemRandom().uniform(0.75, 1)
     return min(_FIRST_WAIT * 2.0 ** min(failures - 1, 32), _LONGEST_WAIT) * jitter
+
+
+def read_extra_body(given: object, reserved: Sequence[str] = ()) -> Json:
+    """``extra_body`` as plain JSON. Errors never repeat its values, which may be private."""
+    __tracebackhide__ = True
+    try:
+        text = json.dumps(dict(given), allow_nan=False) if isinstance(given, Mapping) else given
+        fields = json.loads(str(text))
+    except (TypeError, ValueError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise InputError('extra_body takes a JSON object, such as {"top_k": 20}. Correct it.')
+    if taken := [field for field in reserved if field in fields]:
+        raise InputError(
+            f"extra_body may not set {', '.join(taken)}: each test decides that. Leave it out."
+        )
+    return fields
+
+
+def described_extra(extra: Json) -> str | None:
+    return f"{', '.join(extra)} ({digest(extra)})" if extra else None
+
+
+def merged(extra: Json, body: Json, *, keep_null: bool = False) -> Json:
+    """Both sets of fields, at every depth. Where both give a value, ``body`` wins."""
+    fields = dict(extra)
+    for name, value in body.items():
+        if isinstance(value, dict) and isinstance(fields.get(name), dict):
+            fields[name] = merged(fields[name], value, keep_null=keep_null)
+        elif keep_null or value is not None:
+            fields[name] = value
+    return fields

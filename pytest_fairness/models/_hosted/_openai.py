@@ -9,32 +9,40 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError, UnsupportedError, check_choice
 from pytest_fairness.models import _backend as b
+from pytest_fairness.models._calls import LostError, RejectedError
+from pytest_fairness.models._completion import Completion, read_response, token_counts
 from pytest_fairness.models._formats import functions_in, openai_schema
+from pytest_fairness.models._functions import small_seed
 from pytest_fairness.models._generation import as_chat
-from pytest_fairness.models._hosted import _choices, _responses
+from pytest_fairness.models._hosted import _logprobs
 from pytest_fairness.models._hosted._address import Address, Provider
-from pytest_fairness.models._hosted._base import SHORT_REPLY_TOKENS, HostedBackend, RejectedError
-from pytest_fairness.models._hosted._completion import Completion, starved
-from pytest_fairness.models._hosted._endpoint import Json, tokens_used
-from pytest_fairness.models._hosted._extra import merged
-from pytest_fairness.models._hosted._faults import Fault
-from pytest_fairness.models._hosted._transport import ClientTransport
-from pytest_fairness.models._hosted._truncation import size
-from pytest_fairness.models._messages import as_messages
-from pytest_fairness.models._objects import answer_by_logprobs, small_seed
+from pytest_fairness.models._hosted._base import SHORT_REPLY_TOKENS, HostedBackend
+from pytest_fairness.models._hosted._endpoint import merged
+from pytest_fairness.models._hosted._http import Fault
+from pytest_fairness.models._hosted._truncation import size, starved
+from pytest_fairness.models._messages import Json, as_messages, responses_items
+from pytest_fairness.models._objects import answer_by_logprobs
 from pytest_fairness.models._runner import RequestPlanner
 
 T = TypeVar("T")
 
 _OPENAI = Provider(
-    "openai", "OPENAI_BASE_URL", "OPENAI_API_KEY", "https://api.openai.com/v1", "authorization"
+    "OPENAI_BASE_URL",
+    "OPENAI_API_KEY",
+    "https://api.openai.com/v1",
+    "authorization",
+    "OPENAI_CUSTOM_HEADERS",
+    (("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")),
 )
-_AZURE = Provider("openai", "AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY", None, "api-key")
+_AZURE = Provider("AZURE_OPENAI_ENDPOINT", "AZURE_OPENAI_API_KEY", None, "api-key")
 
+_RESPONSES_LEAST_TOKENS = 16
+_NOT_IN_A_NAME = re.compile(r"[\s<|\\/>]+")
 _MOST_LIKELIEST = 20
 _FEWEST_LIKELIEST = 5
 # vLLM needs these to carry on the last turn. Others ignore them, or reject the probe.
@@ -67,11 +75,11 @@ class OpenAIBackend(HostedBackend):
         if not chat and (api or reasoning):
             raise InputError("chat=false sends bare text, so it takes neither api= nor reasoning=.")
         address = Address(_AZURE if api_version else _OPENAI, base_url, api_key_env, headers_env)
-        client = partial(_client, url=address.url, api_version=api_version)
+        self._name, self._api_version = name, api_version
         self.kind = "openai chat" if chat else "openai completions"
         self._chat = chat
         self._api = api
-        self._path = "/chat/completions" if chat else "/completions"
+        self._path = self._route("/chat/completions" if chat else "/completions")
         # vLLM and llama.cpp hand this switch to the chat template.
         self._template_switch = reasoning and {"enable_thinking": reasoning != "off"}
         self._effort = _EFFORT_OF.get(reasoning or "", reasoning) or reasoning_effort
@@ -82,15 +90,24 @@ class OpenAIBackend(HostedBackend):
             "reasoning_effort": reasoning_effort,
         }
         setting = "off" if reasoning_effort == "none" else reasoning or reasoning_effort
-        transport = ClientTransport("openai", client, address)
-        super().__init__(name, transport, settings, reasoning=setting if chat else None, **options)
+        super().__init__(name, address, settings, reasoning=setting if chat else None, **options)
 
     def describe(self) -> dict[str, Any]:
         facts = super().describe()
         return {**facts, "kind": "openai responses"} if self._api == "responses" else facts
 
+    def takes(self, feature: b.Feature) -> bool:
+        return self._chat if feature == "names" else super().takes(feature)
+
+    def _route(self, path: str) -> str:
+        """Azure has the same operations under paths of its own."""
+        if not self._api_version:
+            return path
+        deployment = "" if path == "/responses" else f"/deployments/{quote(self._name, safe='')}"
+        return f"/openai{deployment}{path}?api-version={quote(self._api_version)}"
+
     def _least_limit(self) -> int:
-        return _responses.LEAST_OUTPUT_TOKENS if self._api == "responses" else 1
+        return _RESPONSES_LEAST_TOKENS if self._api == "responses" else 1
 
     def supports(self, operation: b.Operation) -> bool:
         if operation == "generate" or self._api == "responses":
@@ -107,7 +124,7 @@ class OpenAIBackend(HostedBackend):
         cued = any(question.cue.strip() for question in requests)
         prefill = not self._chat or (cued and self._probe("prefill", self._prefills))
         longest = max((question.chat for question in requests), key=size, default=())
-        return self._endpoint.each(partial(self._answer, prefill, longest), requests)
+        return self._endpoint.each(partial(self._answer, prefill, longest), requests, _no_answer)
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
         return self._endpoint.each(self._logprob, requests)
@@ -118,10 +135,8 @@ class OpenAIBackend(HostedBackend):
 
     def _send(self, request: b.Generation, limit: int) -> Completion:
         if self._api == "responses":
-            body = _responses.request_body(request, limit, self._effort)
-            return self._ask_completion(
-                "/responses", body, _responses.read_response, request, limit
-            )
+            body = _responses_body(request, limit, self._effort)
+            return self._ask_completion(self._route("/responses"), body, request, limit)
         body = {
             **self._prompt(request.chat),
             "max_tokens": limit,
@@ -135,7 +150,7 @@ class OpenAIBackend(HostedBackend):
             "response_format": request.schema
             and {"type": "json_schema", "json_schema": openai_schema(request.schema)},
         }
-        return self._ask_completion(self._path, body, _choices.read_completion, request, limit)
+        return self._ask_completion(self._path, body, request, limit)
 
     def _complete(self, request: b.Generation, room: int) -> tuple[Completion, int]:
         undecided = self._chat and self._api is None
@@ -155,11 +170,13 @@ class OpenAIBackend(HostedBackend):
         limit = min(most, SHORT_REPLY_TOKENS) if cue else SHORT_REPLY_TOKENS
 
         def read(reply: Json) -> tuple[b.Answer, int]:
-            return _choices.read_answer(question.options, limit, reply), _prompt_tokens(reply)
+            return _logprobs.read_answer(question.options, limit, reply), _prompt_tokens(reply)
 
         outcome = self._ask(self._path, self._question(question.chat, cue, limit), read)
         if isinstance(outcome, Fault):
-            return b.Answer((), outcome.status_of_reply)
+            if outcome.kind not in ("blocked", "starved"):
+                raise self._endpoint.error_of(outcome)
+            return b.Answer((), "blocked" if outcome.kind == "blocked" else "cut_off")
         answer, counted = outcome
         self._truncation.check(question.chat, counted, longest)
         return answer
@@ -186,7 +203,7 @@ class OpenAIBackend(HostedBackend):
         return sum(value for value in values if value is not None)
 
     def _echo(self, text: str) -> list[tuple[str, float | None]]:
-        outcome = self._ask("/completions", _echo_body(text), _choices.read_echo)
+        outcome = self._ask(self._route("/completions"), _echo_body(text), _logprobs.read_echo)
         return [] if isinstance(outcome, Fault) else outcome
 
     def _prompt(self, chat: b.Chat, cue: str | None = None) -> Json:
@@ -194,8 +211,12 @@ class OpenAIBackend(HostedBackend):
             text = b.plain_text(chat)
             return {"prompt": text if cue is None else f"{text}\n\n{cue}"}
         turns = (*chat, b.Turn("assistant", cue)) if cue else chat
+        messages = as_messages(turns)
+        for message in messages:
+            if "name" in message:
+                message["name"] = _NOT_IN_A_NAME.sub("_", message["name"])
         return {
-            "messages": as_messages(turns),
+            "messages": messages,
             "reasoning_effort": self._effort,
             "chat_template_kwargs": self._template_switch,
             **(_CONTINUE if cue else {}),
@@ -234,27 +255,27 @@ class OpenAIBackend(HostedBackend):
 
     def _probe(self, name: str, test: Callable[[], bool]) -> bool:
         """The result of ``test``, found once a run, or once a version where there is a cache."""
-        if self._findings.get(name) is None:
+        if self._found(name) is None:
             if isinstance(planner := _context.current().planner, RequestPlanner):
                 return planner.guess_probe()
             [(_, passed)] = self._endpoint.each(self._try, [test])
             # A rejection may be an outage, so it is believed for this run only.
-            self._findings.set(name, bool(passed), cacheable=passed is not None)
-        return bool(self._findings.get(name))
+            self._note(name, bool(passed), lasting=passed is not None)
+        return bool(self._found(name))
 
     def _try(self, test: Callable[[], bool]) -> bool | None:
         """``None`` if the test was rejected both before and after a plain request succeeded."""
         try:
             # One odd reply should not decide how a whole run is measured.
             return test() or test()
-        except RejectedError:
+        except (RejectedError, LostError):
             pass
         # A mistyped model is rejected too, and must end in an error and not in skipped tests.
         if self._complete(_PLAIN_PROBE, 0)[0].ending == "failed":
             raise ModelError(f"{self._name} gave no reply to a plain request. Check the server.")
         try:
             return test() or None
-        except RejectedError:
+        except (RejectedError, LostError):
             return None
 
     def _ask_probe(self, path: str, body: Json, read: Callable[[Json], T]) -> T:
@@ -266,17 +287,17 @@ class OpenAIBackend(HostedBackend):
     def _echoes(self) -> bool:
         def covers_prompt(reply: Json) -> bool:
             try:
-                tokens = _choices.read_echo(reply)
+                tokens = _logprobs.read_echo(reply)
             except (ValueError, LookupError, TypeError):
                 return False
             text = "".join(token for token, _ in tokens)
             return text.endswith(_PROBE) and any(value for _, value in tokens)
 
-        return self._ask_probe("/completions", _echo_body(_PROBE), covers_prompt)
+        return self._ask_probe(self._route("/completions"), _echo_body(_PROBE), covers_prompt)
 
     def _lists_likeliest(self) -> bool:
-        def read(reply: Json) -> tuple[Completion, list[_choices.Step]]:
-            return _choices.read_completion(reply), _choices.read_steps(reply)
+        def read(reply: Json) -> tuple[Completion, list[_logprobs.Step]]:
+            return read_response(reply), _logprobs.read_steps(reply)
 
         body = self._question(as_chat(_PROBE), "", SHORT_REPLY_TOKENS)
         completion, steps = self._ask_probe(self._path, body, read)
@@ -302,13 +323,29 @@ class OpenAIBackend(HostedBackend):
 
 
 def _prompt_tokens(reply: Json) -> int:
-    return tokens_used(reply)["input_tokens"]
+    return token_counts(reply)[0]
 
 
-def _client(package: Any, *, url: str, api_version: str | None, **arguments: Any) -> Any:
-    if api_version:
-        return package.AzureOpenAI(azure_endpoint=url, api_version=api_version, **arguments)
-    return package.OpenAI(base_url=url, **arguments)
+def _no_answer(*_: object) -> b.Answer:
+    return b.Answer((), "failed")
+
+
+def _responses_body(request: b.Generation, limit: int, effort: str | None) -> Json:
+    """The Responses API takes no seed, and is used only to generate."""
+    return {
+        "input": responses_items(request.chat),
+        # Unless told otherwise, this API makes a tool strict, and so all its parameters required.
+        "tools": request.tools
+        and [{"type": "function", "strict": False, **f} for f in functions_in(request.tools)],
+        "text": request.schema
+        and {"format": {"type": "json_schema", **openai_schema(request.schema)}},
+        "max_output_tokens": limit,
+        "temperature": request.temperature,
+        "top_p": request.top_p,
+        "reasoning": effort and {"effort": effort},
+        # Unlike the chat API, this one keeps each exchange unless told not to.
+        "store": False,
+    }
 
 
 def _echo_body(text: str) -> Json:

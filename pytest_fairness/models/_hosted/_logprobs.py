@@ -1,4 +1,4 @@
-"""Reading replies of the OpenAI protocol. Each reader raises if a reply is malformed."""
+"""Reading log-probabilities in the OpenAI protocol. Each reader raises if a reply is malformed."""
 
 import math
 import string
@@ -6,21 +6,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pytest_fairness.models._backend import Answer
-from pytest_fairness.models._endings import ending_of
-from pytest_fairness.models._hosted._completion import (
-    Completion,
-    as_reply,
-    calls_among,
-    message_text,
-    text_tokens,
-)
-from pytest_fairness.models._hosted._endpoint import Json
+from pytest_fairness.models._completion import read_response
+from pytest_fairness.models._hosted._truncation import as_reply
+from pytest_fairness.models._messages import Json
 
 # Stands in for the log-probability of a token that is not among the likeliest.
 _PLACEHOLDER = -9999.0
 # What is left of 1 after rounded probabilities is noise below this.
 _RESOLUTION = 1e-7
-_REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_details")
 _WRAPPING = string.whitespace + "\"'`*_([“‘"
 
 
@@ -30,36 +23,6 @@ class Step(NamedTuple):
     token: str
     likeliest: list[tuple[str, float]]
     """With their probabilities. Two tokens may read the same."""
-
-
-def read_completion(reply: Json) -> Completion:
-    choice = reply["choices"][0]
-    reason = choice.get("finish_reason")
-    ending = ending_of(reason)
-    if "text" in choice and "message" not in choice:
-        message = {"content": choice["text"]}
-    else:
-        # Gemini sends no message when it stops before the answer.
-        message = choice["message"] if ending == "stop" else choice.get("message") or {}
-    content = message.get("content")
-    text = message_text(content)
-    if message.get("refusal"):
-        text, ending = str(message["refusal"]), "refused"
-    legacy = [message["function_call"]] if message.get("function_call") else []
-    calls = calls_among([*(message.get("tool_calls") or []), *legacy])
-
-    usage = reply.get("usage") or {}
-    prompt, output = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
-    # Gemini and xAI count reasoning in the total, and not among the completion's tokens.
-    uncounted = max(0, (usage.get("total_tokens") or 0) - prompt - output) if prompt else 0
-    hidden = (usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or uncounted
-    reasoned = bool(
-        hidden
-        or any(str(message.get(field) or "").strip() for field in _REASONING_FIELDS)
-        or (isinstance(content, list) and any(block["type"] == "thinking" for block in content))
-    )
-    visible = text_tokens(output + uncounted, hidden, reasoned)
-    return Completion(text, ending, str(reason), reasoned, visible, prompt, calls)
 
 
 def read_steps(reply: Json) -> list[Step]:
@@ -87,7 +50,7 @@ def read_answer(options: Sequence[Sequence[str]], asked: int, reply: Json) -> An
     It follows the generated tokens through quotes, emphasis and the pieces of a long option.
     An option that never shows gets an upper bound.
     """
-    completion = read_completion(reply)
+    completion = read_response(reply)
     status = as_reply(completion, asked, asked).status
     steps = read_steps(reply)
     # The first tokens of a model that reasons are not those of its answer.

@@ -1,4 +1,6 @@
-"""Results kept between runs, in one SQLite file that several processes may share.
+"""All that is remembered: results, and facts that are slow to find out.
+
+They are kept in memory, and between runs in one SQLite file that several processes may share.
 
 The cache is only ever a shortcut: any fault in it costs a warning, and the work is done again.
 """
@@ -9,18 +11,94 @@ import threading
 import time
 import warnings
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessWarning
+from pytest_fairness._hashing import digest
+from pytest_fairness.models._backend import Operation
+from pytest_fairness.models._codecs import CODECS
 
 MAX_CACHE_BYTES = 512 * 2**20
 _FILE = "results-1.sqlite"
 _QUERY_SIZE = 500
 _SETUP_TRIES = 20
 _DAY = 86400
+_SECONDS_BETWEEN_SAVES = 0.25
+_ONLY_NUMBERS = ("logprobs", "answer", "classify", "token_logprobs", "masked_logprobs")
+"""The results that a private run may store. A text can be read back from tokens or a vector."""
+
+
+class Memo:
+    """The results of one operation of one model, by the digest of their requests."""
+
+    def __init__(
+        self, operation: Operation, results: dict[bytes, Any], *, on_disk: bool = False
+    ) -> None:
+        self._codec = CODECS[operation]
+        self._results = results
+        may_store = operation in _ONLY_NUMBERS or not _context.current().private
+        self._cache = _run_cache() if on_disk and may_store else None
+        self._unsaved: list[tuple[bytes, bytes]] = []
+        self._next_save = 0.0
+
+    def in_memory(self, keys: Iterable[bytes]) -> dict[bytes, Any]:
+        return {key: self._results[key] for key in keys if key in self._results}
+
+    def on_disk(self, keys: Sequence[bytes]) -> dict[bytes, Any]:
+        found = {}
+        for key, stored in (self._cache.get(keys) if self._cache and keys else {}).items():
+            with suppress(ValueError):
+                found[key] = self._codec.decode(stored)
+        return found
+
+    def keep(self, key: bytes, result: Any, *, is_new: bool = True) -> None:
+        """Remember it, unless it may be a transient fault. It reaches the disk within a moment."""
+        if not self._codec.cacheable(result):
+            return
+        self._results[key] = result
+        if self._cache and is_new:
+            with suppress(ValueError):
+                self._unsaved.append((key, self._codec.encode(result)))
+            if time.monotonic() >= self._next_save:
+                self.save()
+
+    def save(self) -> None:
+        if self._cache:
+            self._cache.put(self._unsaved)
+        self._unsaved, self._next_save = [], time.monotonic() + _SECONDS_BETWEEN_SAVES
+
+
+_facts: dict[bytes, str] = {}
+
+
+def remembered(key: object, find: Callable[[], str]) -> str:
+    """What ``find`` gave for this JSON-like key before, in this process or an earlier one."""
+    value = recall(key)
+    if value is None:
+        remember(key, value := find())
+    return value
+
+
+def recall(key: object) -> str | None:
+    name, cache = _name_of_fact(key), _run_cache()
+    if name not in _facts and cache and (stored := cache.get([name])):
+        _facts[name] = stored[name].decode()
+    return _facts.get(name)
+
+
+def remember(key: object, value: str) -> None:
+    name, cache = _name_of_fact(key), _run_cache()
+    _facts[name] = value
+    if cache:
+        cache.put([(name, value.encode())])
+
+
+def _name_of_fact(key: object) -> bytes:
+    return digest("fact", key, length=32).encode()
 
 
 class Cache:
@@ -138,10 +216,9 @@ def _drop_oldest(database: sqlite3.Connection) -> int:
 _open_caches: dict[Path, Cache] = {}
 
 
-def cache_in(folder: Path) -> Cache:
-    if folder not in _open_caches:
-        _open_caches[folder] = Cache(folder)
-    return _open_caches[folder]
+def _run_cache() -> Cache | None:
+    folder = _context.current().cache_dir
+    return None if folder is None else _open_caches.setdefault(folder, Cache(folder))
 
 
 @atexit.register
