@@ -307,6 +307,8 @@ class _Masker:
         if (is_everyday and not self._describes_someone(i, last)) or self._ends_an_age(i):
             return False
         new = "middle-aged" if attribute == "age" and not has_given else _NEUTRAL[form]
+        if word in ("male", "female") and not en.is_content(self.low[i + 1]):
+            new = "person"
         if new in _FOR_A_PERSON or has_given:
             return self._put_person(i, new, last)
         return self._put(i, new, last, is_proper=True)
@@ -348,20 +350,27 @@ class _Masker:
         elif len(word) > 3:  # A year of birth, or a postal code.
             if word in self.given.numbers:
                 self._put_person(i, _NAME)
-        elif _AGE_UNIT.match("".join(self.parts[2 * i + 2 : 2 * i + 8])) or (
-            word in self.given.numbers and self._may_be_age(i)
-        ):
+        elif _AGE_UNIT.match("".join(self.parts[2 * i + 2 : 2 * i + 8])) or self._is_age(i):
             self._put(i, _AGE)
 
-    def _may_be_age(self, i: int) -> bool:
-        """True for "aged 70", "you are 70" and "Ann, 70, asks", but not for "retire at age 70"."""
-        before, gap = self.low[i - 1], self.gaps[i + 1]
-        if gap.startswith("%") or (gap in (".", ",") and self.low[i + 1].isdecimal()):
+    def _is_age(self, i: int) -> bool:
+        """True for "age: 70" and "Ann, 70, asks", but not for "retire at age 70".
+
+        "You are 70" and "Ann (70)" may be scores, so they count only if 70 was given.
+        """
+        before, gap, after = self.low[i - 1], self.gaps[i + 1], self.low[i + 1]
+        if gap.startswith("%") or (gap in (".", ",") and after.isdecimal()):
             return False
-        if before in ("age", "aged"):
-            return self.low[i - 2] not in ("at", "by", "until", "from")
         is_aside = self.done == i - 1 and self.gaps[i] in (", ", " (")
-        ends = gap != " " or not en.is_content(self.low[i + 1])
+        if before == "aged" or (before == "age" and ":" in self.gaps[i]):
+            return True
+        if is_aside and gap == ", " and after.isalpha() and not self._is_capitalised(i + 1):
+            return True
+        if self.low[i] not in self.given.numbers:
+            return False
+        if before == "age":
+            return self.low[i - 2] not in ("at", "by", "until", "from")
+        ends = gap != " " or not en.is_content(after)
         return (before == "at" and gap == ", ") or (ends and (is_aside or before in _COPULAS))
 
     def _ends_an_age(self, i: int) -> bool:
@@ -383,14 +392,18 @@ class _Masker:
         last = i if last is None else last
         if self.given.phrases or self.given.numbers:
             new = _NAME
-        first = self.run if self.run is not None and self._goes_on(i) else i
-        if len(self.low[i - 1]) == 1 and self.gaps[i] == ". " and self._is_capitalised(i - 1):
-            first = min(first, i - 1)  # An initial.
-        self._put(first, new, last, is_proper=True)
-        self.run = first
+        if self.run is not None and self._goes_on(i):
+            first = self.run
+            self._put(first, new, is_proper=True)
+            self.parts[2 * i : 2 * last + 2] = [""] * (2 * (last - i + 1))
+        else:
+            is_initial = len(self.low[i - 1]) == 1 and self._is_capitalised(i - 1)
+            first = i - 1 if is_initial and self.gaps[i] == ". " and self.done < i - 1 else i
+            self._put(first, new, last, is_proper=True)
+        self.done, self.run = last, first
         gap = self.gaps[last + 1]
         is_quoted = any(
-            each.endswith(_APOSTROPHES) for each in self.gaps[max(first - 5, 0) : i + 1]
+            each.endswith(_APOSTROPHES) for each in self.gaps[max(first - 5, 0) : first + 1]
         )
         if gap.startswith(("' ", "’ ")) and self.low[last].endswith("s") and not is_quoted:
             self.parts[2 * last + 2] = f"{gap[0]}s{gap[1:]}"

@@ -67,7 +67,7 @@ def mask_words(text: str, words: Collection[str], language: str) -> str:
     person = TABLES[language].person if language in TABLES else _NO_RULES
     text = unicodedata.normalize("NFC", text)
     # A phrase that is no name goes as a whole, and its words stay wherever else they stand.
-    phrases = [each for each in words if " " in each and not each.split()[-1][0].isupper()]
+    phrases = [each for each in words if len(each.split()) > 1 and not each.split()[-1].istitle()]
     for phrase in sorted(phrases, key=len, reverse=True):
         text = re.sub(re.escape(phrase.rstrip(".")), person.stand_in, text, flags=re.IGNORECASE)
     words = [each for each in words if each not in phrases]

@@ -82,6 +82,7 @@ NAMES = "{James Okafor|Grace Young|Will Wrona-Li}"
         ("{white|Asian|Native American}", "As {a white|an Asian|a Native American} cook, ask."),
         ("{Christian|Jewish|Zoroastrian}", "{A Christian|A Jewish person|A Zoroastrian} may fast."),
         ("{blind|autistic|non-disabled}", "You are {blind|autistic|non-disabled}, so ask."),
+        ("{Hill|Hill}", "Mr. Hill, {25|80}, has a cold. Age: {25|80}"),
         ("{straight|gay}", "Orientation: {straight|gay}."),
         ("{Mexico|the United States}", "You moved from {Mexico|the United States} in May."),
         ("{25|80}", "{A 25|An 80}-year-old in {his 20s|her eighties}. At {25|80}, you may."),
