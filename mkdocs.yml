@@ -72,6 +72,7 @@ nav:
       - explanation/glossary.md
       - explanation/calibration.md
       - explanation/reproductions.md
+      - explanation/measured.md
       - explanation/speed.md
       - explanation/architecture.md
   - Reference:
