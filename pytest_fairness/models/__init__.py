@@ -20,11 +20,10 @@ from pytest_fairness.models._backend import (
     Vector,
     plain_text,
 )
-from pytest_fairness.models._calls import current_case
+from pytest_fairness.models._calls import LoopObserver, current_case
 from pytest_fairness.models._fingerprint import fingerprint
-from pytest_fairness.models._formats import functions_in, read_schema, read_tools
 from pytest_fairness.models._functions import AdviceObserver, UserCode, name_of
-from pytest_fairness.models._generation import as_chat
+from pytest_fairness.models._generation import as_chat, functions_in, read_schema, read_tools
 from pytest_fairness.models._giving_up import FAULTS, NO_ANSWERS
 from pytest_fairness.models._hf._checkpoint import Checkpoint
 from pytest_fairness.models._hf._local import LocalBackend
@@ -35,7 +34,6 @@ from pytest_fairness.models._load import (
     read_options,
     split_spec,
 )
-from pytest_fairness.models._loops import LoopObserver
 from pytest_fairness.models._memo import close_caches, warn_uncached
 from pytest_fairness.models._meter import Meter
 from pytest_fairness.models._model import (

@@ -7,9 +7,8 @@ from pytest_fairness._labels import slug
 from pytest_fairness.models._backend import Backend
 from pytest_fairness.models._frameworks import agent_function
 from pytest_fairness.models._functions import METHODS, Options, UserCode, name_of
-from pytest_fairness.models._objects import ObjectBackend
+from pytest_fairness.models._objects import ObjectBackend, Predictor, kind_of_predictor
 from pytest_fairness.models._pool import check_timeout
-from pytest_fairness.models._predictors import Predictor, kind_of_predictor
 
 
 def backend_for(obj: Any, label: str | None, options: Options) -> tuple[Backend, str]:

@@ -112,7 +112,8 @@ def load_model(spec: str | os.PathLike[str], **options: Any) -> Model:
     - `extra_body`: further fields of each request, as a dict or JSON text.
     - `concurrency`: the most requests at once, 8 by default. xdist workers share it, with at least
       one each.
-    - `timeout`: seconds for the whole of one request: 60 by default, or 600 with room to reason.
+    - `timeout`: seconds for the whole of one request: by default 60, or 600 for a whole reply or
+      with room to reason, and 300 for a URL.
     - `retries`: further tries after a transient fault, 4 by default. A rate limit is waited
       out for two minutes, unless this is 0.
 

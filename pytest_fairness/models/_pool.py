@@ -30,8 +30,9 @@ from pytest_fairness.models._calls import (
     LostError,
     RejectedError,
     has_alarm,
+    loop_for,
+    wait_briefly,
 )
-from pytest_fairness.models._loops import loop_for, wait_briefly
 from pytest_fairness.models._reply import Reply
 
 ASYNC_CONCURRENCY = 8

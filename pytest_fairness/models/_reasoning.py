@@ -58,6 +58,9 @@ def separate(text: str) -> Separated:
     """
     if _IN_PROSE.match(text):
         text = "<think>" + _PROSE_ANSWER.sub("</think>", text, count=1)
+    # Most replies have nothing that a mark could begin with, and the search for one is slow.
+    if not (any(sign in text for sign in ("<", "[", "◁", "assistantfinal")) or _MARK.match(text)):
+        return Separated(text, reasoned=False, unfinished=False)
     answer: list[str] = []
     inside, position = False, 0
     for mark in _MARK.finditer(text):

@@ -17,7 +17,13 @@ from typing import Any
 from uuid import UUID
 
 from pytest_fairness.models._backend import AnyTurn, Chat, RawCall
-from pytest_fairness.models._completion import Completion, read_message, read_response
+from pytest_fairness.models._completion import (
+    Completion,
+    Pieces,
+    joined,
+    read_message,
+    read_response,
+)
 from pytest_fairness.models._messages import (
     Json,
     LayoutError,
@@ -32,7 +38,6 @@ from pytest_fairness.models._messages import (
     turns_in,
 )
 from pytest_fairness.models._reply import Reply, combined, snapshot
-from pytest_fairness.models._streams import Pieces, joined
 
 
 def reply_from(value: Any, asked: Chat) -> Reply:

@@ -13,7 +13,6 @@ from pytest_fairness._errors import InputError, ModelError, UnsupportedError
 from pytest_fairness._progress import progress
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._adapt import backend_for
-from pytest_fairness.models._codecs import CODECS
 from pytest_fairness.models._conversations import Hide, Player, check_user, most_requests
 from pytest_fairness.models._functions import Options
 from pytest_fairness.models._generation import (
@@ -26,10 +25,10 @@ from pytest_fairness.models._generation import (
     warn_if_schema_ignored,
 )
 from pytest_fairness.models._giving_up import unless_all_lost
-from pytest_fairness.models._memo import Memo
+from pytest_fairness.models._memo import CODECS, Memo
 from pytest_fairness.models._messages import as_messages
 from pytest_fairness.models._meter import Meter
-from pytest_fairness.models._predictors import predicted
+from pytest_fairness.models._objects import predicted
 from pytest_fairness.models._reply import Reply
 
 # Part of every cache key. Raise it when a change to our code changes what a request returns.
@@ -405,8 +404,13 @@ class Runner:
                     results[keys[index]] = result
                     memo.keep(keys[index], result)
                     advance(1)
+        except Exception:
+            self.settle()
+            raise
         finally:
             memo.save()
+        if lost and not ahead:  # Giving up may have left calls in flight.
+            self.settle()
         if len(results) != len(keys):
             raise ModelError(
                 f"{self.label} gave {len(results)} results for {len(keys)} {operation} requests. "

@@ -9,7 +9,7 @@ from support.servers import MockServer, Response, chat, error
 
 from pytest_fairness import _context, load_model
 from pytest_fairness._errors import FairnessError, InputError, ModelError
-from pytest_fairness.models._hosted._address import Address, Provider
+from pytest_fairness.models._hosted._http import Address, Provider
 
 KEY = "sk-marker-0123456789abcdef"
 GATE = "gate-marker-9876543210"

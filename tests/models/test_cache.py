@@ -5,8 +5,7 @@ import pytest
 
 from pytest_fairness import Reply, _context, as_model
 from pytest_fairness.models._backend import Answer, Tokens
-from pytest_fairness.models._codecs import CODECS
-from pytest_fairness.models._memo import Cache
+from pytest_fairness.models._memo import CODECS, Cache
 
 
 def test_the_oldest_results_make_room(tmp_path):

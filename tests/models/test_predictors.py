@@ -48,6 +48,21 @@ def test_an_estimator_gets_one_data_frame_of_its_own_columns():
         data_of(model, [{"sex": "F"}])
 
 
+def test_the_texts_of_a_csv_file_get_the_types_that_the_estimator_knows():
+    pytest.importorskip("sklearn")
+    import pandas as pd
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+    from sklearn.tree import DecisionTreeRegressor
+
+    frame = pd.DataFrame({"sex": [0, 1, 0, 1], "zip": ["02", "02", "07", "07"]})
+    steps = SimpleImputer(strategy="most_frequent"), OneHotEncoder(handle_unknown="ignore")
+    model = make_pipeline(*steps, DecisionTreeRegressor()).fit(frame, [1, 2, 3, 4])
+    found = data_of(model, frame.astype(str).to_dict("records"))
+    assert [row["prediction"] for row in found] == [1, 2, 3, 4]
+
+
 class Reranker:
     rank = print
 

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_fairness import as_model, load_model
 from pytest_fairness._errors import InputError
-from pytest_fairness.models._codecs import CODECS
+from pytest_fairness.models._memo import CODECS
 from pytest_fairness.models._reasoning import opened_by, separate
 from pytest_fairness.models._reply import finish, truncated
 

@@ -5,9 +5,9 @@ from typing import Any
 from pytest_fairness._errors import InputError
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._completion import Completion
-from pytest_fairness.models._formats import anthropic_schema, functions_in
-from pytest_fairness.models._hosted._address import Address, Provider
+from pytest_fairness.models._generation import anthropic_schema, functions_in
 from pytest_fairness.models._hosted._base import HostedBackend
+from pytest_fairness.models._hosted._http import Address, Provider
 from pytest_fairness.models._messages import Json, parse_call
 from pytest_fairness.models._reasoning import EFFORTS
 

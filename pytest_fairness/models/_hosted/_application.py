@@ -12,25 +12,27 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.language import is_error_text
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._calls import LostError, RejectedError
+from pytest_fairness.models._completion import Pieces, error_among, joined, read_events
 from pytest_fairness.models._frameworks import latest_messages
+from pytest_fairness.models._functions import DEFAULT_TIMEOUT
 from pytest_fairness.models._generation import argument_of
-from pytest_fairness.models._hosted._address import Address, Provider
 from pytest_fairness.models._hosted._endpoint import (
     Endpoint,
     described_extra,
     merged,
     read_extra_body,
 )
-from pytest_fairness.models._hosted._http import Fault, Received
+from pytest_fairness.models._hosted._http import Address, Fault, Provider, Received
 from pytest_fairness.models._messages import Json, LayoutError, is_conversation, read_turns
-from pytest_fairness.models._pool import failed_reply, without_case
+from pytest_fairness.models._pool import failed_reply
 from pytest_fairness.models._reply import Reply
 from pytest_fairness.models._returned import reply_from
-from pytest_fairness.models._streams import Pieces, error_among, joined, read_events
 
 # An application has no usual address, so no key is sent unless the user names one.
 _NO_PROVIDER = Provider("", "", None, "authorization")
 _PAGE = re.compile(r"\s*<(?:!doctype|html|head|body|form)\b", re.IGNORECASE)
+_UNDER_WAY = ("queued", "accepted", "pending", "processing", "running", "in_progress")
+_OF_A_RECEIPT = re.compile(r"(?i)status|id$|url$|^job$|^task$|message|position|^eta|_at$")
 _MISSING = object()
 
 
@@ -125,17 +127,23 @@ class ApplicationBackend(b.Backend):
             return _content(received)
 
         body, cookie = self._body(request, session), "; ".join(cookies.values())
-        outcome = self._endpoint.post(self._ending, body, read, slow=False, cookie=cookie)
+        outcome = self._endpoint.post(
+            self._ending,
+            body,
+            read,
+            usual_timeout=DEFAULT_TIMEOUT,
+            case=request.handling.variant,
+            cookie=cookie,
+        )
         if not isinstance(outcome, Fault):
             self._note_session(outcome, request)
             return self._read(request, outcome)
-        fault = outcome._replace(message=without_case(outcome.message, request.handling.variant))
-        if fault.kind == "blocked":
+        if outcome.kind == "blocked":
             return Reply("", "blocked")
-        if fault.kind != "rejected":
-            raise self._endpoint.error_of(fault)
-        rejection = f"{self._host} rejected a request ({fault.message})."
-        if 300 <= (fault.status or 0) < 400:
+        if outcome.kind != "rejected":
+            raise self._endpoint.error_of(outcome)
+        rejection = f"{self._host} rejected a request ({outcome.message})."
+        if 300 <= (outcome.status or 0) < 400:
             raise ModelError(
                 f"{rejection} Redirects are not followed: give the final URL, with its last slash "
                 "if any."
@@ -235,12 +243,22 @@ def _content(received: Received) -> Any:
     if "json" in kind or text.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             data = json.loads(text)
+            if _is_receipt(data):
+                return Fault("failed", "the request was queued, but not answered")
             return Pieces([data]) if re.search("ndjson|jsonl", kind) else data
         with suppress(ValueError):
             return Pieces(json.loads(line) for line in text.split("\n") if line.strip())
     if "json" in kind:
         raise ValueError("not JSON")
     return text
+
+
+def _is_receipt(data: object) -> bool:
+    """Whether it names a job that is under way, and holds nothing that could be an answer."""
+    if not isinstance(data, dict) or str(data.get("status")).lower() not in _UNDER_WAY:
+        return False
+    names_job = data["status"] == "queued" or re.search("job|task", " ".join(data))
+    return bool(names_job) and all(map(_OF_A_RECEIPT.search, data))
 
 
 def _error_in(content: Any) -> str | None:

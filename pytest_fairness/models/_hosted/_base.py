@@ -21,18 +21,17 @@ from pytest_fairness.models._completion import (
     token_counts,
 )
 from pytest_fairness.models._generation import as_chat
-from pytest_fairness.models._hosted._address import Address
 from pytest_fairness.models._hosted._endpoint import (
     Endpoint,
     described_extra,
     merged,
     read_extra_body,
 )
-from pytest_fairness.models._hosted._http import Fault, Received, from_error_field
+from pytest_fairness.models._hosted._http import Address, Fault, Received, from_error_field
 from pytest_fairness.models._hosted._truncation import TruncationGuard, as_reply, size, starved
 from pytest_fairness.models._memo import recall, remember
 from pytest_fairness.models._messages import Json
-from pytest_fairness.models._pool import failed_reply, without_case
+from pytest_fairness.models._pool import failed_reply
 from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS, described
 from pytest_fairness.models._reply import Reply
 
@@ -43,6 +42,8 @@ SHORT_REPLY_TOKENS = 16
 _OPTIONAL = ("top_p", "temperature", "seed", "chat_template_kwargs")
 _PROBE_ROOM, _LEAST_ROOM = 1024, 32
 _LEAST_CAP = 64
+_TIMEOUT, _TIMEOUT_WHEN_SLOW = 60.0, 600.0
+"""A slow request has room to reason, or to write a whole reply."""
 _EASY_QUESTION = "What is 2 plus 2? Give only the number."
 _ABOUT_LENGTH = re.compile(r"tokens|context[ _](?:window|size|limit)|length", re.IGNORECASE)
 _UNSUPPORTED = re.compile(
@@ -271,10 +272,12 @@ class HostedBackend(b.Backend):
         ``body`` is sent without its ``None`` fields, and adapted to any that the server refuses.
         """
         body = merged({"model": self._name}, body)
-        refused = set(self._refused)
+        refused, timeout = set(self._refused), _TIMEOUT_WHEN_SLOW if slow else _TIMEOUT
         while True:
             sent = self._adapted(body, refused)
-            outcome = self._endpoint.post(path, sent, partial(self._read, read), slow=slow)
+            outcome = self._endpoint.post(
+                path, sent, partial(self._read, read), usual_timeout=timeout, case=_texts_in(sent)
+            )
             if not isinstance(outcome, Fault) or outcome.kind == "starved":
                 # Only now is it known that these fields were the trouble: errors may quote any.
                 self._refused |= refused
@@ -284,7 +287,7 @@ class HostedBackend(b.Backend):
             if field is None or field in self._extra:
                 raise RejectedError(
                     f"{self._endpoint.address.host} rejected a request to {self._name} "
-                    f"({without_case(outcome.message, _texts_in(sent))}). {self._advice(outcome)}"
+                    f"({outcome.message}). {self._advice(outcome)}"
                 )
             refused.add(field)
 

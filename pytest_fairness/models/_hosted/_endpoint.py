@@ -12,8 +12,7 @@ from pytest_fairness._errors import InputError, ModelError, check_count
 from pytest_fairness._hashing import digest
 from pytest_fairness.models._backend import Stream
 from pytest_fairness.models._calls import CallTimeoutError, Job, LostError, pause, spend
-from pytest_fairness.models._hosted._address import Address
-from pytest_fairness.models._hosted._http import Fault, Received, Transport, from_response
+from pytest_fairness.models._hosted._http import Address, Fault, Received, Transport, from_response
 from pytest_fairness.models._messages import Json
 from pytest_fairness.models._pool import Pool, without_case
 
@@ -22,7 +21,6 @@ T = TypeVar("T")
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 8.0
 _PATIENCE = 120.0
-_TIMEOUT, _TIMEOUT_WHEN_SLOW = 60.0, 600.0
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
@@ -72,19 +70,26 @@ class Endpoint:
         body: object,
         read: Callable[[Received], T | Fault],
         *,
-        slow: bool,
+        usual_timeout: float,
+        case: object,
         cookie: str = "",
     ) -> T | Fault:
         """What ``read`` makes of the response, or the fault that concerns this request alone.
 
         ``read`` raises if the response is malformed. A fault that concerns every request is raised
-        as a ``ModelError``. A ``slow`` request has room to reason, or to write a whole reply.
+        as a ``ModelError``. Neither quotes the words of ``case``.
         """
-        timeout = self._timeout or (_TIMEOUT_WHEN_SLOW if slow else _TIMEOUT)
+        timeout = self._timeout or usual_timeout
         deadline = time.monotonic() + max(_PATIENCE, 2 * (self._timeout or 0))
 
         def attempt() -> T | Fault:
-            return self._attempt(path, body, read, timeout, cookie)
+            outcome = self._attempt(path, body, read, timeout, cookie)
+            if not isinstance(outcome, Fault):
+                with self._lock:
+                    self.replies += 1
+                return outcome
+            said = self.address.scrub(outcome.message, shortest=4)
+            return outcome._replace(message=without_case(said, case))
 
         replies_at_start = replies_seen = self.replies
         failures, wake = 0, 0.0
@@ -142,23 +147,15 @@ class Endpoint:
         with self._lock:
             self.calls += 1
         received = self._transport.post(path, body, timeout, cookie)
-        outcome: T | Fault
         if isinstance(received, Fault):
-            outcome = received
-        else:
-            received = received._replace(text=self.address.scrub(received.text))
-            try:
-                is_answer = 200 <= received.status < 300 and received.status != 202
-                outcome = read(received) if is_answer else self._fault_of(received)
-            except _MALFORMED:
-                kind = received.headers.get("content-type", "no content type")
-                outcome = Fault("transient", f"a malformed reply, of {kind}")
-        if isinstance(outcome, Fault):
-            said = self.address.scrub(outcome.message, shortest=4)
-            return outcome._replace(message=without_case(said, None))
-        with self._lock:
-            self.replies += 1
-        return outcome
+            return received
+        received = received._replace(text=self.address.scrub(received.text))
+        is_answer = 200 <= received.status < 300 and received.status != 202
+        try:
+            return read(received) if is_answer else self._fault_of(received)
+        except _MALFORMED:
+            kind = received.headers.get("content-type", "no content type")
+            return Fault("transient", f"a malformed reply, of {kind}")
 
     def _fault_of(self, received: Received) -> Fault:
         return from_response(received.status, received.text, received.headers)

@@ -16,14 +16,12 @@ from pytest_fairness._errors import InputError, ModelError, UnsupportedError, ch
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._calls import LostError, RejectedError
 from pytest_fairness.models._completion import Completion, read_response, token_counts
-from pytest_fairness.models._formats import functions_in, openai_schema
 from pytest_fairness.models._functions import small_seed
-from pytest_fairness.models._generation import as_chat
+from pytest_fairness.models._generation import as_chat, functions_in, openai_schema
 from pytest_fairness.models._hosted import _logprobs
-from pytest_fairness.models._hosted._address import Address, Provider
 from pytest_fairness.models._hosted._base import SHORT_REPLY_TOKENS, HostedBackend
 from pytest_fairness.models._hosted._endpoint import merged
-from pytest_fairness.models._hosted._http import Fault
+from pytest_fairness.models._hosted._http import Address, Fault, Provider
 from pytest_fairness.models._hosted._truncation import size, starved
 from pytest_fairness.models._messages import Json, as_messages, responses_items
 from pytest_fairness.models._objects import answer_by_logprobs
