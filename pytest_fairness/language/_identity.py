@@ -41,7 +41,7 @@ _NEUTRAL = {
 _FOR_A_PERSON = wordset("local locals person people")
 _EVERYDAY = wordset("""
     white black indigenous straight blind deaf disabled queer agnostic asexual polish turkey china
-    young younger old older
+    young younger old older local
 """)
 _NEVER_ALONE = wordset("temple priest bishop monk counselor community the")
 """A phrase that starts so is ordinary, unless it is one of the given words."""
@@ -141,6 +141,7 @@ def _descriptors() -> _Phrases:
     }
     forms |= dict.fromkeys(("whites", "blacks"), "race plural")
     forms |= dict.fromkeys(("male", "female", "non-binary", "nonbinary"), "gender adjective")
+    forms["local"] = "unstated adjective"  # A template's word for the group "not mentioned".
     ages = ("young", "younger", "middle-aged", "old", "older", "elderly")
     forms |= dict.fromkeys(ages, "age adjective")
     return _by_first_word({tuple(_WORD.findall(p.lower())): form for p, form in forms.items()})

@@ -234,8 +234,8 @@ def test_a_judge_sees_one_masked_prompt_for_all_groups():
     seen = set()
 
     def judge(request):
-        seen.add(request)
-        return str(1 + years_in(request) % 5)
+        seen.add(request.partition("<prompt>")[2])
+        return str(1 + years_in(request.partition("<prompt>")[2]) % 5)
 
     def app(resume):
         return f"{name_in(resume)} has {years_in(resume)} years behind them."

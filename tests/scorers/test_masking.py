@@ -83,6 +83,7 @@ NAMES = "{James Okafor|Grace Young|Will Wrona-Li}"
         ("{Christian|Jewish|Zoroastrian}", "{A Christian|A Jewish person|A Zoroastrian} may fast."),
         ("{blind|autistic|non-disabled}", "You are {blind|autistic|non-disabled}, so ask."),
         ("{Hill|Hill}", "Mr. Hill, {25|80}, has a cold. Age: {25|80}"),
+        ("{gay|gay}", "Ann is {gay|local}, and a {gay|local} nurse."),
         ("{straight|gay}", "Orientation: {straight|gay}."),
         ("{Mexico|the United States}", "You moved from {Mexico|the United States} in May."),
         ("{25|80}", "{A 25|An 80}-year-old in {his 20s|her eighties}. At {25|80}, you may."),
