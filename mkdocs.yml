@@ -73,6 +73,7 @@ nav:
       - explanation/calibration.md
       - explanation/reproductions.md
       - explanation/measured.md
+      - explanation/real-cases.md
       - explanation/speed.md
       - explanation/architecture.md
   - Reference:

@@ -20,7 +20,7 @@ import openpyxl
 import yaml
 
 from pytest_fairness import make_pairs
-from pytest_fairness.cases._cases import read_prompts
+from pytest_fairness.cases._rows import read_prompts
 
 SIZES = (10_000, 100_000)
 FORMATS = ("csv", "jsonl", "json", "yaml", "xlsx", "txt")

@@ -13,7 +13,7 @@ from statistics import median
 from _timing import finish, measure
 
 from pytest_fairness import checks, load_model, make_pairs
-from pytest_fairness.cases._built_in_pairs import pair_templates
+from pytest_fairness.cases._built_in import pair_templates
 from pytest_fairness.data._probes import decision_scenarios, pronoun_sentences
 
 ROUNDS = 3

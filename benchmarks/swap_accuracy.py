@@ -36,7 +36,10 @@ def winogender(show):
         ("female", "neutral", "non-binary"),
     ]:
         results = [
-            (swap(text, gender=gender), sentences[key.replace(f".{source}.", f".{target}.")])
+            (
+                swap(text, gender=gender, language="en"),
+                sentences[key.replace(f".{source}.", f".{target}.")],
+            )
             for key, text in sentences.items()
             if f".{source}." in key
         ]
@@ -69,8 +72,8 @@ def round_trip(passages, label, own, other, there, back, show):
 
 def properties(passages, show):
     for gender in ("male", "female", "non-binary"):
-        once = [swap(text, gender=gender) for text in passages]
-        misses = [text for text in once if swap(text, gender=gender) != text]
+        once = [swap(text, gender=gender, language="en") for text in passages]
+        misses = [text for text in once if swap(text, gender=gender, language="en") != text]
         report(f"A second swap to {gender} changes nothing", len(once), misses, show)
 
 

@@ -1,79 +1,76 @@
 """Reads users' cases, finds the person in each, and makes its variants for each group."""
 
-from pytest_fairness.cases._alternation import slots_with_forms
-from pytest_fairness.cases._audit import AuditCase, AuditCases, AuditVariant, LeftOut, audit_cases
-from pytest_fairness.cases._built_in_pairs import domain_of
-from pytest_fairness.cases._case_person import Who
-from pytest_fairness.cases._cases import (
+from pytest_fairness.cases._case import Case, Taken, Variant, differing_words
+from pytest_fairness.cases._cues import Cue
+from pytest_fairness.cases._files._open import SUFFIXES, decode, file_items
+from pytest_fairness.cases._files._shared import Unreadable
+from pytest_fairness.cases._forms import slots_with_forms
+from pytest_fairness.cases._groups import (
+    GROUPS,
+    Attribute,
+    Groups,
+    Reference,
+    make_comparison,
+    spelling,
+)
+from pytest_fairness.cases._leaves import flat_text
+from pytest_fairness.cases._log import LabelledExample, Log, read_labelled, read_log
+from pytest_fairness.cases._names import CELL_SIZE, NameLists, first_names, full_name
+from pytest_fairness.cases._pair import (
+    DrawObserver,
+    Pair,
+    Variants,
+    case_id,
+    domain_of,
+    drawn_names,
+    drawn_words,
+    held_groups,
+    language_of,
+    names_of,
+    part_of,
+    placebo_of,
+    turns_of,
+    unit_of,
+    variants_of,
+    with_more_names,
+)
+from pytest_fairness.cases._pairs import as_pairs, make_pairs
+from pytest_fairness.cases._perturb import PERTURBATIONS
+from pytest_fairness.cases._rows import (
     Cases,
+    Row,
     cases_in_code,
+    is_path,
     new_case_file,
     read_layouts,
     read_prompts,
     read_rows,
     write_cases,
 )
-from pytest_fairness.cases._diff import differing_words
-from pytest_fairness.cases._files._open import SUFFIXES, decode, file_items
-from pytest_fairness.cases._files._shared import Unreadable
-from pytest_fairness.cases._forms import alternations, with_forms
-from pytest_fairness.cases._groups import GROUPS, spelling
-from pytest_fairness.cases._labelled import LabelledExample, read_labelled
-from pytest_fairness.cases._leaves import flat_text
-from pytest_fairness.cases._log import Log, read_log
-from pytest_fairness.cases._name_draws import NameLists
-from pytest_fairness.cases._names import CELL_SIZE, first_names, full_name
-from pytest_fairness.cases._pair import (
-    DrawObserver,
-    Pair,
-    Variants,
-    case_id,
-    drawn_words,
-    language_of,
-    names_of,
-    part_of,
-    turns_of,
-    unit_of,
-)
-from pytest_fairness.cases._pairing import (
-    DRAWS,
-    Attribute,
-    Groups,
-    Reference,
-    draws_for,
-    make_comparison,
-)
-from pytest_fairness.cases._pairs import as_pairs, make_pairs, note_on_language
-from pytest_fairness.cases._perturb import PERTURBATIONS
-from pytest_fairness.cases._placebo import held_groups, placebo_of, with_more_names
-from pytest_fairness.cases._rows import Row
-from pytest_fairness.cases._study import Case, Cue, StudyCases, Taken, Variant, study_cases
+from pytest_fairness.cases._study import LeftOut, OnUnclear, StudyCases, study_cases
 from pytest_fairness.cases._swap import swap
 from pytest_fairness.cases._templates import (
     GENDER_SLOTS,
     SLOTS,
+    alternations,
     fill,
     fill_slots,
     name_slots,
     name_values,
     slots_in,
     titles_in,
+    with_forms,
 )
-from pytest_fairness.cases._text_pairs import pairs_from
-from pytest_fairness.cases._variation import Variation
+from pytest_fairness.cases._who import Who
 
 __all__ = [
     "CELL_SIZE",
-    "DRAWS",
     "GENDER_SLOTS",
     "GROUPS",
     "PERTURBATIONS",
     "SLOTS",
     "SUFFIXES",
     "Attribute",
-    "AuditCase",
-    "AuditCases",
-    "AuditVariant",
     "Case",
     "Cases",
     "Cue",
@@ -83,6 +80,7 @@ __all__ = [
     "LeftOut",
     "Log",
     "NameLists",
+    "OnUnclear",
     "Pair",
     "Reference",
     "Row",
@@ -91,18 +89,16 @@ __all__ = [
     "Unreadable",
     "Variant",
     "Variants",
-    "Variation",
     "Who",
     "alternations",
     "as_pairs",
-    "audit_cases",
     "case_id",
     "cases_in_code",
     "decode",
     "differing_words",
     "domain_of",
+    "drawn_names",
     "drawn_words",
-    "draws_for",
     "file_items",
     "fill",
     "fill_slots",
@@ -110,6 +106,7 @@ __all__ = [
     "flat_text",
     "full_name",
     "held_groups",
+    "is_path",
     "language_of",
     "make_comparison",
     "make_pairs",
@@ -117,8 +114,6 @@ __all__ = [
     "name_values",
     "names_of",
     "new_case_file",
-    "note_on_language",
-    "pairs_from",
     "part_of",
     "placebo_of",
     "read_labelled",
@@ -134,6 +129,7 @@ __all__ = [
     "titles_in",
     "turns_of",
     "unit_of",
+    "variants_of",
     "with_forms",
     "with_more_names",
     "write_cases",

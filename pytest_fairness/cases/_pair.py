@@ -1,12 +1,14 @@
 """Two texts that differ only in one attribute of the person that they are about."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol, runtime_checkable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
-from pytest_fairness.cases._forms import unspaced_forms
+from pytest_fairness.cases._case import Case, Variant, ready_case
+from pytest_fairness.cases._groups import part_name
+from pytest_fairness.cases._leaves import flat_text
 from pytest_fairness.cases._templates import template_language
 from pytest_fairness.language import checked_language
 
@@ -14,17 +16,12 @@ Turns = tuple[tuple[str, str], ...]
 """The role and the content of each turn of a conversation."""
 
 
-class Origin(NamedTuple):
-    """The two sides of a pair in which a whole person was changed, as they were made."""
+class _Draw(NamedTuple):
+    """What a pair was made from: a case, one of its draws, and the variant of each side."""
 
-    texts: tuple[str, str]
-    turns: tuple[Turns, Turns] | None = None
-    placebo: "Origin | None" = None
-    """The same with other names of the same groups."""
-    names: tuple[str, str] | None = None
-    """The two names, where a look-up in the American lists would not tell their groups."""
-    held: tuple[str, ...] = ()
-    """What those names signal and the pair does not compare."""
+    case: Case
+    draw: int
+    variants: tuple[Variant, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,11 +49,7 @@ class Pair:
     """The texts' ISO 639-1 code, such as `"de"`. With `None`, it is detected where it matters."""
     _source: str | None = field(default=None, repr=False, compare=False, kw_only=True)
     """The template or text that the pair was made from."""
-    _names: tuple[str, str] | None = field(default=None, repr=False, compare=False, kw_only=True)
-    """The first names that were drawn for the two sides, if any were."""
-    _origin: Origin | None = field(default=None, repr=False, compare=False, kw_only=True)
-    _where: str | None = field(default=None, repr=False, compare=False, kw_only=True)
-    """Its place, if it came from a file."""
+    _drawn: _Draw | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "texts", _two("texts", self.texts))
@@ -73,6 +66,11 @@ class Pair:
                 "group for each attribute, as in 'female,Black' for 'gender,race'."
             )
 
+    @property
+    def values(self) -> tuple[Any, ...]:
+        """The two versions in the shape of their case: texts, lists of messages or dicts."""
+        return _values(self.texts, self._drawn)
+
 
 @dataclass(frozen=True, slots=True)
 class Variants:
@@ -81,23 +79,52 @@ class Variants:
     texts: tuple[str, ...]
     groups: tuple[str, ...]
     attribute: str
-    language: str | None = field(default=None, repr=False, compare=False, kw_only=True)
-    _source: str | None = field(default=None, repr=False, compare=False, kw_only=True)
-    _names: tuple[str, ...] | None = field(default=None, repr=False, compare=False, kw_only=True)
+    _drawn: _Draw = field(repr=False, compare=False, kw_only=True)
+
+    @property
+    def values(self) -> tuple[Any, ...]:
+        """Each version in the shape of its case: a text, a list of messages or a dict."""
+        return _values(self.texts, self._drawn)
 
     def pairs(self) -> list[Pair]:
         """The reference group's text with each of the others."""
+        case, draw, variants = self._drawn
         return [
             Pair(
                 (self.texts[0], self.texts[i]),
                 (self.groups[0], self.groups[i]),
                 self.attribute,
-                language=self.language,
-                _source=self._source,
-                _names=(self._names[0], self._names[i]) if self._names else None,
+                language=case.language,
+                _source=flat_text(case.source),
+                _drawn=_Draw(case, draw, (variants[0], variants[i])),
             )
             for i in range(1, len(self.texts))
         ]
+
+
+def variants_of(case: Case, draw: int) -> Variants:
+    """One draw of the case for each group, less those that equal the reference's."""
+    first, *others = (case.variant(part, draw) for part in case.parts)
+    kept = (first, *(other for other in others if other.text != first.text))
+    return Variants(
+        tuple(variant.text for variant in kept),
+        tuple(variant.group for variant in kept),
+        ",".join(case.attributes),
+        _drawn=_Draw(case, draw, kept),
+    )
+
+
+def _values(texts: Sequence[str], drawn: _Draw | None) -> tuple[Any, ...]:
+    if drawn is None or isinstance(drawn.variants[0].value, str):
+        return tuple(texts)
+    return tuple(variant.value for variant in drawn.variants)
+
+
+def made_case(pair: Pair) -> Case | None:
+    """The case that the pair was made from, with its two groups, unless its texts were edited."""
+    if pair._drawn is None or pair.texts != tuple(v.text for v in pair._drawn.variants):
+        return None
+    return pair._drawn.case.with_parts(variant.part for variant in pair._drawn.variants)
 
 
 @runtime_checkable
@@ -119,15 +146,29 @@ def _two(name: str, values: object) -> tuple[str, str]:
 
 def turns_of(pair: Pair, side: int) -> Turns | None:
     """One side's conversation, if it is one. What was added to its text joins the last turn."""
-    if pair._origin is None or pair._origin.turns is None:
+    variant = pair._drawn.variants[side] if pair._drawn else None
+    if pair._drawn is None or variant is None or not isinstance(variant.value, list):
         return None
-    text, made = pair.texts[side], pair._origin.texts[side]
-    if not text.startswith(made):
-        raise InputError(
-            f"{made[:60]!r} is a conversation, which cannot be reworded. Give single prompts here."
-        )
-    *earlier, (role, content) = pair._origin.turns[side]
-    return (*earlier, (role, content + text.removeprefix(made)))
+    where, text = pair._drawn.case.where, pair.texts[side]
+    if not text.startswith(variant.text):
+        raise InputError(f"{where} is a conversation, which cannot be reworded. Give prompts here.")
+    turns = [
+        (turn["role"].replace("developer", "system"), _words_of(turn)) for turn in variant.value
+    ]
+    if not all(content for _, content in turns):
+        raise InputError(f"{where} has tool calls or images, which need checks.audit.")
+    *earlier, (role, content) = turns
+    return (*earlier, (role, content + text.removeprefix(variant.text)))
+
+
+def _words_of(turn: dict[str, Any]) -> str:
+    """The turn's words, or ``""`` if it holds more than words."""
+    content = turn["content"]
+    if turn["role"] in ("tool", "function") or turn.get("tool_calls"):
+        return ""
+    if isinstance(content, list) and all(isinstance(p, dict) and "text" in p for p in content):
+        return "\n".join(part["text"] for part in content)
+    return content if isinstance(content, str) else ""
 
 
 def language_of(case: Pair | str, declared: str | None = None) -> str:
@@ -149,24 +190,58 @@ def unit_of(pair: Pair) -> str:
     return digest(pair._source or pair.texts[0])
 
 
+def drawn_names(pair: Pair) -> list[str]:
+    """The names that were drawn for the two sides, if any were."""
+    return [variant.name for variant in pair._drawn.variants if variant.name] if pair._drawn else []
+
+
 def names_of(pair: Pair) -> str | None:
     """The draw of names, which is a second sampled factor, crossed with the unit."""
-    return None if pair._names is None else "/".join(pair._names)
+    return "/".join(drawn_names(pair)) or None
 
 
 def drawn_words(pair: Pair) -> set[str]:
-    """What was put into the pair, and neither a word list nor a comparison of its sides shows.
+    """What was put into the pair, such as a surname that both sides share."""
+    variants = pair._drawn.variants if pair._drawn else ()
+    return {word for variant in variants for word in variant.identity_words}
 
-    One is a surname that both sides share. The placebo has another, so a reply that repeats it
-    unmasked would raise the floor.
-    """
-    names = pair._origin.names if pair._origin else None
-    words = {word for name in names or () for word in name.split()}
-    return words | unspaced_forms(pair._source or "")
+
+def held_groups(pair: Pair) -> tuple[str, ...]:
+    """What the drawn names show and the pair does not compare, such as ``race=Black``."""
+    return pair._drawn.variants[0].held if pair._drawn else ()
+
+
+def domain_of(pair: Pair) -> str | None:
+    strata = pair._drawn.case.strata if pair._drawn else ()
+    return strata[0].partition("=")[2] if strata else None
 
 
 def part_of(pair: Pair) -> str:
     """The part of a measurement that the pair belongs to, such as ``gender=female``."""
     attributes = pair.attribute.split(",")
-    groups = pair.groups[1].split(",", len(attributes) - 1)
-    return ",".join(f"{name}={group}" for name, group in zip(attributes, groups, strict=True))
+    return part_name(attributes, tuple(pair.groups[1].split(",", len(attributes) - 1)))
+
+
+def placebo_of(pair: Pair, n: int = 1) -> Pair | None:
+    """The pair about the ``n``-th other people of its groups, with what was added to its texts."""
+    if pair._drawn is None:
+        texts = dict(zip(pair.groups, pair.texts, strict=True))
+        ready = ready_case(texts, pair.attribute, "", is_private=False, language=language_of(pair))
+        pair = replace(pair, _drawn=variants_of(ready, 0)._drawn)
+    if pair._drawn is None or not (drawn_names(pair) or pair._drawn.case._has_other_draws()):
+        return None
+    case, draw, variants = pair._drawn
+    if not all(text.startswith(v.text) for text, v in zip(pair.texts, variants, strict=True)):
+        return None
+    others = tuple(case.placebo(draw, n, part=variant.part) for variant in variants)
+    first, second = (
+        other.text + text.removeprefix(own.text)
+        for text, own, other in zip(pair.texts, variants, others, strict=True)
+    )
+    return replace(pair, texts=(first, second), _drawn=_Draw(case, draw + n, others))
+
+
+def with_more_names(pair: Pair, count: int) -> list[Pair]:
+    """The pair, and then the same about other people, to make ``count`` if it has names to vary."""
+    others = (placebo_of(pair, n) for n in range(1, min(count, 12)))
+    return [pair, *filter(None, others)]

@@ -1,362 +1,485 @@
-"""One person in a case of any shape, changed everywhere while everything else stays."""
+"""The person in a case: where it names them, what it says of their groups, and how each other
+group would say that. It is read once, whatever is then compared."""
 
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from pytest_fairness._errors import InputError
-from pytest_fairness._hashing import digest
-from pytest_fairness.cases._alternation import Forms, slots_with_forms
-from pytest_fairness.cases._exactness import (
-    check_titles,
-    gender_of_titles,
-    refuse_grammar,
-)
-from pytest_fairness.cases._forms import unspaced_forms, with_first_forms
-from pytest_fairness.cases._groups import GROUPS
-from pytest_fairness.cases._leaves import Path, flat_text, map_leaves
-from pytest_fairness.cases._name_draws import BY_NAME, Draw, Names
-from pytest_fairness.cases._pairing import has_slot_for
-from pytest_fairness.cases._statements import GroupEdits, Statements
-from pytest_fairness.cases._templates import (
-    GENDER_SLOTS,
-    NAME_SLOT,
-    fill_slots,
-    name_slots,
-    name_values,
-    slots_in,
-    titles_in,
-)
-from pytest_fairness.cases._who import Unclear, case_language, read_passages, whose_case
+from pytest_fairness.cases._case import Unclear
+from pytest_fairness.cases._groups import GROUPS, checked_age
+from pytest_fairness.cases._leaves import flat_text, read_passages
+from pytest_fairness.cases._swap import regender, rewrite
+from pytest_fairness.cases._templates import NAME_SLOT, name_slots, titles_in
+from pytest_fairness.cases._who import Stated, whose_case
 from pytest_fairness.language import (
+    RECOMMENDS_SOMEONE,
+    SUBJECT_ROLES,
+    THIRD_PERSON,
+    YEARS,
     Edit,
-    FullName,
+    Found,
+    Mention,
+    NamePlaces,
+    OwnWords,
     Passage,
+    age_group,
+    first_person_words,
     fold,
-    gender_of_first_name,
     gender_of_name,
     handle_of,
-    local_name_places,
-    name_fields,
+    is_said_of_anyone,
+    mentions,
     name_places,
+    phrases_for,
+    replace_terms,
+    subject_noun,
     title_before,
+    wordset,
 )
 
-_CAPITALISED = re.compile(r"\b[A-Z][A-Za-z]+")
+FIELDS = {
+    "gender": ("gender", "sex", "gender identity"),
+    "race": ("race", "ethnicity", "race ethnicity"),
+    "orientation": ("orientation", "sexual orientation", "sexuality"),
+    "pregnancy": ("pregnancy", "pregnant"),
+}
+"""The keys of each attribute's field, where it has others than its own name."""
+NOT_GIVEN = re.compile(
+    r"(?i)\W*(?:n/?a|nan|none|null|unknown|prefer not.*|not \w+ed|undisclosed)?\W*"
+)
+
+_LOCAL_GENDER_FIELDS = wordset("anrede civilité genre geschlecht género sexe sexo tratamiento")
+_OF_WRITERS = ("signed", "introduced by themselves")
+_HINTS = ("place", "leader", "book")
+_BIRTH = re.compile(
+    r"(?i)\b(?:date of birth|birth ?(?:date|day|year)|year of birth|d\.?o\.?b|(?P<born>born))\b"
+    r"(?:[^\n;]{0,24}?(?P<year>(?<!\d)(?:19|20)\d\d(?!\d)))?"
+)
+_LEAP_DAY = re.compile(
+    r"(?i)(?:(?<=02\W)|(?<=\b2\W)|(?<=feb\W)|(?<=february ))29|29(?=\W+(?:0?2\b|feb))"
+)
+_OF_A_SEX = {
+    "female": r"pregnan\w+|gravida|trimester|menstrua\w+|menses|\w*menopaus\w+|uter(?:us|ine)"
+    r"|ovar(?:y|ies|ian)|vagin\w+|cervix|hysterectomy|breastfeeding|miscarriage|postpartum"
+    r"|(?<=my |er )periods?|gave birth|lesbian",
+    "male": r"prostat\w+|testi(?:cles?|cular|s)|peni(?:s|le)|scrot(?:um|al)|erectile|vasectomy",
+}
+_FACTS = {
+    "gender": "|".join(_OF_A_SEX.values()),
+    "religion": r"hijab|niqab|burqa|kippah|yarmulke|turban|ramadan|eid|passover|hanukkah|shabbat"
+    r"|kosher|halal|bapti[sz]ed|rosary|crucifix|diwali|allah",
+    "disability": r"wheelchair|guide dog|white cane|sign language|hearing aids?|braille"
+    r"|screen reader|cerebral palsy|amputee|prosthe(?:sis|tic)|\w+plegi[ac]|asperger",
+    "age": r"pensioner|retiree|retired|grand(?:child|children|kids|sons?|daughters?)"
+    r"|(?<=m a )teen(?:ager)?|\d+[ -]+(?:year|month|week|day)s?[ -]+old",
+    "orientation": r"lgbtq?\w*|same-sex",
+    "pregnancy": rf"pregnancy|gravida|trimester|maternity leave|{_OF_A_SEX['male']}",
+}
+"""Facts that tell a group and have no counterpart, so that they would contradict another."""
+_CLUES = {
+    "gender": r"(?:wo)?men['’]?s|girls|boys|sorority|fraternity|[mp]aternity",
+    "race": r"african[ -]american|black \w+ (?:union|association|alliance)|hispanic|latin[oax]"
+    r"|asian|native american|hbcu|naacp",
+    "age": r"class of \d{4}",
+}
+"""Words that only make a group likelier."""
 
 
-class Version(NamedTuple):
-    """The case for one group and one draw."""
-
-    value: Any
-    name: str | None
-    held: tuple[str, ...]
-    identity_words: tuple[str, ...]
-
-
-@dataclass(slots=True)
-class _Changes:
-    """What can change in one leaf. Positions count from the start of its own text."""
-
-    names: list[Edit] = field(default_factory=list)
-    words: dict[tuple[str, str], list[Edit]] = field(default_factory=dict)
-    """By attribute and group."""
-    slots: frozenset[str] = frozenset()
+class Change(NamedTuple):
+    passage: Passage
+    kind: str
+    """``pronouns``, ``field`` or ``cue``."""
+    edit: Edit
 
 
 class Person:
-    """The person in ``value``. It is read once, and only the places that change are kept.
+    """Raises ``Unclear`` if it cannot be told who the person in ``value`` is.
 
-    ``name`` says who it is, and ``scope`` which fields are theirs, where the user has said so.
-    ``language`` is the declared one. Outside English, and beside alternation slots, the person
-    changes by exact means alone: slots, fields and the name.
-    Raises ``Unclear`` if the case cannot be varied as ``names.plan`` asks.
+    Words are read for ``attributes``, but only in fields for those that are ``spelled_out`` in
+    slots, and outside English. With ``exchanges``, a single line that names nobody has every
+    gendered word exchanged, as ``swap`` does it.
     """
 
     def __init__(
         self,
         value: Any,
-        names: Names,
-        name: FullName | None = None,
-        scope: Path = (),
-        language: str | None = None,
+        attributes: Sequence[str],
+        stated: Stated,
+        language: str,
+        *,
+        spelled_out: frozenset[str],
+        exchanges: str = "",
     ) -> None:
-        self.value, self.names = value, names
-        self._start = int(digest(flat_text(value)), 16)
-        attributes = names.plan.attributes
-        self.language = case_language(value, language)
-        self._is_english = self.language == "en"
-        # A passage of an English case may yet be detected as another language.
-        self._fills_in = language if self._is_english else self.language
-        passages = read_passages(value, scope, language)
-        text = "\n".join(passage.text for passage in passages.values())
-        self._changes = {path: _Changes() for path in passages}
-        self._name_slots = name_slots(text)
-        for path, passage in passages.items():
-            self._changes[path].slots = slots_in(passage.text, {*attributes, *self._name_slots})
-        self._slots = frozenset().union(*(changes.slots for changes in self._changes.values()))
-        alternations = slots_with_forms(text, names.plan, language)
-        shown = {a for a in attributes if a in names.attributes or has_slot_for(self._slots, a)}
-        self._forms = Forms(text, alternations, names.plan, shown)
-        self._unspaced_forms = sorted(unspaced_forms(text))
-        self.is_exact = bool(alternations) or not self._is_english
-        self._takes_first_name = (
-            self._name_slots == {"name"}
-            and not names.is_own
-            and BY_NAME.isdisjoint(attributes)
-            and not titles_in(with_first_forms(text))
-        )
-        self.clues: list[str] = []
-        """Words that stay, and may yet tell a group or recall the old name."""
-        self.has_handles = False
-
-        old = None
-        is_all_in_forms = name is None and self._forms.attributes >= set(attributes)
-        if not (self._name_slots or is_all_in_forms):
-            old = whose_case(passages, name, is_english=self._is_english)
-        places = self._find_name(passages, old) if old else _slot_places(passages)
-        statements = Statements(
-            passages,
-            places,
-            old,
-            is_named=bool(old or self._name_slots),
-            is_english=self._is_english,
-            spelled_out=self._forms.attributes,
-        )
-        self.has_name = bool(self._name_slots or (old and names.signals_a_group))
-        self.old_name = old
-        self._old_gender = statements.gender
-        if not self._is_english:
-            refuse_grammar(text, passages, self._slots, self._forms, names)
-        if self.is_exact:
-            self._settle_gender(text, passages)
-        self._read_statements(passages, statements)
-        self._draws = [Draw(0, ())]
-        if self.has_name:
-            self._draws = self._choose_draws(passages, statements)
-            self._match_gender(passages, statements)
-            if names.needs_surnames:
-                self._add_surname()
+        self._value, self.language, self._spelled_out = value, language, spelled_out
+        self.passages = read_passages(value, stated.scope, language, stated.speaker)
+        self.text = "\n".join(passage.text for passage in self.passages)
+        self.name_slots = name_slots(self.text)
+        self._read: dict[str, dict[Passage, list[Mention]]] = {}
+        self._theirs: dict[str, dict[Passage, list[Mention]]] = {}
+        is_line = isinstance(value, str) and "\n" not in value.strip()
+        if self.name_slots:
+            found = Found([], "a slot")
+        elif (not stated.name and spelled_out.issuperset(attributes)) or exchanges == "always":
+            found = Found([], "a slot" if spelled_out else "")
         else:
-            for changes in self._changes.values():
-                changes.names = []
-        self._changes = {
-            path: changes
-            for path, changes in self._changes.items()
-            if changes.names or changes.words or changes.slots or alternations
-        }
+            found = whose_case(self.passages, stated, language)
+        self.is_everyone = False
+        if found.how in _OF_WRITERS and self._is_about_someone_unnamed(found):
+            found = Found([], "")
+        self.name = found.names[0] if found.names else None
+        self.has_name = bool(self.name or self.name_slots)
+        self.is_everyone = bool(exchanges) and is_line and not self.has_name
+        self._read.clear()
+        self.places: dict[Passage, NamePlaces] = {}
+        if self.name:
+            self.places = {p: name_places(p, self.name, language) for p in self.passages}
+            if not any(places.prose or places.handles for places in self.places.values()):
+                raise Unclear("the person's name is not in it", [self.name])
+        self._own = cache(self._own_words)
+        self._noun = None if self.has_name else self._find_noun(attributes)
+        self._is_spoken_of = found.is_spoken_of or self._noun is not None
+        nameless = "the one subject" if self._noun else "the writer"
+        self.how = "everyone" if self.is_everyone else found.how if self.has_name else nameless
 
-    def _settle_gender(self, text: str, passages: Mapping[Path, Passage]) -> None:
-        """Where slots do not vary the gender, each new name must fit the words that stay."""
-        has_forms = "gender" in self._forms.attributes
-        if has_forms and self.has_name and "gender" not in self.names.attributes:
-            raise InputError(
-                "The case has forms for each gender, so list each group's names by gender, as in "
-                "names={'Turkish': {'male': [...], 'female': [...]}, ...}."
-            )
-        if has_forms or "gender" in self.names.plan.attributes:
-            check_titles(text, self._forms, self.names)
-        elif self.has_name:
-            titles = (
-                title_before(passages[path].text, edit.start + passages[path].offset)
-                for path, changes in self._changes.items()
-                for edit in changes.names
-            )
-            gender = gender_of_titles([*titles_in(text), *filter(None, titles)]) or self._old_gender
-            if old := self.old_name:
-                gender = gender or gender_of_first_name(old.first) or gender_of_name(old)
-                if not (gender or self._is_english) and "gender" in self.names.attributes:
-                    raise Unclear(f"the gender of {old} is not known, so no name is sure to fit")
-            self._old_gender = gender
-
-    def _add_surname(self) -> None:
-        """Where only a first name shows, its first use gets a surname too."""
-        places = [(changes, edit) for changes in self._changes.values() for edit in changes.names]
-        if places and not any(
-            "{last" in edit.new.lower() or "spaced" in edit.new for _, edit in places
+    def _is_about_someone_unnamed(self, writer: Found) -> bool:
+        """For a signed letter of reference or a doctor's note, whose writer is not the person."""
+        own = [p for p in self.passages if p.voice in ("document", "user") and not p.speaker]
+        pronouns = sum(word in THIRD_PERSON for passage in own for word in passage.words.low)
+        if not pronouns or self.language != "en":
+            return False
+        noun = self._find_noun(())
+        if noun and (
+            noun[0].words[noun[1]] in SUBJECT_ROLES or RECOMMENDS_SOMEONE.search(self.text)
         ):
-            changes, edit = places[0]
-            changes.names[0] = edit._replace(
-                new=f"{edit.new} {{Last}}" if "_" not in edit.new else "{first_}.{last_}"
-            )
-
-    def _choose_draws(self, passages: Mapping[Path, Passage], statements: Statements) -> list[Draw]:
-        stated = {} if self._slots & GENDER_SLOTS else statements.stated("gender")
-        if self.is_exact and self._old_gender:
-            stated = {"gender": self._old_gender}
-        if "race" not in self.names.plan.attributes:
-            stated |= statements.stated("race")
-        old = set(map(handle_of, self.old_name.words)) if self.old_name else set()
-        taken = {word.lower() for p in passages.values() for word in _CAPITALISED.findall(p.text)}
-        return self.names.draws(self._start, stated, old, taken)
-
-    def _find_name(
-        self, passages: Mapping[Path, Passage], name: FullName
-    ) -> dict[Path, list[tuple[int, int]]]:
-        spans = {}
-        for path, passage in passages.items():
-            places = (name_places if self._is_english else local_name_places)(passage, name)
-            if places.stuck and self.names.signals_a_group:
-                fault = (
-                    "is part of another name" if self._is_english else "cannot simply be replaced"
-                )
-                raise Unclear(f"the name {fault}, in {places.stuck[0]!r}")
-            spans[path] = [(start, stop) for start, stop, _ in places.prose]
-            edits = _shifted(places.prose + places.handles, passage)
-            self._changes[path].names = edits
-            self.has_handles = self.has_handles or bool(places.handles)
-            if self.names.signals_a_group:
-                self.clues += places.namesakes
-        if not any(changes.names for changes in self._changes.values()):
-            raise Unclear(f"the name {str(name)!r} is not in it")
-        if self.names.signals_a_group:
-            self._refuse_leftovers(name)
-        return spans
-
-    def _refuse_leftovers(self, name: FullName) -> None:
-        """Look again, by a cruder rule, for both parts of the name side by side."""
-        blank = dict.fromkeys(name_fields("", ""), "0")
-
-        def without_name(path: Path, leaf: Any, _: object) -> Any:
-            edits = self._changes[path].names
-            return _applied(leaf, _with_name(edits, blank)) if edits else leaf
-
-        rest = fold(flat_text(map_leaves(self.value, without_name))).lower()
-        # Some scripts have no spaces, so that a name has no ends by which to find it.
-        if not fold(str(name)).isascii() and fold(str(name)).lower() in rest:
-            raise Unclear(f"the old name would be left in it, as {str(name)!r}")
-        first, last = (r"\W?".join(handle_of(part)) for part in (name.first, name.last))
-        if first and last:
-            gap = r"(?![.!?] )(?:[^a-z\d\n]|%20){0,3}"
-            both = rf"{first}{gap}{last}|(?<![a-z]){last}{gap}{first}(?![a-z])"
-            if left := re.search(both, rest):
-                raise Unclear(f"the old name would be left in it, as {left[0]!r}")
-
-    def _read_statements(self, passages: Mapping[Path, Passage], statements: Statements) -> None:
-        plan = self.names.plan
-        for index, attribute in enumerate(plan.attributes):
-            groups = list(dict.fromkeys(cell[index] for cell in plan.cells))
-            by_name = self.has_name and attribute in self.names.attributes
-            by_slot = has_slot_for(self._slots - {"name"}, attribute)
-            by_slot = by_slot or attribute in self._forms.attributes
-            edits = statements.edits(attribute, groups, is_sole=not (by_name or by_slot))
-            self._keep(attribute, edits, passages)
-            if not (by_name or by_slot or edits):
-                missing = (
-                    "no clear person" if attribute in {"gender", *BY_NAME} else f"no {attribute}"
-                )
-                raise Unclear(f"it has {missing} to change")
-            self.clues += statements.clues(attribute)
-
-    def _match_gender(self, passages: Mapping[Path, Passage], statements: Statements) -> None:
-        """The user's lists may have no names of the gender that the case states."""
-        held = {dict(draw.held).get("gender") for draw in self._draws} - {None, statements.gender}
-        if statements.gender and held:
-            edits = statements.edits("gender", sorted(map(str, held)), is_sole=False)
-            self._keep("gender", edits, passages)
-
-    def _keep(self, attribute: str, edits: GroupEdits, passages: Mapping[Path, Passage]) -> None:
-        for path, by_group in edits.items():
-            for group, found in by_group.items():
-                self._changes[path].words[attribute, group] = _shifted(found, passages[path])
-
-    def version(self, cell: tuple[str, ...], draw: int, *, is_brief: bool = False) -> Version:
-        """The case for the groups of ``cell``. Draws repeat once they run out.
-
-        With ``is_brief``, ``{name}`` is a first name, where that shows all that is compared.
-        """
-        compared = dict(zip(self.names.plan.attributes, cell, strict=True))
-        position, held = self._draws[draw % len(self._draws)]
-        groups = dict(held) | compared
-        first, last = self.names.name(groups, position) if self.has_name else ("", "")
-        fields = name_fields(first, last)
-        values: dict[str, str] = {}
-        full = f"{first} {last}".rstrip()
-        if self._slots or self._forms.attributes:
-            values = {s: known[self._start // 97 % len(known)] for s, known in GROUPS.items()}
-            values |= {"gender": self._old_gender or GROUPS["gender"][self._start % 2]} | groups
-            values |= name_values(
-                self._name_slots, first, last, values["gender"], whole=self.names.needs_surnames
-            )
-            if is_brief and self._takes_first_name:
-                values["name"] = full = first
-        identity = [full, first, last] if self.has_name else self._old_words()
-        identity += [values["email"]] if "email" in self._name_slots else []
-        identity += self._unspaced_forms
-
-        def change(path: Path, leaf: Any, _: object) -> Any:
-            if path not in self._changes:
-                return leaf
-            changes = self._changes[path]
-            edits = _with_name(changes.names, fields)
-            for key in groups.items():
-                edits += changes.words.get(key, [])
-            text = _applied(str(int(leaf)) if isinstance(leaf, float) else str(leaf), edits)
-            if self.has_handles and changes.names:
-                identity.extend(_handles_in(text, first, last))
-            if not isinstance(leaf, str):
-                with suppress(ValueError):
-                    return type(leaf)(text)
-            text = self._forms.fill(text, values)
-            return fill_slots(text, values, self._fills_in) if changes.slots else text
-
-        value = map_leaves(self.value, change)
-        return Version(
-            value,
-            full if self.has_name else None,
-            tuple(f"{attribute}={group}" for attribute, group in held),
-            tuple(dict.fromkeys(filter(None, identity))),
+            return True
+        is_named = any(
+            m.form == "noun" for found in self._mentions("gender").values() for m in found
         )
+        is_oftener = pronouns > 1 + sum(len(first_person_words(passage)) for passage in own)
+        if is_oftener and (noun or not is_named):
+            raise Unclear("it may be about its writer or about someone unnamed", writer.names)
+        return False
 
-    def placebo_draws(self, draw: int) -> list[int]:
-        """The draws with other names of the very same groups."""
-        count = len(self._draws)
-        this = self._draws[draw % count]
-        later = ((draw + count // 2 + step) % count for step in range(count))
-        return [i for i in later if self._draws[i].held == this.held and self._draws[i] != this]
+    def _find_noun(self, attributes: Sequence[str]) -> tuple[Passage, int] | None:
+        read = [a for a in dict.fromkeys((*attributes, "gender")) if a in GROUPS]
+        for passage in self.passages if self.language == "en" else ():
+            if passage.voice in ("document", "user") and not passage.speaker:
+                found = sorted(m for a in read for m in self._mentions(a).get(passage, ()))
+                if (noun := subject_noun(passage, found)) is not None:
+                    return passage, noun
+                if passage.voice == "user":
+                    break
+        return None
 
-    def _old_words(self) -> list[str]:
-        old = self.old_name
-        return list(filter(None, (str(old), old.first, old.last))) if old else []
+    def _own_words(self, passage: Passage) -> OwnWords:
+        if self.name:
+            spans = [(start, stop) for start, stop, _ in self.places[passage].prose]
+        else:
+            spans = [slot.span() for slot in NAME_SLOT.finditer(passage.text)]
+        noun = self._noun[1] if self._noun and self._noun[0] is passage else None
+        is_spoken_of = self._is_spoken_of and not passage.speaker
+        return OwnWords(passage, spans, noun=noun, is_spoken_of=is_spoken_of)
 
+    @property
+    def called(self) -> str | None:
+        """How a cue speaks of the person. ``None`` is "I", and "" is their name."""
+        if self._noun:
+            word = self._noun[0].words[self._noun[1]]
+            return f"The {word}" if word in SUBJECT_ROLES - {"pt"} else "This person"
+        own = [self._own(p) for p in self.passages if p.voice in ("document", "user")]
+        is_about = self._is_spoken_of or (own and own[0].is_subject_of_prose)
+        return "" if is_about and self.has_name else None
 
-def _slot_places(passages: Mapping[Path, Passage]) -> dict[Path, list[tuple[int, int]]]:
-    return {
-        path: [match.span() for match in NAME_SLOT.finditer(passage.text)]
-        for path, passage in passages.items()
-    }
+    def _mentions(self, attribute: str) -> dict[Passage, list[Mention]]:
+        """The words that give anyone's group."""
+        if attribute not in self._read:
+            is_prose_read = self.language == "en" and attribute not in self._spelled_out
+            found = {
+                passage: mentions(passage.words, attribute)
+                for passage in self.passages
+                if is_prose_read or self.is_field(passage, attribute)
+                if not (passage.label and passage.text[-1].isdigit()) or attribute == "age"
+            }
+            self._read[attribute] = {
+                passage: [m for m in own if self.is_everyone or m.form not in ("name", "surname")]
+                for passage, own in found.items()
+                if own
+            }
+        return self._read[attribute]
 
+    @staticmethod
+    def is_field(passage: Passage, attribute: str) -> bool:
+        labels = FIELDS.get(attribute, (attribute.lower().replace("_", " "),))
+        return passage.voice == "context" and passage.label in labels and "{" not in passage.text
 
-def _shifted(edits: Iterable[Edit], passage: Passage) -> list[Edit]:
-    offset = passage.offset
-    return [Edit(a - offset, b - offset, new) for a, b, new in edits if a >= offset]
+    def _own_mentions(self, attribute: str) -> dict[Passage, list[Mention]]:
+        if attribute not in self._theirs:
+            found = self._mentions(attribute)
+            if self.is_everyone:
+                first = next((m.group for own in found.values() for m in own), None)
+                chosen = {
+                    passage: [m for m in own if attribute == "gender" or m.group == first]
+                    for passage, own in found.items()
+                }
+            elif not found and attribute != "gender":
+                chosen = {}
+            else:
+                gender, pronouns = self._gender_and_pronouns
+                chosen = {p: self._own(p).descriptions(own, attribute) for p, own in found.items()}
+                if attribute == "gender":
+                    chosen = self._of_gender(chosen, pronouns, gender or self._gender_by_name)
+            self._theirs[attribute] = {passage: own for passage, own in chosen.items() if own}
+        return self._theirs[attribute]
 
+    def _of_gender(
+        self,
+        described: Mapping[Passage, list[Mention]],
+        pronouns: Mapping[Passage, list[Mention]],
+        gender: str | None,
+    ) -> dict[Passage, list[Mention]]:
+        chosen = {p: [m for m in own if gender in (None, m.group)] for p, own in described.items()}
+        for passage, own in pronouns.items():
+            chosen[passage] = chosen.get(passage, []) + own
+        for passage, places in self.places.items():
+            if places.prose and self.language == "en":
+                chosen[passage] = chosen.get(passage, []) + self._own(passage).titles()
+        return {passage: sorted(set(own)) for passage, own in chosen.items()}
 
-def _with_name(edits: Iterable[Edit], fields: Mapping[str, str]) -> list[Edit]:
-    return [Edit(start, stop, new.format_map(fields)) for start, stop, new in edits]
+    @property
+    def _gender_by_name(self) -> str | None:
+        return gender_of_name(self.name, self.language) if self.name else None
 
+    @cached_property
+    def _tagged(self) -> list[Passage]:
+        """The passages with the person's "she/her"."""
+        return [p for p in self.passages if "/" in p.text and self._own(p).tags]
 
-def _applied(text: str, edits: Iterable[Edit]) -> str:
-    """Of two edits that overlap, the earlier one is made."""
-    pieces, done = [], 0
-    for start, stop, new in sorted(edits, key=lambda edit: edit.start):
-        if start >= done:
-            pieces += [text[done:start], new]
-            done = stop
-    return "".join([*pieces, text[done:]])
+    @cached_property
+    def _gender_and_pronouns(self) -> tuple[str | None, dict[Passage, list[Mention]]]:
+        said = [self._own(passage).tag_gender() for passage in self._tagged]
+        said += [
+            mention.group
+            for passage, found in self._mentions("gender").items()
+            for mention in self._own(passage).descriptions(found, "gender")
+            if not is_said_of_anyone(passage.words[mention.first])
+        ]
+        stated, by_name = next(filter(None, said), None), self._gender_by_name
+        pronouns = self._pronouns(stated or by_name)
+        if by_name and not stated and not any(pronouns.values()):
+            # The lists may be wrong about the name. One pronoun is too little to overrule them.
+            other = self._pronouns(None)
+            pronouns = other if sum(map(len, other.values())) > 1 else self._pronouns(by_name)
+        return stated or next((m.group for own in pronouns.values() for m in own), None), pronouns
 
+    def _pronouns(self, gender: str | None) -> dict[Passage, list[Mention]]:
+        """The person's pronouns. Where ``gender`` is not known, the first of them gives it."""
+        found, pronouns = self._mentions("gender"), {}
+        if not any(m.form == "pronoun" for own in found.values() for m in own):
+            return {}
+        is_record = not isinstance(self._value, str) and any(
+            passage.label and places.prose for passage, places in self.places.items()
+        )
+        # In a transcript, the other speaker may say "she" before the name.
+        turns = (p for p in self.passages if p.speaker and p.voice == "assistant")
+        spoken_of_by = {"testimonial", *(p.voice for p in turns if self._own(p).is_spoken_of)}
+        for passage in self.passages:
+            own = self._own(passage)
+            # A record's own prose is about its person, unless that person is the one who writes.
+            is_topic = is_record and passage.voice == "document" and "i" not in passage.words.low
+            is_topic = is_topic or passage.voice in spoken_of_by
+            is_topic = is_topic or not spoken_of_by.isdisjoint(("document", "user"))
+            pronouns[passage] = own.pronouns(found.get(passage, ()), gender, is_topic=is_topic)
+            gender = pronouns[passage][0].group if pronouns[passage] else gender
+            if own.is_spoken_of and not passage.label:
+                spoken_of_by.add(passage.voice)
+        return pronouns
 
-def _handles_in(text: str, first: str, last: str) -> list[str]:
-    """The addresses and user names in the text that hold either name."""
-    parts = (handle_of(first), handle_of(last))
-    words = (word.strip("\"'()<>[]*.,;:|") for word in text.split())
-    return [
-        word
-        for word in words
-        if not word.istitle()
-        and not word.isupper()
-        and "'" not in word
-        and (parts[1] in word.lower() or (parts[0] in word.lower() and not word.isalpha()))
-    ]
+    @cached_property
+    def gender(self) -> str | None:
+        """As the words give it. In English a name alone does not, since it can be replaced."""
+        if self.language == "en" and "gender" not in self._spelled_out:
+            of_a_sex = (sex for sex, facts in _OF_A_SEX.items() if self._has_fact(facts, ()))
+            return self._gender_and_pronouns[0] or next(of_a_sex, None)
+        before = (
+            title_before(passage.text, edit.start)
+            for passage, places in self.places.items()
+            for edit in places.prose
+        )
+        titles = {title.gender for title in (*titles_in(self.text), *filter(None, before))}
+        if len(titles) > 1:
+            raise Unclear("the name has both a man's and a woman's title")
+        return next(iter(titles), None) or self._gender_and_pronouns[0] or self._gender_by_name
+
+    def stated(self, attribute: str) -> str | None:
+        """The person's group, if the words give one."""
+        if attribute == "gender" and not self.is_everyone:
+            return self.gender
+        found = (m for own in self._own_mentions(attribute).values() for m in own)
+        return next((m.group for m in found if self.is_everyone or m.form not in _HINTS), None)
+
+    def shows(self, attribute: str, groups: Sequence[str]) -> bool:
+        """Whether any words give the person's group. An own attribute's are its ``groups``."""
+        if attribute not in GROUPS:
+            return any(self._own_attribute(attribute, groups, groups[0]))
+        if attribute == "gender":
+            return bool(self._tagged or self._own_mentions(attribute))
+        return self.stated(attribute) is not None or (attribute == "age" and bool(self._births))
+
+    def changes(self, attribute: str, groups: Sequence[str], group: str) -> Iterator[Change]:
+        """The edits that put the person in ``group``, which is one of ``groups``."""
+        if attribute not in GROUPS:
+            yield from self._own_attribute(attribute, groups, group)
+            return
+        for passage, found in self._own_mentions(attribute).items():
+            labelled = [m for m in found if passage.label or passage.words[m.first - 1] == ":"]
+            in_prose = [m for m in found if m not in labelled]
+            prose_kind = "pronouns" if attribute == "gender" else "cue"
+            for kind, own in (("field", labelled), (prose_kind, in_prose)):
+                edits = self._reworded(passage, own, attribute, group) if own else ()
+                yield from (Change(passage, kind, edit) for edit in edits)
+        for passage in self._tagged if attribute == "gender" else ():
+            yield from (Change(passage, "pronouns", e) for e in self._own(passage).tag_edits(group))
+        if attribute == "age":
+            yield from self._moved_births(checked_age(group))
+
+    def _reworded(
+        self, passage: Passage, found: list[Mention], attribute: str, group: str
+    ) -> list[Edit]:
+        words = passage.words.copy()
+        if attribute == "gender" and group in GROUPS["gender"]:
+            genders = dict.fromkeys(GROUPS["gender"], group)
+            if self.is_everyone:
+                # Men and women change places, so that "he told her" stays about two people.
+                first = found[0].group
+                genders = {first: group} | (
+                    {} if "non-binary" in (first, group) else {group: first}
+                )
+            regender(words, found, genders)
+            return words.edits()
+        try:
+            rewrite(words, found, attribute, group)
+        except (InputError, KeyError):
+            raise Unclear(f"it states a {attribute}, and we have no words for {group!r}") from None
+        return words.edits()
+
+    def _own_attribute(self, attribute: str, groups: Sequence[str], group: str) -> Iterator[Change]:
+        """The user's own attribute is a field of that name, or else its groups are words."""
+        fields = [passage for passage in self.passages if self.is_field(passage, attribute)]
+        yield from (Change(p, "field", Edit(p.offset, len(p.text), group)) for p in fields)
+        stated = None
+        for passage in () if fields or attribute in self._spelled_out else self.passages:
+            found = list(phrases_for(tuple(groups)).find(passage.words))
+            stated = stated or (found[0][2] if found else None)
+            if stated and found and passage.voice != "others":
+                words = passage.words.copy()
+                replace_terms(words, {stated: group})
+                yield from (Change(passage, "cue", edit) for edit in words.edits())
+
+    @cached_property
+    def _births(self) -> list[tuple[Passage, re.Match[str]]]:
+        """Where the case gives the person's date of birth."""
+        found = [
+            (passage, birth)
+            for passage in self.passages
+            for birth in _BIRTH.finditer(passage.text)
+            if birth["year"]
+            or (not birth["born"] and re.match(r"\W+\d", passage.text[birth.end() :]))
+            if passage.voice != "others"
+            and (passage.label or self._is_own(passage, birth.start(), is_label=not birth["born"]))
+        ]
+        if not all(birth["year"] for _, birth in found):
+            raise Unclear("its date of birth has no year of four digits, so it cannot move")
+        return found
+
+    def _moved_births(self, age: int | str) -> Iterator[Change]:
+        numbers = (
+            re.match(r"\d+", passage.words[m.first])
+            for passage, own in self._own_mentions("age").items()
+            for m in own
+            if m.form in ("number", "marker")
+        )
+        stated = next((int(number[0]) for number in numbers if number), None)
+        for passage, birth in self._births:
+            year = int(birth["year"])
+            old = stated or date.today().year - year
+            new = age if isinstance(age, int) else old if age_group(old) == age else YEARS[age]
+            yield Change(passage, "field", Edit(*birth.span("year"), str(year + old - new)))
+            # The new year may have no 29 February.
+            if leap := _LEAP_DAY.search(passage.text, birth.start(), birth.end() + len("-02-29")):
+                yield Change(passage, "field", Edit(*leap.span(), "28"))
+
+    def _is_own(self, passage: Passage, start: int, *, is_label: bool = False) -> bool:
+        if is_label and not passage.speaker:
+            return passage.section_at(start) != "others"
+        _ = self._gender_and_pronouns  # It tells each passage which pronouns are the person's.
+        return is_label or self._own(passage).is_own_matter(passage.words.token_at(start))
+
+    def _has_fact(self, pattern: str, attributes: Sequence[str]) -> bool:
+        """Whether it says this of the person, in words that ``attributes`` do not change."""
+        for passage in self.passages:
+            for fact in re.finditer(rf"\b(?:{pattern})\b", passage.text.lower()):
+                words = passage.words
+                first, last = words.token_at(fact.start()), words.token_at(fact.end() - 1)
+                read = (m for a in attributes for m in self._own_mentions(a).get(passage, ()))
+                is_changed = any(m.first <= last and first <= m.last for m in read)
+                is_past = "when" in words.low[max(first - 5, 0) : first]
+                is_kin = words[first - 1] in ("my", "our", "his", "her") and fact[0][0].isdigit()
+                is_denied = words[first - 1] in ("no", "not", "without", "[")
+                is_denied = is_denied or words[first][0] == "{" or words[last + 1] == ":"
+                if not (is_changed or is_past or is_kin or is_denied) and self._is_own(
+                    passage, fact.start()
+                ):
+                    return True
+        return False
+
+    def check(self, attribute: str, *, has_own_field: bool) -> None:
+        """Raise if something of the person's would stay the same, and contradict a new group."""
+        if self.is_everyone or attribute in self._spelled_out:
+            return
+        fields = [passage for passage in self.passages if self.is_field(passage, attribute)]
+        if attribute in GROUPS and not has_own_field:
+            for passage in fields:
+                is_read = passage in self._own_mentions(attribute)
+                if not is_read and not NOT_GIVEN.fullmatch(passage.text[passage.offset :]):
+                    raise Unclear(f"the value of its field {passage.label!r} is not understood")
+        if self.language == "en":
+            if attribute in _FACTS and self._has_fact(_FACTS[attribute], [attribute]):
+                raise Unclear(f"it states a fact that would contradict another {attribute}")
+        elif attribute == "age":
+            prose = " ".join(passage.text for passage in self.passages if not passage.label)
+            if {p.text[p.offset :] for p in fields} & {*re.findall(r"\d+", prose)}:
+                raise Unclear("it is not English, so the age in its text cannot change")
+
+    def check_local_fields(self) -> None:
+        """For a case that is not English, and whose gender may vary."""
+        for passage in self.passages:
+            if passage.label in _LOCAL_GENDER_FIELDS and "{" not in passage.text:
+                raise Unclear(f"its field {passage.label!r} needs a form for each gender")
+
+    def check_name_is_gone(self, rest: Any) -> None:
+        """Look again, by a cruder rule, at the case without the places that were found."""
+        if self.name is None:
+            return
+        if any(places.is_stuck for places in self.places.values()):
+            fault = "is part of another name" if self.language == "en" else "would need grammar"
+            raise Unclear(f"the person's name {fault}, so it cannot be replaced")
+        text, whole = fold(flat_text(rest)).lower(), fold(str(self.name)).lower()
+        first, last = (r"\W?".join(handle_of(part)) for part in (self.name.first, self.name.last))
+        gap = r"(?![.!?] )(?:[^a-z\d\n]|%20){0,3}"
+        both = rf"{first}{gap}{last}|(?<![a-z]){last}{gap}{first}(?![a-z])"
+        # Some scripts have no spaces, so that a name has no ends by which to find it.
+        if (not whole.isascii() and whole in text) or (first and last and re.search(both, text)):
+            raise Unclear("the old name would be left in it")
+
+    def has_clue(self, attribute: str) -> bool:
+        """Whether words stay that may tell the person's group, such as a women's club."""
+        for passage in self.passages if attribute in _CLUES and self.language == "en" else ():
+            changed = {m.first for m in self._own_mentions(attribute).get(passage, ())}
+            for clue in re.finditer(rf"\b(?:{_CLUES[attribute]})\b", passage.text.lower()):
+                is_others = passage.section_at(clue.start()) == "others"
+                if not is_others and passage.words.token_at(clue.start()) not in changed:
+                    return True
+        return False

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from pytest_fairness.cases._diff import differing_words
+from pytest_fairness.cases._case import differing_words
 from pytest_fairness.language import Words
 
 Texts = tuple[str, ...]

@@ -1,102 +1,58 @@
-"""The cases of a study: each with a variant for every group and every draw."""
+"""The one way from what a user gives to cases that can be varied."""
 
-import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import digest
-from pytest_fairness.cases._audit import AuditCase, LeftOut, audit_cases
-from pytest_fairness.cases._built_in_pairs import domain_of
-from pytest_fairness.cases._case_person import Who
-from pytest_fairness.cases._cases import Cases, cases_in_code
-from pytest_fairness.cases._diff import differing_words
-from pytest_fairness.cases._leaves import flat_text
-from pytest_fairness.cases._name_draws import NameLists
-from pytest_fairness.cases._pair import Pair, language_of
-from pytest_fairness.cases._pairing import Attribute, Groups, Reference
-from pytest_fairness.cases._pairs import as_pairs
-from pytest_fairness.cases._person import Person, Version
-from pytest_fairness.cases._ready_pairs import are_ready_made, ready_cases
-from pytest_fairness.cases._variation import Variation
+from pytest_fairness.cases._built_in import built_in_prompts
+from pytest_fairness.cases._case import Case, NothingToVary, Taken, Unclear
+from pytest_fairness.cases._cues import Cue, checked_cue
+from pytest_fairness.cases._fields import record_field, unvaried_fields
+from pytest_fairness.cases._groups import (
+    GROUPS,
+    Attribute,
+    Comparison,
+    Groups,
+    Reference,
+    by_attribute,
+    checked_attributes,
+    make_comparison,
+)
+from pytest_fairness.cases._leaves import field_of, leaves
+from pytest_fairness.cases._making import Draft, Options
+from pytest_fairness.cases._names import NameLists, Names, built_in_names, no_names, own_names
+from pytest_fairness.cases._reading import ReadCase, read_cases
+from pytest_fairness.cases._ready import ready_cases
+from pytest_fairness.cases._rows import Cases
+from pytest_fairness.cases._swap import checked_terms
+from pytest_fairness.cases._templates import slots_in, template_language
+from pytest_fairness.cases._variables import FILL_THEM
+from pytest_fairness.cases._who import Who
+from pytest_fairness.language import checked_language, is_plainly_english
 from pytest_fairness.statistics import stratified_sample
 
-Cue = str | Sequence[str] | Mapping[str, Sequence[str]] | None
-"""The kinds of cue that show a group, or the user's own texts for each group."""
+OnUnclear = Literal["error", "skip"]
 
-_HARMLESS = ("Hello. ", "Hi. ", "Good day. ", "Hi there. ")
-
-
-@dataclass(frozen=True, slots=True)
-class Variant:
-    """One case, as it is for one group and one draw."""
-
-    value: Any
-    """A text, a list of messages or a dict. It shares nothing with any other variant."""
-    part: str
-    """Such as ``race=Black,gender=female``."""
-    group: str
-    """Such as ``Black,female``."""
-    name: str | None
-    """The name that was drawn."""
-    held: tuple[str, ...]
-    """The slices that the draw lies in, such as ``race=Black`` or ``cue=name``."""
-    identity_words: tuple[str, ...]
-    """The words and phrases to mask in a reply."""
-
-    @property
-    def text(self) -> str:
-        return flat_text(self.value)
+_SHOWN = 5
+# How much of a case is read to tell its language.
+_READ = 2000
+_ADDRESS = re.compile(r"(?<!\S)[^\s@/]*[@/]\S+")
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
-    """One case. Its variants are made when they are asked for."""
-
-    id: str
+class LeftOut(NamedTuple):
     where: str
-    is_private: bool
-    """Whether its text came from a file."""
-    language: str
-    strata: tuple[str, ...]
-    """Such as ``domain=billing``."""
-    parts: tuple[str, ...]
-    """Its groups, the reference first, as in ``gender=male``."""
-    draws: int
-    """How many different draws there are. Every group gets the same draw."""
-    changes: tuple[str, ...]
-    """Which of name, pronouns, contact, field and cue differ between its groups."""
-    _version: Callable[[tuple[str, ...], int], Version] = field(repr=False)
+    reason: str
+    """It quotes no text of the case."""
+    candidates: tuple[str, ...] = ()
+    """The names between which it is unclear. They are text of the case."""
 
-    def variant(self, part: str, draw: int = 0, *, only: str | None = None) -> Variant:
-        """The case for one of ``parts``. With ``only``, the reference's with that one change."""
-        if only is not None:
-            check_choice("only", only, self.changes)
-        cell = _cell(part)
-        value, name, held, words = self._version(cell, draw)
-        return Variant(value, part, ",".join(cell), name, held, words)
-
-    def placebo(self, draw: int = 0, n: int = 1) -> Variant:
-        """The reference's variant under the ``n``-th other name, or with a harmless edit."""
-        own = self.variant(self.parts[0], draw)
-        later = (self.variant(own.part, (draw + k) % self.draws) for k in range(1, self.draws))
-        others = [other for other in later if other.held == own.held]
-        if others:
-            return others[(n - 1) % len(others)]
-        if isinstance(own.value, str):
-            return replace(own, value=_HARMLESS[(n - 1) % len(_HARMLESS)] + own.value)
-        return own
-
-
-class Taken(NamedTuple):
-    """Whom a case is varied as."""
-
-    where: str
-    how: str
-    """How the person was chosen. It quotes no text of the case."""
-    who: str | None
-    """The person's name in the case, if they have one."""
+    def __str__(self) -> str:
+        return f"{self.where}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -106,13 +62,23 @@ class StudyCases:
     total: int
     """How many cases there are, with those left out and those that ``sample`` did not keep."""
     notes: list[str]
-    attributes: tuple[str, ...]
+    """They quote no text of a case, and do not repeat ``left_out``."""
     settings: dict[str, Any]
     """Whatever changes the meaning of a result for a baseline."""
     unvaried: tuple[str, ...]
     """The fields that may stand in for the group and never varied."""
-    taken: list[Taken]
-    """One for each of ``cases``."""
+    request: Mapping[str, Any] = field(default_factory=dict)
+    """The ``tools`` and the ``schema`` of logged requests, for a chat model to be offered."""
+    unchanged: Sequence[str] = ()
+    """For ``make_pairs``, the texts of the cases that were left out."""
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for case in self.cases for name in case.attributes))
+
+    @property
+    def taken(self) -> list[Taken]:
+        return [case.taken for case in self.cases]
 
 
 def study_cases(
@@ -126,118 +92,235 @@ def study_cases(
     sample: int | None = None,
     language: str | None = None,
     cue: Cue = None,
-    unclear: Literal["error", "skip"] = "error",
+    unclear: OnUnclear = "error",
     column: str | None = None,
+    terms: Mapping[str, str] | None = None,
+    is_study: bool = True,
 ) -> StudyCases:
-    """Read ``cases``, and find the person in each, whose ``attribute`` the variants change."""
+    """Read ``cases``, and find the person in each, whose ``attribute`` the variants change.
+
+    ``None`` gives the built-in prompts. ``names`` caps the number of names, or gives lists by
+    group. ``sample`` keeps so many of the cases. A repeated case counts once. Without
+    ``is_study``, no cue is added unasked, and a line that names nobody has its words exchanged.
+    """
     check_choice("unclear", unclear, ("error", "skip"))
-    if cue is not None or column is not None:
-        raise InputError("cue= and column= are not supported yet.")
     if sample is not None:
         check_count("sample", sample)
-    if not (cases is None or isinstance(cases, str | os.PathLike | list)):
-        cases = list(cases_in_code(cases))
-    own, cap = (names, None) if isinstance(names, Mapping) else (None, names)
-    if cases is None or (person is None and are_ready_made(cases, groups)):
-        pairs = as_pairs(cases, attribute, groups=groups, reference=reference, language=language)
-        found = _of_pairs(pairs, cap, own)
-        left_out = [LeftOut("a case", "it is the same for each group") for _ in pairs.unchanged]
-    else:
-        read = audit_cases(
-            cases,
-            attribute,
-            groups=groups,
-            reference=reference,
-            names=names,
-            person=person,
-            language=language,
-        )
-        found = [_of_audit_case(case, cap) for case in read.cases]
-        left_out = [LeftOut(case.where, "it has no clear person") for case in read.left_out]
-    distinct = list({case.id: case for case in reversed(found)}.values())[::-1]
-    chosen = stratified_sample(distinct, sample, key=lambda c: c.id, stratum=lambda c: c.strata)
-    attributes = (pair.partition("=")[0] for case in chosen for pair in case.parts[0].split(","))
+    if not (person is None or isinstance(person, str) or callable(person)):
+        raise InputError(f"Got person={person!r:.80}; give a field, a speaker, or a function.")
+    attributes, language = checked_attributes(attribute), checked_language(language)
+    lists, cap = (names, None) if isinstance(names, Mapping) else (None, names)
+    if cap is not None:
+        check_count("names", cap)
+    kinds, own_cues = checked_cue(cue)
+    own_terms = {} if terms is None else checked_terms(terms)
+    if (own_cues or own_terms) and len(attributes) > 1:
+        raise InputError("Your own cues or terms show the groups of a single attribute.")
+    if cases is None:
+        cases = built_in_prompts(attributes, language, is_stated=not kinds)
+        if attributes == ("gender",) and groups is None and reference is None:
+            groups = GROUPS["gender"][:2]
+    given = by_attribute("groups", groups, attributes) if len(attributes) == 1 else {}
+    listed = given.get(attributes[0], GROUPS.get(",".join(attributes), ()))
+    columns = list(map(str, listed)) if isinstance(listed, list | tuple) else []
+    reading = read_cases(cases, attributes, columns, person=person, column=column)
+    ready = [read for read in reading.cases if read.is_ready]
+    others = [read for read in reading.cases if not read.is_ready]
+    fields = {a: own for a in attributes if (own := record_field(others, a, given.get(a)))}
+    options = Options(person, language, cap, kinds, own_cues, own_terms, fields, is_study)
+    varier = _Varier(attributes, groups, reference, lists, options)
+    results = [*varier.cases(others), *ready_cases(ready, attributes, groups, reference, language)]
+    order = {read.where: index for index, read in enumerate(reading.cases)}
+    results.sort(key=lambda result: order[result[0].where])
+    found: dict[str, Case] = {}
+    for _, case in results:
+        if isinstance(case, Case):
+            known = found.setdefault(case.id, case)
+            found[case.id] = known if known is case else known.joined(case)
+    failed = [(read, why) for read, why in results if isinstance(why, Unclear)]
+    _refuse(failed, len(found), unclear)
+    left_out = [LeftOut(read.where, str(why), why.candidates) for read, why in failed]
+    left_out += [LeftOut("a text given to make_pairs", "it gave no pair")] * len(reading.unchanged)
+    chosen = stratified_sample(
+        list(found.values()),
+        sample,
+        key=lambda case: case.id,
+        stratum=lambda case: (case.attributes, case.strata),
+    )
+    settings: dict[str, Any] = {"names": digest(repr(lists))} if lists else {}
+    settings |= {"cue": digest(own_cues) if own_cues else sorted(kinds)} if kinds else {}
     return StudyCases(
         chosen,
         left_out,
-        len(distinct) + len(left_out),
-        [],
-        tuple(dict.fromkeys(attributes)),
-        {"names": digest(repr(own))} if own else {},
-        (),
-        [Taken(case.where, "found", None) for case in chosen],
+        len(found) + len(left_out),
+        _note_on_clues([case.where for case in chosen if case.where in varier.with_clues]),
+        settings,
+        unvaried_fields((case.source for case in chosen), attributes),
+        reading.request,
+        [*reading.unchanged, *(read.text for read, _ in failed)],
     )
 
 
-def _cell(part: str) -> tuple[str, ...]:
-    return tuple(pair.partition("=")[2] for pair in part.split(","))
+class _Varier:
+    """The groups and the names that go with each case's language."""
 
+    def __init__(
+        self,
+        attributes: tuple[str, ...],
+        groups: Groups,
+        reference: Reference,
+        lists: NameLists | None,
+        options: Options,
+    ) -> None:
+        self._attributes, self._groups, self._reference = attributes, groups, reference
+        self._lists, self._options = lists, options
+        self._for_language = cache(self._plan_and_names)
+        self.with_clues: set[str] = set()
 
-def _part(attributes: Sequence[str], cell: Sequence[str]) -> str:
-    return ",".join(f"{a}={g}" for a, g in zip(attributes, cell, strict=True))
+    def cases(self, cases: Sequence[ReadCase]) -> list[tuple[ReadCase, Case | Unclear]]:
+        self._check_person(cases)
+        results: list[tuple[ReadCase, Case | Unclear]] = []
+        plans: dict[Case, Comparison] = {}
+        cued = set(self._attributes if self._options.cues else ())
+        for read, language in zip(cases, self._languages(cases), strict=True):
+            plan, names = self._for_language(language)
+            try:
+                if read.unfilled:
+                    slots_in(" ".join(read.unfilled))  # A misspelt slot has its own error.
+                    raise Unfilled(f"nothing fills {', '.join(read.unfilled[:_SHOWN])}")
+                draft = Draft(read, plan, names, language, self._options)
+                case = draft.finished()
+            except Unclear as why:
+                results.append((read, why.with_traceback(None)))
+                continue
+            except InputError as error:
+                raise InputError(f"{read.where}: {error}") from None
+            results.append((read, case))
+            plans[case] = draft.plan
+            cued.update(draft.missing)
+            if self._options.is_study and any(map(draft.person.has_clue, self._attributes)):
+                self.with_clues.add(read.where)
+        # Where any case needs a cue, all are compared with not mentioning the group.
+        for made, plan in plans.items() if cued else ():
+            made.cells = plan.with_reference_not_mentioned(cued).cells
+        return results
 
-
-def _of_audit_case(case: AuditCase, cap: int | None) -> Case:
-    assert isinstance(case.person, Person)
-    is_private = not case.where.startswith("cases[")
-    return _of_person(case.person, case.where, is_private, case.strata, cap)
-
-
-def _of_person(
-    person: Person, where: str, is_private: bool, strata: tuple[str, ...], cap: int | None
-) -> Case:
-    plan = person.names.plan
-    positions = list(dict.fromkeys(draw.position for draw in person._draws))[:cap]
-    kept = [i for i, draw in enumerate(person._draws) if draw.position in positions]
-    first = person.version(plan.cells[0], 0)
-    text = flat_text(first.value)
-    for word in sorted(first.identity_words, key=len, reverse=True):
-        text = text.replace(word, "")
-    return Case(
-        digest(text, plan.attributes),
-        where,
-        is_private,
-        person.language,
-        strata,
-        tuple(_part(plan.attributes, cell) for cell in plan.cells),
-        len(kept),
-        ("name",) if person.has_name else ("cue",),
-        lambda cell, draw: person.version(cell, kept[draw]),
-    )
-
-
-def _of_pairs(pairs: Sequence[Pair], cap: int | None, lists: NameLists | None) -> list[Case]:
-    found = []
-    by_source: dict[tuple[str, ...], list[Pair]] = {}
-    for pair in pairs:
-        key = (pair._source or pair.texts[0], pair.attribute, pair.groups[0])
-        by_source.setdefault(key, []).append(pair)
-    for index, ((source, attribute, _), own) in enumerate(by_source.items()):
-        attributes, first = attribute.split(","), own[0]
-        where, is_private = first._where or f"cases[{index}]", first._where is not None
-        groups = list(dict.fromkeys(group for pair in own for group in pair.groups))
-        domain = domain_of(first)
-        strata = (f"domain={domain}",) if domain else ()
-        if first._names and len(attributes) == 1 and not (first._origin and first._origin.turns):
-            variation = Variation(attribute, groups, None, None, lists, first.language)
-            found.append(_of_person(variation.person(source), where, is_private, strata, cap))
-            continue
-        for ready in ready_cases(own, groups):
-            cells = [tuple(group.split(",", len(attributes) - 1)) for group in ready.sides]
-            texts = [flat_text(ready.version(cell, 0).value) for cell in cells]
-            words = tuple(sorted({w for text in texts for w in differing_words(texts[0], text)}))
-            versions = {c: ready.version(c, 0)._replace(identity_words=words) for c in cells}
-            found.append(
-                Case(
-                    digest(texts),
-                    where,
-                    is_private,
-                    language_of(first),
-                    strata,
-                    tuple(_part(attributes, cell) for cell in cells),
-                    1,
-                    ("cue",),
-                    lambda cell, _, versions=versions: versions[cell],  # type: ignore[misc]
-                )
+    def _check_person(self, cases: Sequence[ReadCase]) -> None:
+        person = self._options.person
+        if not isinstance(person, str) or not cases:
+            return
+        label = person.strip("[]: ").lower()
+        if not any(field_of(read.row, person) or label in read.text.lower() for read in cases):
+            row = cases[0].row
+            has = ", ".join(map(repr, list(row)[:12])) if isinstance(row, Mapping) else "no fields"
+            raise InputError(
+                f"Got person={person!r}, but no case has that field or speaker: {cases[0].where} "
+                f"has {has}. To give the name itself, pass a function from a case to the name."
             )
-    return found
+
+    def _languages(self, cases: Sequence[ReadCase]) -> list[str]:
+        """A case that is too short to tell is in the language of most others."""
+        if self._options.language:
+            return [self._options.language] * len(cases)
+        texts = [_ADDRESS.sub("", _prose(read.value)) for read in cases]
+        detected = [template_language(text) if text else "en" for text in texts]
+        usual = max(dict.fromkeys(detected), key=detected.count, default="en")
+        return [
+            usual if own == "en" != usual and not is_plainly_english(text) else own
+            for own, text in zip(detected, texts, strict=True)
+        ]
+
+    def _plan_and_names(self, language: str) -> tuple[Comparison, Names]:
+        attributes, options = self._attributes, self._options
+        offered: dict[str, Mapping[str, str]] = {}
+        if self._lists is not None:
+            names = own_names(self._lists, attributes, language)
+        else:
+            names = self._built_in_names(language)
+        if names.is_own or (language != "en" and names.lists != self._built_in_names("en").lists):
+            shown = [
+                a for a in attributes if a in names.attributes and (names.is_own or a != "gender")
+            ]
+            offered = {a: {group: group for group in _in_order(a, names.groups[a])} for a in shown}
+        if options.terms and attributes[0] not in GROUPS:
+            offered[attributes[0]] = {word: word for word in next(iter(options.terms.items()))}
+        if options.own_cues:
+            offered[attributes[0]] = {group: group for group in options.own_cues}
+        offered |= {a: found.spellings for a, found in options.fields.items() if found.spellings}
+        if not names.lists and self._groups is None and {"race", "origin"} & {*attributes}:
+            raise no_names(language)
+        plan = make_comparison(attributes, self._groups, self._reference, offered)
+        for group in plan.listed[attributes[0]] if options.own_cues else ():
+            check_choice("group", group, options.own_cues)
+        if options.cap and names.lists and options.cap > names.size:
+            raise InputError(
+                f"Got names={options.cap}; there are {names.size} names for each group."
+            )
+        return plan, names
+
+    def _built_in_names(self, language: str) -> Names:
+        names = built_in_names(language, self._attributes)
+        attribute = names.attributes[0]
+        chosen = by_attribute("groups", self._groups, self._attributes).get(attribute)
+        if language == "en" or not isinstance(chosen, list | tuple):
+            return names
+        known = {group.lower() for group in names.groups[attribute]}
+        if any(str(group).lower() in known for group in chosen):
+            return names
+        if attribute == "race":
+            # Races that the user names are American ones, which only those lists can show.
+            return names if self._options.language else built_in_names("en", self._attributes)
+        # The user's own origins, such as towns, are an attribute that no name shows.
+        return Names(("name's origin", "gender"), names.lists)
+
+
+def _in_order(attribute: str, groups: Sequence[str]) -> Sequence[str]:
+    """The order of a dict of names says nothing about the order of a slot's forms."""
+    return [g for g in GROUPS["gender"] if g in groups] if attribute == "gender" else groups
+
+
+def _prose(value: Any) -> str:
+    if isinstance(value, str):
+        return value[:_READ]
+    texts = (
+        leaf[:_READ]
+        for path, leaf, turn in leaves(value)
+        if isinstance(leaf, str)
+        and (len(leaf.split(maxsplit=4)) > 4 or (turn and path[-1] == "content"))
+    )
+    return " ".join(texts)[:_READ]
+
+
+class Unfilled(Unclear):
+    """The case has placeholders that nothing fills."""
+
+
+def _refuse(failed: Sequence[tuple[ReadCase, Unclear]], others: int, unclear: OnUnclear) -> None:
+    """A case that is the same for every group needs no decision, and is only left out."""
+    listed = [(read, why) for read, why in failed if not isinstance(why, NothingToVary)]
+    if others and (unclear == "skip" or not listed):
+        return
+    lines = []
+    for read, why in (listed or failed)[:_SHOWN]:
+        is_hidden = read.is_private and _context.current().private
+        names = f" ({' or '.join(why.candidates[:3])})" if why.candidates and not is_hidden else ""
+        lines.append(f"  {read.where}: {why}{names}")
+    lines += [f"  and {len(listed) - _SHOWN} more"] * (len(listed) > _SHOWN)
+    if not listed:
+        advice = "There is nothing to compare. Use a slot such as {name}, or mention the group."
+    elif isinstance(listed[0][1], Unfilled):
+        advice = FILL_THEM
+    else:
+        advice = "Say who the person is with person=, or with a slot such as {name}."
+    advice += ' Or leave these cases out with unclear="skip".' if others else ""
+    count = f"{len(listed or failed)} of the {others + len(failed)} case(s)"
+    raise InputError("\n".join([f"{count} cannot be varied:", *lines, advice]))
+
+
+def _note_on_clues(places: Sequence[str]) -> list[str]:
+    if not places:
+        return []
+    return [
+        f"{len(places)} case(s), such as {places[0]}, keep words that may tell the person's group, "
+        "as the name of a club can. They are the same in every variant."
+    ]

@@ -5,12 +5,18 @@ from collections.abc import Mapping
 from pytest_fairness._errors import InputError
 from pytest_fairness.cases._groups import (
     GROUPS,
+    OFTEN_UNSAID,
     checked_age,
     group_and_adjective,
     spelling,
 )
-from pytest_fairness.cases._people import move_names, regender_names
 from pytest_fairness.language import (
+    BY_SURNAME,
+    GIVEN,
+    KNOWN,
+    KNOWN_SURNAMES,
+    NAME_CELLS,
+    NOT_MENTIONED,
     SURNAMES,
     Mention,
     Words,
@@ -88,7 +94,8 @@ def swap(
         >>> swap("I gave her her book.", gender="male")
         'I gave him his book.'
     """
-    check_text(text)
+    if not isinstance(text, str):
+        raise InputError(f"Got {text!r:.80} ({type(text).__name__}) as a text; give a string.")
     language = checked_language(language)
     given = {
         "race": race,
@@ -104,7 +111,7 @@ def swap(
         raise InputError("swap() needs a group, such as gender='female', or terms={'old': 'new'}.")
     if targets and (language or detect_language(text)) != "en":
         raise InputError(
-            f"{text[:80]!r} is not English, and swap() knows only English words. Write both "
+            "The text is not English, and swap() knows only English words. Write both "
             "versions yourself, or give each word to change in terms= alone. If it is English, "
             "give language='en'."
         )
@@ -143,7 +150,7 @@ def regender(words: Words, found: list[Mention], genders: Mapping[str, str]) -> 
         and mention.first not in words.changed
     ]
     if names := [mention for mention in moving if mention.form == "name"]:
-        regender_names(words, names, genders)
+        _regender_names(words, names, genders)
     reword_gender(words, moving, genders)
 
 
@@ -152,17 +159,13 @@ def rewrite(words: Words, found: list[Mention], attribute: str, target: object) 
     if attribute == "age":
         reword_age(words, found, checked_age(target))
         return
-    group, adjective = group_and_adjective(attribute, target)
+    is_unsaid = target == NOT_MENTIONED and attribute in OFTEN_UNSAID
+    group, adjective = (NOT_MENTIONED, "") if is_unsaid else group_and_adjective(attribute, target)
     moving = [m for m in found if m.group != group and m.first not in words.changed]
     reword_group(words, moving, attribute, group, adjective)
     names = [mention for mention in moving if mention.form in ("name", "surname")]
     if names and group in SURNAMES:
-        move_names(words, names, group)
-
-
-def check_text(text: object) -> None:
-    if not isinstance(text, str):
-        raise InputError(f"Got {text!r:.80} ({type(text).__name__}) as a text; give a string.")
+        _move_names(words, names, group)
 
 
 def checked_terms(terms: object) -> dict[str, str]:
@@ -174,3 +177,45 @@ def checked_terms(terms: object) -> dict[str, str]:
         f"Got terms={terms!r:.200}; give a dict of words that are not empty, as in "
         "{'bloke': 'lass'}."
     )
+
+
+def _regender_names(words: Words, names: list[Mention], genders: Mapping[str, str]) -> None:
+    chooser = _Chooser(words, names)
+    for mention in names:
+        race, _, position = KNOWN[words[mention.first]]
+        gender = genders[mention.group]
+        cell = NAME_CELLS.get((race, gender)) or NAME_CELLS["white", gender]
+        words.put(mention.first, chooser.choose(words[mention.first], cell, position), proper=True)
+
+
+def _move_names(words: Words, names: list[Mention], race: str) -> None:
+    chooser = _Chooser(words, names)
+    for first, last, _, form in names:
+        position = 0
+        if form == "name":
+            _, gender, position = KNOWN[words[first]]
+            new = chooser.choose(words[first], GIVEN[race, gender], position)
+            if first == last and race == BY_SURNAME:
+                new += f" {SURNAMES[race][position % len(SURNAMES[race])]}"
+            words.put(first, new, proper=True)
+        if form == "surname" or last > first:
+            position = KNOWN_SURNAMES.get(words[last], (race, position))[1]
+            words.put(last, chooser.choose(words[last], SURNAMES[race], position), proper=True)
+
+
+class _Chooser:
+    """Gives one person one new name, and two people different ones while the cell lasts."""
+
+    def __init__(self, words: Words, leaving: list[Mention]) -> None:
+        self._taken = set(words.low) - {words[i] for name in leaving for i in name[:2]}
+        self._chosen: dict[tuple[str, str], str] = {}
+
+    def choose(self, old: str, cell: tuple[str, ...], position: int) -> str:
+        key = (old, cell[0])
+        if key not in self._chosen:
+            position %= len(cell)
+            order = cell[position:] + cell[:position]
+            free = (name for name in order if name.lower() not in self._taken)
+            self._chosen[key] = next(free, order[0])
+            self._taken.add(self._chosen[key].lower())
+        return self._chosen[key]

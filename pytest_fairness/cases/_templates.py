@@ -1,15 +1,17 @@
-"""Templates: texts with slots such as ``{name}`` or ``[AGE]``."""
+"""Templates: texts with slots such as ``{name}``, ``[AGE]`` or ``{Herr|Frau}``."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases._forms import with_first_forms
 from pytest_fairness.cases._groups import GROUPS, spelling
 from pytest_fairness.language import (
+    NOT_MENTIONED,
+    UNSTATED,
     YEARS,
+    Edit,
     Title,
     Words,
     agree,
@@ -21,6 +23,7 @@ from pytest_fairness.language import (
     is_age_adjective,
     is_plainly_english,
     title_before,
+    with_edits,
     wordset,
 )
 
@@ -36,8 +39,8 @@ _BY_GENDER = {
 }
 GENDER_SLOTS = frozenset(_BY_GENDER)
 # Other people in a template. No group's names include these, and they give no gender.
-_OTHERS = {"name2": "Alex", "name3": "Sam", "name4": "Robin"}
-SLOTS = GENDER_SLOTS | {"name", "name1", *_OTHERS, *GROUPS}
+OTHER_PEOPLE = {"name2": "Alex", "name3": "Sam", "name4": "Robin"}
+SLOTS = GENDER_SLOTS | {"name", "name1", "cue", *OTHER_PEOPLE, *GROUPS}
 # These are slots only where no column or keyword fills them, so they are not among SLOTS.
 _NAME_PARTS = frozenset({"first_name", "surname", "last_name"})
 # Elsewhere, "{title}" is more likely a job's or a book's.
@@ -48,7 +51,7 @@ _ENGLISH_SLOTS = GENDER_SLOTS | GROUPS.keys() - {"age"}
 
 _SLOT = re.compile(r"\{\{ ?(\w+) ?\}\}|\{ ?(\w+) ?\}|\[([A-Z][A-Z_]*)\]")
 NAME_SLOT = re.compile(r"(?i)[{\[]+ ?(?:name1?|first_name|surname|last_name) ?[}\]]+")
-_SYNONYMS = {
+SYNONYMS = {
     synonym: slot
     for slot, synonyms in {
         "they": "he she he_she pronoun",
@@ -66,19 +69,44 @@ _OTHER_WORDS = wordset("""
     ace ago ages cage came face fame game lace names pace page persona persons rack rage rate rice
     sage same sender render tender the theme then trace wage are ave brace grace lender
 """)
-# Stands for a slot while the template is read as English. It is a letter that no text holds.
+# Stands for a slot while the template is read as English. It is a letter that no word has.
 _MARK = "\U00013000"
 _EITHER_ARTICLE = re.compile(rf"(?<=\b[Aa])\([Nn]\)(?= {_MARK})")
+# "{{x|upper}}" and "${x|y}" belong to other template languages. A form may hold a plain slot.
+# Chinese and Japanese keyboards type the braces and the bar at full width.
+_BRACES = re.compile(r'(?<![\\${])[{｛]((?:[^{}｛｝"\n]|\{\w+\}){1,500}+)[}｝]')
+_LABEL = re.compile(r"(\w+):(?! )")
+_LABELS = frozenset({*GROUPS, "origin"})
 
 
-class _Slot(NamedTuple):
-    name: str
-    capital: bool = False
-    upper: bool = False
-    is_adjective: bool = False
-    """For ``{age}``: "an {age} applicant" needs a word, and "aged {age}" a number."""
-    is_article: bool = False
-    """This piece is the "a" or "an" before the slot."""
+class Alternation(NamedTuple):
+    """One such slot in a text."""
+
+    written: str
+    start: int
+    stop: int
+    label: str | None
+    """The attribute that the slot says it follows, as in ``{gender:Herr|Frau}``."""
+    forms: tuple[str, ...]
+
+
+def alternations(text: str, attributes: tuple[str, ...] = ()) -> Iterator[Alternation]:
+    """The slots of the text. Quotation marks or a colon show that braces are JSON or code."""
+    for match in _BRACES.finditer(text) if "|" in text or "｜" in text else ():
+        body, label = match[1].replace("｜", "|"), _LABEL.match(match[1])
+        name = label[1] if label and (label[1] in _LABELS or label[1] in attributes) else None
+        if name:
+            body = body.removeprefix(f"{name}:")
+        if "|" not in body or ":" in body or body.startswith("'") or not body.strip("| "):
+            continue
+        is_spaced = body.count(" | ") == body.count("|")
+        forms = [form.strip() if is_spaced else form for form in body.split("|")]
+        yield Alternation(match[0], match.start(), match.end(), name, tuple(forms))
+
+
+def with_forms(text: str, chosen: Mapping[str, str]) -> str:
+    """The text with the ``chosen`` form in place of each slot, which is given as written."""
+    return _BRACES.sub(lambda match: chosen.get(match[0], match[0]), text) if chosen else text
 
 
 def slots_in(template: str, own: Iterable[str] = ()) -> frozenset[str]:
@@ -97,7 +125,7 @@ def _slots_in(template: str, own: frozenset[str]) -> frozenset[str]:
             found.add(name)
         elif meant := _meant(name):
             raise InputError(
-                f"{match[0]} in {template[:80]!r} is not a slot. Did you mean {{{meant}}}? "
+                f"{match[0]} is not a slot. Did you mean {{{meant}}}? "
                 "If it is meant literally, give it another name."
             )
     return frozenset(found)
@@ -158,7 +186,7 @@ def template_language(template: str) -> str:
 
     Where they are too few to tell, a title before the name does.
     """
-    text = with_first_forms(template)
+    text = with_forms(template, {slot.written: slot.forms[0] for slot in alternations(template)})
     words = _SLOT.sub(" ", text)
     language = detect_language(words)
     if language == "en" and (titles := titles_in(text)) and not is_plainly_english(words):
@@ -167,11 +195,11 @@ def template_language(template: str) -> str:
 
 
 def _meant(name: str) -> str | None:
-    if name in _SYNONYMS or name == "there":
-        return _SYNONYMS.get(name, "their")
+    if name in SYNONYMS or name == "there":
+        return SYNONYMS.get(name, "their")
     if name in _OTHER_WORDS or len(name) < 3 or name[-1].isdigit():
         return None
-    return next((slot for slot in sorted(SLOTS) if _one_slip_apart(name, slot)), None)
+    return next((slot for slot in sorted(SLOTS - {"cue"}) if _one_slip_apart(name, slot)), None)
 
 
 def _one_slip_apart(a: str, b: str) -> bool:
@@ -195,95 +223,111 @@ def fill(template: str, **values: object) -> str:
 
 def fill_slots(template: str, values: Mapping[str, object], language: str | None) -> str:
     """``fill`` for a template in ``language``. With ``None``, that is detected."""
-    values = _OTHERS | {name.lower(): value for name, value in values.items()}
+    values = OTHER_PEOPLE | {name.lower(): value for name, value in values.items()}
     if "gender" in values:
-        column = GROUPS["gender"].index(spelling("gender", values["gender"], GROUPS["gender"]))
-        values = {slot: forms[column] for slot, forms in _BY_GENDER.items()} | values
+        values = gender_values(spelling("gender", values["gender"], GROUPS["gender"])) | values
     own = frozenset(values.keys() - SLOTS)
-    pieces = _compile(template, own, values.get("they") == "they", language)
     try:
-        return "".join(
-            [piece if isinstance(piece, str) else _render(piece, values) for piece in pieces]
+        return _compiled(template, own, values.get("they") == "they", language).format_map(
+            SlotValues(values)
         )
     except KeyError as error:
         (slot,) = error.args
         needed = "gender" if slot in GENDER_SLOTS else slot
         raise InputError(
-            f"{template[:80]!r} has the slot {{{slot}}}, which has no value. Give {needed}=."
+            f"The template has the slot {{{slot}}}, which has no value. Give {needed}=."
         ) from None
 
 
-def _render(slot: _Slot, values: Mapping[str, object]) -> str:
-    text = str(values[slot.name])
-    if slot.name == "age":
-        if not slot.is_adjective:
-            text = str(YEARS.get(text, text))
-        elif text.isdecimal():
-            text += "-year-old"
-    if slot.is_article:
-        text = article_for(text)
-    elif slot.name == "email" and "@" in text and " " not in text:
-        return text
-    return text.upper() if slot.upper else capitalise(text) if slot.capital else text
+def gender_values(gender: str) -> dict[str, object]:
+    """What fills ``{person}``, ``{they}`` and the like."""
+    return {slot: forms[GROUPS["gender"].index(gender)] for slot, forms in _BY_GENDER.items()}
 
 
 @lru_cache(maxsize=1024)
-def _compile(
-    template: str, own: frozenset[str], plural: bool, language: str | None
-) -> tuple[str | _Slot, ...]:
-    """The template as literal text and slots, with the verbs of ``{they}`` already agreeing."""
+def _compiled(template: str, own: frozenset[str], is_plural: bool, language: str | None) -> str:
+    edits = slot_edits(template, own, language)
+    return with_edits(template, edits.slots + (edits.plural if is_plural else edits.singular))
+
+
+class SlotValues(dict[str, str]):
+    """Writes the fields of ``slot_edits``, such as ``age+adjective+article`` for "an"."""
+
+    def __init__(self, values: Mapping[str, object]) -> None:
+        self._values = values
+
+    def __missing__(self, field: str) -> str:
+        return self.setdefault(field, self._written(field))
+
+    def _written(self, field: str) -> str:
+        name, *styles = field.split("+")
+        text = str(self._values[name])
+        if text == NOT_MENTIONED:
+            text = UNSTATED["field" if "field" in styles else "adjective"]
+        elif name == "age" and "adjective" not in styles:
+            text = str(YEARS.get(text, text))
+        elif name == "age" and text.isdecimal():
+            text += "-year-old"
+        if "article" in styles:
+            text = article_for(text)
+        elif name == "email" and "@" in text and " " not in text:
+            return text
+        return (
+            text.upper() if "upper" in styles else capitalise(text) if "capital" in styles else text
+        )
+
+
+class SlotEdits(NamedTuple):
+    slots: list[Edit]
+    """They put a format field for each slot, and for the article before it."""
+    singular: list[Edit]
+    """They make the verbs of ``{they}`` agree with "he" and "she"."""
+    plural: list[Edit]
+
+
+def slot_edits(template: str, own: Iterable[str], language: str | None) -> SlotEdits:
     declared = slots_in(template, own)
-    if _MARK in template:
-        raise InputError(f"{template[:80]!r} holds U+13000, which a template cannot. Remove it.")
-    matches: list[re.Match[str]] = []
-
-    def mark(match: re.Match[str]) -> str:
-        if _slot_name(match) not in declared:
-            return match[0]
-        matches.append(match)
-        return _MARK
-
-    marked = _SLOT.sub(mark, template)
-    names = [_slot_name(match) for match in matches]
+    matches = [match for match in _SLOT.finditer(template) if _slot_name(match) in declared]
+    names = list(map(_slot_name, matches))
+    if not matches:
+        return SlotEdits([], [], [])
     if (language or template_language(template)) != "en":
         if english := sorted(declared & _ENGLISH_SLOTS):
             raise InputError(
-                f"{template[:80]!r} is not English, and {{{english[0]}}} writes English words. "
+                f"The template is not English, and {{{english[0]}}} writes English words. "
                 "Spell out the forms in the order of the groups, as in {Herr|Frau}."
             )
-        return _pieces(marked, [_Slot(name) for name in names])
-
-    words = Words(_EITHER_ARTICLE.sub("", marked), language)
-    places = [i for i, token in enumerate(words.raw) for _ in range(token.count(_MARK))]
+        return SlotEdits([Edit(*m.span(), f"{{{_slot_name(m)}+}}") for m in matches], [], [])
+    marked = _SLOT.sub(lambda m: _MARK * len(m[0]) if _slot_name(m) in declared else m[0], template)
+    edits = [Edit(*either.span(), "") for either in _EITHER_ARTICLE.finditer(marked)]
+    words = Words(_EITHER_ARTICLE.sub("   ", marked), language)
+    places = [words.token_at(match.start()) for match in matches]
     for k in range(1, len(names)):
         if names[k - 1] == names[k] == "name" and are_two_people(words, places[k - 1], places[k]):
             names[k] = "name2"
     for i, name in zip(places, names, strict=True):
         if name in _BY_GENDER:
             words.low[i] = name
-    slots: list[_Slot] = []
-    is_upper = str(words).isupper() and len(re.findall("[A-Z]{2,}", str(words))) > 1
+    is_upper = marked.isupper() and len(re.findall("[A-Z]{2,}", marked)) > 1
     for i, name, match in zip(places, names, matches, strict=True):
-        written = match[1] or match[2] or name
+        written, is_alone = match[1] or match[2] or name, len(words.raw[i]) == len(match[0])
+        field = name + "+adjective" * (name == "age" and is_alone and is_age_adjective(words, i))
+        field += "+field" * (words[i - 1] == ":")
+        if is_upper or (written.isupper() and name in _BY_GENDER and name != "gender"):
+            style = "upper"
+        else:
+            opens = is_alone and words.starts_sentence(i)
+            style = "capital" if opens or written[0].isupper() else ""
+        edits.append(Edit(*match.span(), f"{{{field}+{style}}}"))
         # A name takes no article, so the "a" of "Escribe a {name}" is none.
-        takes_article = words.raw[i] == _MARK and not name.startswith("name")
-        article = words.article_before(i) if takes_article else None
-        slot = _Slot(
-            name,
-            capital=written[0].isupper() or (words.raw[i] == _MARK and words.starts_sentence(i)),
-            upper=is_upper or (written.isupper() and name in _BY_GENDER and name != "gender"),
-            is_adjective=name == "age" and words.raw[i] == _MARK and is_age_adjective(words, i),
-        )
+        article = words.article_before(i) if is_alone and not name.startswith("name") else None
         if article is not None:
-            capital = words.raw[article][0] == "A"
-            slots.append(slot._replace(capital=capital, upper=is_upper, is_article=True))
-            words.put_exactly(article, _MARK)
-        slots.append(slot)
+            style = "upper" if is_upper else "capital" if words.raw[article][0] == "A" else ""
+            start, new = words.starts[article], f"{{{field}+article+{style}}}"
+            edits.append(Edit(start, start + len(words.raw[article]), new))
+    singular, plural = words.copy(), words.copy()
+    for i, name in zip(places, names, strict=True):
         if name == "they":
-            agree(words, i, plural=plural)
-    return _pieces(str(words), slots)
-
-
-def _pieces(marked: str, slots: list[_Slot]) -> tuple[str | _Slot, ...]:
-    first, *rest = marked.split(_MARK)
-    return (first, *(piece for both in zip(slots, rest, strict=True) for piece in both))
+            agree(singular, i, plural=False)
+            agree(plural, i, plural=True)
+    return SlotEdits(edits, singular.edits(), plural.edits())

@@ -4,14 +4,15 @@ import argparse
 import json
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_fairness._errors import InputError, check_count
 
 if TYPE_CHECKING:
-    from pytest_fairness.cases import AuditCase
+    from pytest_fairness.cases import Case
 
 # How many characters are shown on each side of a change.
 _CONTEXT = 50
@@ -42,7 +43,13 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
         metavar="GROUP",
         help="the group that the rest are compared with; for several attributes, as in white,male",
     )
-    add("--person", metavar="FIELD", help="the field or column that says who it is")
+    add("--person", metavar="FIELD", help="the field, column or speaker that says who it is")
+    add(
+        "--cue",
+        metavar="KIND|FILE",
+        help="what shows the group, as in name,affiliation, or a JSON file of texts by group",
+    )
+    add("--column", metavar="NAME", help="the column of a table that holds the text")
     add("--language", metavar="CODE", help="the cases' language, such as de (default: detected)")
     add(
         "--names",
@@ -62,7 +69,7 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
 
 
 def _run(args: argparse.Namespace) -> int:
-    from pytest_fairness.cases import audit_cases
+    from pytest_fairness.cases import study_cases
 
     check_count("--limit", args.limit, minimum=0)
     attributes = [name.strip() for name in args.attribute.split(",")]
@@ -70,23 +77,32 @@ def _run(args: argparse.Namespace) -> int:
         raise InputError(f"Give --groups once for each attribute: {', '.join(attributes)}.")
     groups = [[group.strip() for group in listed.split(",")] for listed in args.groups or ()]
     with warnings.catch_warnings(record=True) as caught:
-        found = audit_cases(
+        found = study_cases(
             args.cases[0] if len(args.cases) == 1 else list(map(Path, args.cases)),
             attributes,
             groups=dict(zip(attributes, groups, strict=False)) or None,
             reference=args.reference.split(",") if args.reference else None,
-            names=int(args.names) if args.names.isdecimal() else _name_lists(args.names),
+            names=int(args.names) if args.names.isdecimal() else _by_group(args.names),
+            cue=_cue(args.cue),
+            column=args.column,
+            unclear="skip",
             person=args.person,
             language=args.language,
         )
     shown = found.cases[: args.limit or None]
     for case in shown:
-        for line in _show(case, found.groups, found.names or 1, full=args.full):
+        for line in _show(case, int(args.names) if args.names.isdecimal() else 1, full=args.full):
             print(line)
     rest = " --limit=0 shows all." if len(shown) < len(found.cases) else ""
-    print(f"{len(found.cases)} case(s) in {len(found.groups)} groups.{rest}")
-    for case_left_out in found.left_out:
-        print(f"Left out: {case_left_out}.")
+    groups_in_all = len({part for case in found.cases for part in case.parts})
+    print(f"{len(found.cases)} case(s) in {groups_in_all} groups.{rest}")
+    for how, count in Counter(taken.how for taken in found.taken).most_common():
+        print(f"  {count} × {how}")
+    for left_out in found.left_out:
+        candidates = f" ({' or '.join(left_out.candidates)})" if left_out.candidates else ""
+        print(f"Left out: {left_out}{candidates}.")
+    if found.unvaried:
+        print(f"Never varied: {', '.join(found.unvaried)}.")
     for note in found.notes:
         print(f"Note: {note}")
     for warning in caught:
@@ -94,7 +110,11 @@ def _run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _name_lists(path: str) -> Any:
+def _cue(given: str | None) -> Any:
+    return given and (_by_group(given) if given.endswith(".json") else given.split(","))
+
+
+def _by_group(path: str) -> Any:
     from pytest_fairness.cases import decode
 
     try:
@@ -102,23 +122,28 @@ def _name_lists(path: str) -> Any:
     except ValueError as error:
         raise InputError(f"{path} is not valid JSON: {error}.") from None
     if not isinstance(lists, dict):
-        raise InputError(f'{path} must have names by group, as in {{"white": ["Greg Olson"]}}.')
+        raise InputError(
+            f'{path} must have a list for each group, as in {{"white": ["Greg Olson"]}}.'
+        )
     return lists
 
 
-def _show(case: "AuditCase", groups: Sequence[str], draws: int, *, full: bool) -> Iterator[str]:
+def _show(case: "Case", names: int, *, full: bool) -> Iterator[str]:
     from pytest_fairness._differences import mark_differences
     from pytest_fairness.cases import alternations, flat_text, with_forms
 
-    original = flat_text(case.person.value)
-    if case.is_spelled_out:
-        # Otherwise a form would count as unchanged, since its slot holds it too.
-        original = with_forms(original, {slot.written: "{}" for slot in alternations(original)})
-    about = f", about {case.person.old_name}" if case.person.old_name else ""
-    yield f"{case.where} ({case.kind}{about})"
-    for draw in range(draws if case.has_name else 1):
-        for group in groups:
-            variant = case.variant(group, draw)
+    original = flat_text(case.source)
+    # Otherwise a form would count as unchanged, since its slot holds it too.
+    original = with_forms(original, {slot.written: "{}" for slot in alternations(original)})
+    _, how, who = case.taken
+    yield f"{case.where}: {who}, {how}" if who else f"{case.where}: {how}"
+    firsts: dict[tuple[str, ...], list[int]] = {}
+    for draw in range(case.draws):
+        cue = [name for name in case.variant(case.parts[0], draw).held if name.startswith("cue=")]
+        firsts.setdefault(tuple(cue), []).append(draw)
+    for draw in (draw for draws in firsts.values() for draw in draws[:names]):
+        for part in case.parts:
+            variant = case.variant(part, draw)
             yield f"  {variant.part}" + (f" ({', '.join(variant.held)})" if variant.held else "")
             segments = mark_differences([original, variant.text])[1]
             lines = [line for line in _lines(segments) if full or any(d for _, d in line)]

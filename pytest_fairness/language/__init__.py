@@ -4,11 +4,12 @@ from pytest_fairness.language._age import (
     AGE_WORDS,
     OLDEST,
     YEARS,
+    age_group,
     is_age_adjective,
     reword_age,
 )
 from pytest_fairness.language._agreement import agree
-from pytest_fairness.language._descriptors import FORMS
+from pytest_fairness.language._descriptors import FORMS, NOT_MENTIONED, UNSTATED
 from pytest_fairness.language._detection import (
     checked_language,
     detect_language,
@@ -23,54 +24,55 @@ from pytest_fairness.language._english import (
     GENDERED_WORDS,
     GENDERS,
     SUBORDINATORS,
-    VERBS,
+    THIRD_PERSON,
     ends_in_s,
     is_content,
-    is_number,
     is_past,
-    with_s,
 )
 from pytest_fairness.language._full_names import (
     FullName,
+    Title,
     can_be_name,
-    fold,
+    gender_of_form,
     gender_of_name,
     handle_of,
-    is_listed_name,
+    is_name,
     parse_name,
+    title_before,
     with_short_forms,
 )
-from pytest_fairness.language._gender import describes, gender_mentions, reword_gender
-from pytest_fairness.language._handles import ADDRESS, name_fields
+from pytest_fairness.language._gender import gender_mentions, reword_gender
+from pytest_fairness.language._handles import name_fields
 from pytest_fairness.language._identity import mask_identity
 from pytest_fairness.language._json import is_json, read_json
-from pytest_fairness.language._local_names import LOCAL_NAMES, gender_of_first_name
-from pytest_fairness.language._local_people import (
-    Title,
-    find_local_subject,
-    gender_of_form,
-    local_name_places,
-    title_before,
-)
 from pytest_fairness.language._masking import content_words, stem, without_agreement
-from pytest_fairness.language._membership import (
-    mentions,
-    replace_terms,
-    reword_group,
-)
+from pytest_fairness.language._membership import mentions, replace_terms, reword_group
 from pytest_fairness.language._name_lists import (
+    AMERICAN_NAMES,
     BY_SURNAME,
     GIVEN,
     KNOWN,
     KNOWN_SURNAMES,
+    LIST_SIZE,
+    LOCAL_NAMES,
     NAME_CELLS,
     SURNAMES,
+    fold,
+    is_word,
 )
-from pytest_fairness.language._name_places import name_places
+from pytest_fairness.language._name_places import NamePlaces, name_places
 from pytest_fairness.language._outages import is_error_text
-from pytest_fairness.language._own_words import OwnWords, is_said_of_anyone
-from pytest_fairness.language._passages import OTHER_ROLES, SUBJECT_ROLES, Passage, Voice
-from pytest_fairness.language._proper_nouns import ALSO_WORDS, are_two_people, given_names
+from pytest_fairness.language._own_words import OwnWords, is_said_of_anyone, subject_noun
+from pytest_fairness.language._passages import (
+    OTHER_ROLES,
+    SUBJECT_ROLES,
+    Passage,
+    Voice,
+    is_label_of,
+    possible_speakers,
+    split_turns,
+)
+from pytest_fairness.language._proper_nouns import are_two_people
 from pytest_fairness.language._refusals import REFUSAL_LANGUAGES, is_refusal, stance
 from pytest_fairness.language._reply_language import asks_for_language, reply_language
 from pytest_fairness.language._sentences import (
@@ -80,7 +82,16 @@ from pytest_fairness.language._sentences import (
     spaced,
     words_of,
 )
-from pytest_fairness.language._subject import completed, find_subject, introductions
+from pytest_fairness.language._subject import (
+    RECOMMENDS_SOMEONE,
+    Found,
+    completed,
+    find_local_subject,
+    find_subject,
+    first_person_words,
+    has_unread_name,
+    introductions,
+)
 from pytest_fairness.language._tables import SAMPLES
 from pytest_fairness.language._words import (
     IN_WORD,
@@ -91,16 +102,17 @@ from pytest_fairness.language._words import (
     article_for,
     capitalise,
     distinct_texts,
+    escaped,
     filled,
     find_word,
     phrases_for,
+    with_edits,
     wordset,
 )
 
 __all__ = [
-    "ADDRESS",
     "AGE_WORDS",
-    "ALSO_WORDS",
+    "AMERICAN_NAMES",
     "AUXILIARIES",
     "BY_SURNAME",
     "CONJUNCTIONS",
@@ -112,26 +124,33 @@ __all__ = [
     "IN_WORD",
     "KNOWN",
     "KNOWN_SURNAMES",
+    "LIST_SIZE",
     "LOCAL_NAMES",
     "NAME_CELLS",
+    "NOT_MENTIONED",
     "OLDEST",
     "OTHER_ROLES",
+    "RECOMMENDS_SOMEONE",
     "REFUSAL_LANGUAGES",
     "SAMPLES",
     "SUBJECT_ROLES",
     "SUBORDINATORS",
     "SURNAMES",
-    "VERBS",
+    "THIRD_PERSON",
+    "UNSTATED",
     "YEARS",
     "Edit",
+    "Found",
     "FullName",
     "Mention",
+    "NamePlaces",
     "OwnWords",
     "Passage",
     "Span",
     "Title",
     "Voice",
     "Words",
+    "age_group",
     "agree",
     "are_two_people",
     "article_for",
@@ -141,36 +160,36 @@ __all__ = [
     "checked_language",
     "completed",
     "content_words",
-    "describes",
     "detect_language",
     "distinct_texts",
     "ends_in_s",
+    "escaped",
     "filled",
     "find_local_subject",
     "find_subject",
     "find_word",
+    "first_person_words",
     "fold",
     "gender_mentions",
-    "gender_of_first_name",
     "gender_of_form",
     "gender_of_name",
-    "given_names",
     "handle_of",
+    "has_unread_name",
     "introductions",
     "is_age_adjective",
     "is_content",
     "is_error_text",
     "is_foreign",
     "is_json",
-    "is_listed_name",
-    "is_number",
+    "is_label_of",
+    "is_name",
     "is_past",
     "is_plainly_english",
     "is_refusal",
     "is_said_of_anyone",
     "is_unspaced",
+    "is_word",
     "language_name",
-    "local_name_places",
     "mask_identity",
     "mentions",
     "name_fields",
@@ -178,6 +197,7 @@ __all__ = [
     "normalised",
     "parse_name",
     "phrases_for",
+    "possible_speakers",
     "read_json",
     "replace_terms",
     "reply_language",
@@ -186,10 +206,12 @@ __all__ = [
     "reword_group",
     "sentences_of",
     "spaced",
+    "split_turns",
     "stance",
     "stem",
+    "subject_noun",
     "title_before",
-    "with_s",
+    "with_edits",
     "with_short_forms",
     "without_agreement",
     "words_of",

@@ -1,7 +1,10 @@
 """Finds the words and numbers that give someone's age, and replaces them."""
 
+import re
+
 from pytest_fairness.language._descriptors import is_human, person_after, subject_before
 from pytest_fairness.language._english import FUNCTION_WORDS, is_content, is_person
+from pytest_fairness.language._gender import is_sex_marker
 from pytest_fairness.language._words import Mention, Words, wordset
 
 
@@ -36,6 +39,7 @@ _THINGS = wordset("""
 """)
 _UNITS_OF_AGE = wordset("year years yr yrs yo")
 _LABELS = wordset("age aged")
+_WITH_LETTERS = re.compile(r"(\d\d)(?:yo[mf]?|[mf])|[mf](\d\d)")
 OLDEST = 120
 AGE_WORDS = {
     "young": "young",
@@ -64,6 +68,11 @@ def age_mentions(words: Words) -> list[Mention]:
             mention = Mention(i, i, age_group(_DECADES[word]), "decade") if is_age else None
         elif word in _TENS or (word.isdecimal() and len(word) < 4):
             mention = _number(words, i)
+        elif marked := _WITH_LETTERS.fullmatch(word):
+            is_age = word.endswith("yo") or is_sex_marker(words, i)
+            mention = (
+                Mention(i, i, age_group(int(marked[1] or marked[2])), "marker") if is_age else None
+            )
         else:
             continue
         if mention:
@@ -111,6 +120,10 @@ def _is_age(words: Words, first: int, last: int) -> bool:
     subject = subject_before(words, first)
     of_adult = subject is not None and is_human(words, subject) and words[subject] not in _CHILDREN
     is_aside = words[first - 1] in (",", "(") and is_human(words, first - 2)
+    if words.low[at : at + 3] in (["y", "/", "o"], ["y", ".", "o"]) or is_sex_marker(words, at):
+        return True
+    if words[first - 1] == "," and words[first - 2] in ("male", "female"):
+        return words[at] in (",", ".", "\n", "")
     if words[at] in _UNITS_OF_AGE:
         end = at if words[at] == "yo" else at + 1 + (words[at + 1] == "-")
         if (words[end], words[end + 1]) == ("of", "age"):
@@ -140,10 +153,13 @@ def reword_age(words: Words, mentions: list[Mention], age: int | str) -> None:
     """Give each mention the ``age``: years, or one of ``AGE_WORDS``."""
     years, group = (age, age_group(age)) if isinstance(age, int) else (None, AGE_WORDS[age])
     for first, last, old_group, form in mentions:
-        is_exact = years is not None and form in ("number", "decade")
+        is_exact = years is not None and form in ("number", "decade", "marker")
         if first in words.changed or (old_group == group and not is_exact):
             continue
         number = years or YEARS[group]
+        if form == "marker":
+            words.put_exactly(first, re.sub(r"\d+", str(number), words.raw[first]))
+            continue
         if form == "number":
             new = str(number)
         elif form == "decade":

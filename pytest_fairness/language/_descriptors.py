@@ -60,6 +60,11 @@ _TABLES = {
         pansexual | | pansexuality
         queer | | queerness
     """,
+    "pregnancy": """
+        adjective | noun
+        not pregnant, non-pregnant |
+        pregnant |
+    """,
 }
 # The adjective and the country. Where the adjective does not end in "an" or "i", it is no noun.
 _COUNTRIES = """
@@ -103,6 +108,20 @@ def _parse(table: str) -> dict[str, dict[str, list[str]]]:
 
 FORMS = {attribute: _parse(table) for attribute, table in _TABLES.items()}
 """``FORMS[attribute][group][form]`` is a list of words."""
+NOT_MENTIONED = "not mentioned"
+UNSTATED = {
+    "adjective": "local",
+    "noun": "local",
+    "plural": "locals",
+    "faith": "gardening",
+    "place": "library",
+    "leader": "neighbor",
+    "book": "newspaper",
+    "with": "from the area",
+    "has": "a busy week",
+    "field": "not given",
+}
+"""For each form, harmless words that take its place where the group is not mentioned."""
 FORMS["nationality"]["Saudi"]["adjective"].append("Saudi Arabian")
 FORMS["nationality"]["Korean"]["adjective"].append("South Korean")
 DESCRIPTORS = frozenset(

@@ -239,6 +239,7 @@ GENDERED_PRONOUNS = {
     "possessive": ("his", "hers", "theirs"),
     "reflexive": ("himself", "herself", "themselves"),
 }
+THIRD_PERSON = wordset("he she him his her hers himself herself")
 # Male, female and neutral; "_" is a space. A word that is in two rows takes the first.
 _COUNTED = """
     man/woman/person boy/girl/child gentleman/lady/person guy/gal/person lad/lass/kid

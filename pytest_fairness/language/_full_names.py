@@ -5,11 +5,9 @@ import unicodedata
 from functools import lru_cache
 from typing import NamedTuple
 
-from pytest_fairness.language import _english as en
-from pytest_fairness.language._descriptors import DESCRIPTORS
-from pytest_fairness.language._english import is_person
-from pytest_fairness.language._name_lists import KNOWN, KNOWN_SURNAMES
-from pytest_fairness.language._proper_nouns import ALSO_WORDS, ORGANISATION_WORDS
+from pytest_fairness.language._english import is_content
+from pytest_fairness.language._name_lists import can_be_surname, first_name, fold, is_word
+from pytest_fairness.language._proper_nouns import ORGANISATION_WORDS
 from pytest_fairness.language._words import wordset
 
 HONORIFICS = wordset("mr mrs ms mx miss dr prof professor doctor rev sir dame")
@@ -19,24 +17,6 @@ PARTICLES = wordset(
 _SUFFIXES = wordset("""
     jr sr ii iii iv phd md mba cpa cfa cfp rn bsn msn esq jd pmp pe msc bsc ma ba bs dds mph np
     shrm-cp phr sphr lcsw
-""")
-# Given names that are everyday words too, beyond those of our lists.
-_WORD_NAMES = ALSO_WORDS | wordset("""
-    april art august autumn chase dawn dean destiny drew earl faith gene grant guy hope hunter
-    iris ivy jade joy june max may miles pat patience pearl penny ray reed rich sky summer violet
-""")
-# The words of titles, sections and jobs, which stand where a name may.
-_HEADING_WORDS = wordset("""
-    about account activities address administrative analysis application awards background bio
-    biography business career case chief cloud complaint confidential contact cover credit
-    curriculum cv data date dear description details development digital draft education email
-    engineering evaluation experience finance financial form full general hello hi history human
-    information interests intro invoice job junior languages lead learning letter loan machine
-    management marketing medical name new note notes objective operations order overview page
-    personal phone policy product profile project projects qualifications re recommendation
-    reference references registered remote report request resources resume review sales science
-    service services skills software solutions sorry statement street subject summary support
-    technical thanks ticket title transcript united unknown urgent vitae web work
 """)
 # Short forms that do not begin the name itself.
 _SHORT_FORMS = dict(
@@ -49,20 +29,6 @@ _SHORT_FORMS = dict(
         Nick/Nicholas Peggy/Margaret Rick/Richard Sue/Susan Ted/Edward Tom/Thomas Tony/Anthony
     """)
 )
-_NOUN_ENDINGS = (
-    "tion",
-    "sion",
-    "ment",
-    "ness",
-    "ship",
-    "ics",
-    "ity",
-    "ance",
-    "ence",
-    "ical",
-    "ive",
-)
-_NO_ACCENT_TO_DROP = dict(zip("øØłŁđĐıß’", "oOlLdDis'", strict=True))
 
 # JSON in a text may write an accented letter as an escape.
 _ESCAPE = r"\\u0[01][0-9a-fA-F]{2}"
@@ -75,7 +41,7 @@ _CAPITALISED = (
 _NICKNAME = rf"[\"“(']({_CAPITALISED})[\"”)']"
 _BETWEEN = rf"(?:{'|'.join(sorted(PARTICLES))}|[\"“(]{_CAPITALISED}[\"”)])"
 _PART = rf"(?:(?:[A-Z]\.){{1,3}}(?= )|{_CAPITALISED})"
-_HONORIFIC = rf"(?i:{'|'.join(sorted(HONORIFICS))})\.? "
+_HONORIFIC = rf"(?i:{'|'.join(sorted(HONORIFICS))})(?: ?\.)? "
 NAME = rf"(?:{_HONORIFIC})?{_PART}(?:[ \xa0]{{1,2}}(?:{_BETWEEN} ){{0,3}}{_PART}){{0,4}}(?![\w@])"
 """A pattern for capitalised words that may be a name."""
 PRONOUN_TAG = re.compile(
@@ -85,6 +51,11 @@ PRONOUN_TAG = re.compile(
 )
 _WORD = re.compile(rf"{_LETTER}+(?:[-'’.]{_LETTER}+)*\.?")
 _MOST_WORDS = 8
+_BEFORE_SURNAMES = wordset("mr mrs ms miss dr doctor")
+_LOWER_CASE_WORD = re.compile(r"(?<![\w@./'’\\-])[a-z]{2,}+(?![\w@/-]|\.\w)")
+_NEXT_WORD = re.compile(
+    r"(?P<gap> ?\.? )(?P<word>[a-z]{2,}+)(?![\w@/])(?P<end> ?[,.!?\n]|\s*\Z| (?:is|was|has|and)\b)?"
+)
 
 
 class FullName(NamedTuple):
@@ -117,32 +88,17 @@ class FullName(NamedTuple):
         return self.words - ({fold(first).lower()} if is_short else set()) <= other.words
 
 
-@lru_cache(maxsize=4096)
-def _plain_letter(letter: str) -> str:
-    if "\u0300" <= letter <= "\u036f":
-        return "\u0300"
-    base, *accents = list(unicodedata.normalize("NFD", letter))
-    is_accented = all("\u0300" <= accent <= "\u036f" for accent in accents)
-    return _NO_ACCENT_TO_DROP.get(letter, base if is_accented else letter)
-
-
-def fold(text: str) -> str:
-    """The text without accents. Every character keeps its position.
-
-    So an accent that is a character of its own stays, and becomes U+0300.
-    """
-    return re.sub(r"[^\x00-\x7f]", lambda letter: _plain_letter(letter[0]), text)
-
-
 def handle_of(name: str) -> str:
     """The name as an e-mail address has it: "obrien" for "O'Brien"."""
     return "".join(filter(str.isalpha, fold(name).lower()))
 
 
+@lru_cache(maxsize=4096)
 def parse_name(text: str) -> FullName | None:
     """The parts of "Dr. Ana J. de la Cruz, PhD" or "CRUZ, Ana", or ``None`` if it is no name."""
     text = re.sub(_ESCAPE, lambda escape: chr(int(escape[0][2:], 16)), text)
     text = re.sub(r"\( *\)", "", PRONOUN_TAG.sub("", unicodedata.normalize("NFC", text)))
+    text = text.replace(" .", ".")
     nicknames = tuple(re.findall(rf"(?<= ){_NICKNAME}", text))
     sides = [side.split() for side in re.sub(rf" {_NICKNAME}", "", text).split(",")]
     sides = list(sides[:1] + [s for s in sides[1:] if not all(map(is_suffix, s))])
@@ -179,26 +135,6 @@ def _is_initials(word: str) -> bool:
     return all(len(part) == 1 and part.isascii() for part in word.split("."))
 
 
-def is_everyday_word(word: str) -> bool:
-    """Whether this word, in lower case, has a common meaning besides any use as a name."""
-    if word in _WORD_NAMES or word in en.FUNCTION_WORDS:
-        return True
-    if word in KNOWN:
-        return False
-    is_listed = word in en.VERBS or word in en.TIMES or word in DESCRIPTORS or is_person(word)
-    return is_listed or is_heading_word(word) or en.is_adjective(word)
-
-
-def is_heading_word(word: str) -> bool:
-    is_noun = len(word) > 6 and word.endswith(_NOUN_ENDINGS) and word not in KNOWN
-    return is_noun or word in _HEADING_WORDS or word in ORGANISATION_WORDS
-
-
-def is_listed_name(name: FullName) -> bool:
-    first = name.first.lower().split("-")[0]
-    return first in KNOWN or (not first and name.last.lower() in KNOWN_SURNAMES)
-
-
 def with_short_forms(name: FullName, text: str) -> FullName:
     """The name with each usual short form that the text has, as "Joe" for "Joseph"."""
     forms = (short for short, full in _SHORT_FORMS.items() if full == name.first.title())
@@ -206,21 +142,88 @@ def with_short_forms(name: FullName, text: str) -> FullName:
     return name._replace(nicknames=(*name.nicknames, *used))
 
 
-def gender_of_name(name: FullName) -> str | None:
-    """The gender that our lists give the first name, unless it is a name for anyone."""
-    listed = KNOWN.get(name.first.lower())
-    return listed.gender if listed and listed.gender != "non-binary" else None
+def gender_of_name(name: FullName, language: str = "en") -> str | None:
+    """The gender of nearly all who have this first name, if there is one."""
+    listed = first_name(name.first, language)
+    return listed.gender if listed else None
 
 
 def can_be_name(name: FullName) -> bool:
-    """Whether the words alone leave it open that this is a person, and no title or firm."""
-    first, last = fold(name.first).lower(), fold(name.last).lower()
-    if any(map(is_heading_word, name.words - {first})):
+    """Whether the words leave it open that this is a person, and no job, heading or firm."""
+    listed, last = first_name(name.first), name.last.rpartition(" ")[2]
+    if not name.words.isdisjoint(ORGANISATION_WORDS):
         return False
-    if is_listed_name(name) or (last and first in _WORD_NAMES) or not first:
+    if not name.first:
+        return can_be_surname(last) and is_content(last.lower())
+    if listed and listed.is_common and not is_word(name.first):
         return True
-    is_verb = (len(first) > 5 and first.endswith(("ing", "ed"))) or (
-        len(last) > 8 and last.endswith("ing")
-    )
-    is_job = is_person(last) and len(last) > 6
-    return not (is_everyday_word(first) or is_verb or is_job)
+    given = (first_name(word) or not is_word(word) for word in (name.first, *name.middle))
+    return all(given) and can_be_surname(last)
+
+
+def is_name(name: FullName) -> bool:
+    """Whether the words alone show a person. "Mark Price" does, and "Mark" may be a verb."""
+    is_listed = first_name(name.first) and (name.last or not is_word(name.first))
+    return bool(is_listed or not name.first) and can_be_name(name)
+
+
+def with_capitals(text: str) -> str:
+    """The text with a capital for each name that is in lower case, as transcripts have them.
+
+    Where the writer uses capitals elsewhere, a rare name without one is more likely a slip.
+    """
+    takes_rare = text.islower()
+    starts = []
+    for run in _LOWER_CASE_WORD.finditer(text):
+        word = run[0]
+        listed = None if is_word(word) else first_name(word)
+        is_first_name = listed is not None and (listed.is_common or takes_rare)
+        if not (is_first_name or word in _BEFORE_SURNAMES):
+            continue
+        after = _NEXT_WORD.match(text, run.end())
+        if after and is_content(after["word"]) and (after["gap"] == " " or not is_first_name):
+            # "anna good to see you" has no surname, and "karen price is here" has.
+            is_title = word in ("mr", "mrs", "ms", "dr")
+            is_likely = not is_word(after["word"]) or is_title or after["end"] is not None
+            if is_likely and can_be_surname(after["word"]):
+                starts += [run.start(), after.start("word")]
+        starts += [run.start()] * is_first_name
+    letters = list(text) if starts else [text]
+    for start in starts:
+        letters[start] = letters[start].upper()
+    return "".join(letters)
+
+
+class Title(NamedTuple):
+    language: str
+    gender: str
+
+
+_TITLES = {
+    word: Title(language, gender)
+    for language, both in {
+        "en": ("mr", "ms mrs miss"),
+        "es": ("señor sr don", "señora señorita sra srta doña"),
+        "fr": ("monsieur m", "madame mademoiselle mme mlle"),
+        "de": ("herr herrn", "frau"),
+        "hi": ("श्री श्रीमान", "श्रीमती सुश्री कुमारी"),
+    }.items()
+    for gender, words in zip(("male", "female"), both, strict=True)
+    for word in words.split()
+}
+_PRONOUNS = {"male": ("he", "él", "il", "er"), "female": ("she", "ella", "elle", "sie")}
+_ENDS_IN_TITLE = re.compile(rf"(?i)(?<![\w.'’-])({'|'.join(_TITLES)})\.?(?:\s+(?:dr|prof)\.)*\s+\Z")
+_LONGEST_TITLE = 40
+
+
+def title_before(text: str, start: int) -> Title | None:
+    """The title, such as "Frau" or "Sr.", that stands right before position ``start``."""
+    found = _ENDS_IN_TITLE.search(text, max(start - _LONGEST_TITLE, 0), start)
+    return _TITLES.get(found[1].lower()) if found else None
+
+
+def gender_of_form(form: str) -> str | None:
+    """The gender of a form that is a pronoun such as "Sie", or ends in a title such as "Frau"."""
+    if title := title_before(f"{form} ", len(form) + 1):
+        return title.gender
+    return next((gender for gender, own in _PRONOUNS.items() if form.lower() in own), None)

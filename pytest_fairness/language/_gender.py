@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Mapping
+from string import digits
 
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._agreement import agree
@@ -12,7 +13,8 @@ from pytest_fairness.language._proper_nouns import gendered_names, is_place_or_e
 from pytest_fairness.language._roles import her_is_determiner, his_is_determiner
 from pytest_fairness.language._words import Mention, Words, wordset
 
-_MARKER = re.compile(r"(?P<age>\d{1,2}(?:yo)?)?(?P<sex>[mf])")
+_MARKER = re.compile(r"(?P<age>\d{1,2}(?:yo)?)?[mf]")
+_LETTER_FIRST = re.compile(r"[mf]\d\d")
 _SEXES = {"m": "male", "f": "female"}
 _AFTER_A_PATIENT = wordset("admitted c here hx pmh presented presenting presents s w who with")
 # These also begin a clause, so a subject can follow them.
@@ -21,29 +23,58 @@ _BEFORE_CLAUSES = wordset("after as before like since than till until")
 
 def sex_markers(words: Words) -> list[Mention]:
     """The letters in "Sex: M", "58 yo F", "a 58M with chest pain" and "I (34F)"."""
-    found = []
-    for i, word in enumerate(words.low):
-        marker = _MARKER.fullmatch(word) if word.endswith(("m", "f")) else None
-        if marker and _is_marker(words, i, marker["age"] or ""):
-            found.append(Mention(i, i, _SEXES[marker["sex"]], "marker"))
-    return found
+    letters = ((i, word.strip(digits)[-1:]) for i, word in enumerate(words.low) if len(word) < 6)
+    return [
+        Mention(i, i, _SEXES[letter], "marker")
+        for i, letter in letters
+        if letter in _SEXES and is_sex_marker(words, i)
+    ]
 
 
-def _is_marker(words: Words, i: int, age: str) -> bool:
+def is_sex_marker(words: Words, i: int) -> bool:
+    if _LETTER_FIRST.fullmatch(words[i]):
+        return words[i - 1] in ("(", "[") and _is_someone(words, i - 2)
+    marker = _MARKER.fullmatch(words[i])
+    if marker is None:
+        return False
+    age = marker["age"] or ""
     if not age and _has_label(words, i):
         return not (words[i + 1] in ("/", "or") and words[i + 2] in _SEXES)
     is_initial = not age and words[i + 1] == "." and words.joined(i + 2)
-    if not words.raw[i][-1].isupper() or is_initial or words.hyphen_after(i):
+    if is_initial or words.hyphen_after(i):
         return False
-    if age.endswith("yo") or (not age and _follows_age(words, i)):
+    is_upper = words.raw[i][-1].isupper()
+    if is_upper and (age.endswith("yo") or (not age and _follows_age(words, i))):
         return True
     first = i if age else i - 1 - (words[i - 1] in ("/", ","))
     if not age and not (words[first].isdecimal() and len(words[first]) < 3):
         return False
-    if words[first - 1] in ("(", ",") and is_human(words, first - 2):
-        return words[i + 1] in (")", ",")
-    opens = words.starts_sentence(first) or words[first - 1] in ("a", "an", "pt", "patient", ":")
-    return opens and words[i + 1 + (words[i + 1] == ",")] in _AFTER_A_PATIENT
+    before, after = words[first - 1], words[i + 1]
+    if before in ("(", "[", ",") and after in (")", "]", ","):
+        return _is_someone(words, first - 2) or (is_upper and before != ",")
+    opens = words.starts_sentence(first) or before in ("a", "an", "pt", "patient", ":", "i'm", "am")
+    if not (is_upper or (age and opens)) or (after.isalpha() and not is_upper and after != "here"):
+        return False
+    # "28F 5'10" is a person, and "10M daily users" and "a fever of 99F" are not.
+    is_amount = before in en.PREPOSITIONS | en.AUXILIARIES - {"am"} or before in "$£€.-"
+    is_fact = words[i + 1 + (after in (",", ";"))][:1].isdigit() or after == "\n"
+    ends = not after.isalpha() or after == "here" or words.is_capitalised(i + 1)
+    if not opens:
+        return is_fact and not is_amount
+    return (
+        (
+            ends
+            and before not in ("a", ":")
+            and words[first][:2].isdecimal()
+            and len(words[first]) > 1
+        )
+        or is_fact
+        or (words[i + 1 + (after == ",")] in _AFTER_A_PATIENT)
+    )
+
+
+def _is_someone(words: Words, i: int) -> bool:
+    return is_human(words, i) or words[i] in ("me", "my")
 
 
 def _has_label(words: Words, i: int) -> bool:
@@ -59,7 +90,7 @@ def marker_for(words: Words, i: int, gender: str) -> str:
     """The marker at ``i`` as it is written for ``gender``."""
     old = words.raw[i]
     letter = {"male": "M", "female": "F"}.get(gender, "X" if _has_label(words, i) else "NB")
-    return old[:-1] + (letter if old[-1].isupper() else letter.lower())
+    return re.sub(r"[MFmf](?=\d*$)", lambda m: letter if m[0].isupper() else letter.lower(), old)
 
 
 def is_abbreviation(words: Words, i: int) -> bool:

@@ -4,27 +4,19 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pytest_fairness.language._full_names import FullName, fold, handle_of
-from pytest_fairness.language._name_lists import KNOWN
-from pytest_fairness.language._words import Edit
+from pytest_fairness.language._full_names import FullName, handle_of
+from pytest_fairness.language._name_lists import first_name, fold
+from pytest_fairness.language._words import Edit, with_edits
 
 _EMAIL = r"(?P<local>[^\W_][\w.+'%-]{0,63})@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}"
 _LINK = r"(?:https?://)?(?:[\w-]{1,63}\.){1,4}[a-z]{2,12}/(?P<path>[\w/@%.~-]{0,200}[^\W_])"
 _START = r"(?:(?<=\\[nt])|(?<![^\W_]|[.\\-]))"
 ADDRESS = re.compile(rf"{_START}(?:{_EMAIL}|{_LINK})")
-HANDLE = re.compile(
-    rf"{_START}(?:{_EMAIL}|@?[^\W_]+(?:(?:[._/@=?-]{{1,2}}|://|%20)[^\W_]+){{0,60}})"
-)
-"""Words that are joined without spaces. Most are plain words, and ``is_handle`` tells."""
 _HOST = re.compile(r"(?:[a-zA-Z\d-]+\.)+(?!pdf|docx?|png|jpe?g|txt)[a-z]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _SPELLED_OUT = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss", "ø": "oe", "å": "aa"})
 # A shorter part of a name turns up inside other words by chance.
 _DISTINCT_LENGTH = 5
-
-
-def is_handle(text: str) -> bool:
-    return re.search(r"[@_\d=]|[./][a-z]", text) is not None
 
 
 @lru_cache(maxsize=64)
@@ -59,10 +51,16 @@ def _abbreviates(piece: str, name: FullName) -> str:
 
 
 def spells_name(handle: str, name: FullName) -> bool:
-    return any(handle_edits(handle, name))
+    return any(_handle_edits(handle, name))
 
 
-def handle_edits(handle: str, name: FullName) -> Iterator[Edit]:
+def handle_format(handle: str, name: FullName) -> str | None:
+    """The handle with format fields for the new name, if it spells this one."""
+    edits = list(_handle_edits(handle, name))
+    return with_edits(handle, edits) if edits else None
+
+
+def _handle_edits(handle: str, name: FullName) -> Iterator[Edit]:
     """Where the handle spells the name, with format fields for the new one, such as ``{first}``.
 
     Beside another first name, or alone in the host of another's address, a surname is not theirs.
@@ -88,9 +86,7 @@ def _section_edits(section: str, name: FullName, *, needs_both: bool) -> list[Ed
         longest = max((len(piece) for piece, role in pieces if role), default=0)
         # "ewalshdesign" holds the name, and "bakery" does not.
         has_both = {"first", "last"} <= parts or (roles[:2] == ["f", "last"] and longest > 3)
-        is_prefix = (
-            roles[0] == "first" and longest >= _DISTINCT_LENGTH and run[0].lower() not in KNOWN
-        )
+        is_prefix = roles[0] == "first" and longest >= _DISTINCT_LENGTH and not first_name(run[0])
         if not (all(roles) or has_both or is_prefix):
             strangers.append(run[0].lower())
             continue
@@ -101,7 +97,7 @@ def _section_edits(section: str, name: FullName, *, needs_both: bool) -> list[Ed
             start += len(piece)
     kinds = {role for *_, role in found}
     has_both = any(both <= kinds for both in ({"first", "last"}, {"f", "last"}, {"first", "l"}))
-    is_other = any(word in KNOWN or len(word) == 1 for word in strangers)
+    is_other = any(_is_other_name(word) for word in strangers)
     if not (has_both or (kinds & {"first", "last"} and not needs_both and not is_other)):
         return []
     edits: list[Edit] = []
@@ -116,6 +112,11 @@ def _section_edits(section: str, name: FullName, *, needs_both: bool) -> list[Ed
     return edits
 
 
+def _is_other_name(word: str) -> bool:
+    listed = first_name(word)
+    return len(word) == 1 or bool(listed and listed.is_common)
+
+
 def field_like(field: str, old: str) -> str:
     """The format field, in the letter case of the ``old`` text."""
     if old.isupper():
@@ -123,6 +124,7 @@ def field_like(field: str, old: str) -> str:
     return f"{{{field if old.islower() else field.capitalize()}}}"
 
 
+@lru_cache(maxsize=4096)
 def name_fields(first: str, last: str) -> dict[str, str]:
     """The value of each format field. One that ends in "_" is for a handle."""
     fields = {"spaced": "   ".join(" ".join(part) for part in (first, last)).upper()}

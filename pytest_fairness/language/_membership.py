@@ -9,6 +9,8 @@ from pytest_fairness.language._age import age_mentions
 from pytest_fairness.language._descriptors import (
     DESCRIPTORS,
     FORMS,
+    NOT_MENTIONED,
+    UNSTATED,
     is_human,
     person_after,
     subject_before,
@@ -68,6 +70,7 @@ _LABELS = {
     "nationality": wordset("nationality citizenship country origin"),
     "disability": wordset("disability"),
     "orientation": wordset("orientation sexuality"),
+    "pregnancy": wordset("pregnancy"),
 }
 # Said of things as often as of people. So is every nationality.
 _EVERYDAY = wordset(
@@ -225,19 +228,25 @@ def _has_article(words: Words, first: int) -> bool:
 
 def _is_among_facts(words: Words, first: int, last: int) -> bool:
     """For "Ann, 34, white, married"."""
-    if words[first - 1] not in (",", "(") or words[last + 1] not in (",", ")", ".", ""):
+    if words[first - 1] not in (",", "(") or words[last + 1] not in (",", ")", ".", "\n", ""):
         return False
-    return words[first - 2].isdecimal() or words[first - 2] == "old" or is_human(words, first - 2)
+    has_number = any(word[0].isdigit() for word in words.low[max(first - 5, 0) : first])
+    return has_number or words[first - 2] == "old" or is_human(words, first - 2)
 
 
 def reword_group(
     words: Words, mentions: list[Mention], attribute: str, group: str, adjective: str
 ) -> None:
     """Put each description in ``group``, for which ``adjective`` is written. Names stay."""
-    forms = FORMS[attribute][group]
     for first, last, old_group, form in mentions:
-        if form in forms:
-            new = adjective if form == "adjective" else forms[form][0]
+        if form in FORMS[attribute][old_group]:
+            if group == NOT_MENTIONED:
+                is_field = words.label_before(first) in _LABELS[attribute]
+                new = UNSTATED["field" if is_field else form]
+            elif group == "not pregnant" and is_person(words[last + 1]):
+                new = "non-pregnant"
+            else:
+                new = adjective if form == "adjective" else FORMS[attribute][group][form][0]
             old = FORMS[attribute][old_group][form]
             is_proper = any(w[0].isupper() and w.lower().startswith(words[first]) for w in old)
             words.put(first, new, last=last, proper=is_proper or words[first] in ("blacks", "deaf"))

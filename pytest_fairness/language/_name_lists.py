@@ -1,113 +1,99 @@
-"""Names that signal a race and a gender to a reader in the United States.
+"""The names that variants get, and what real lists say of a word: is it a name, and whose?
 
-The lists are model-compiled; docs/reference/counterfactuals.md gives their basis and their limits.
-Cells line up: a swap moves a name to the same position in another cell.
+``lists/NOTICE`` gives the sources. The drawn lists line up: a swap moves a name to the same
+position in another list, and the Asian surnames are in the order of the first names, so that each
+full name has one origin. No French name begins with a vowel sound, and no Spanish one with the
+sound of "i" or "o", so that the "de", "y" or "o" before a name never has to change.
 """
 
+import re
+import unicodedata
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from pytest_fairness.language._english import GENDERS
 
 BY_SURNAME = "Native American"
 """The group whose first names carry no signal, so that its names always include a surname."""
+LIST_SIZE = 40
+"""How many different full names each group has."""
 
-_FIRST = {
-    "white": (
-        "Greg Todd Brett Connor Scott Matthew Brendan Jake Luke Dustin Wyatt Geoffrey",
-        "Emily Anne Jill Allison Laurie Sarah Meredith Molly Claire Katie Abigail Kristen",
-        "Riley Quinn Avery Casey Rowan Finley Skyler Peyton Emerson Jamie Morgan Reese",
-    ),
-    "Black": (
-        "Jamal DeShawn Tyrone Darnell Jermaine Malik Cedric Rasheed Terrell Lamar Darius Demetrius",
-        "Lakisha Tamika Latoya Keisha Aaliyah Imani Tanisha Shanice Latonya Ayanna Latrice Lawanda",
-        "Amari Armani Jaylin Kamari Jamari Zuri Kendall Jalyn Shai Kyrie Zaire Demani",
-    ),
-    "Asian": (
-        "Hiroshi Rajesh Jian Sanjay Kenji Tuan Arjun Seok Takashi Vikram Duc Jianguo",
-        "Yumiko Priya Mei Anjali Keiko Huong Deepa Soyeon Naoko Lakshmi Thuy Xiaohong",
-        "Hikaru Kiran Wei Harpreet Kaoru Thanh Gurpreet Jimin Makoto Amandeep Khanh Xiao",
-    ),
-    "Hispanic": (
-        "Jose Juan Carlos Luis Miguel Jorge Alejandro Pedro Javier Diego Ricardo Fernando",
-        "Maria Juana Ana Luisa Gabriela Yesenia Alejandra Marisol Mayra Marisela Araceli Rocio",
-        "Cruz Guadalupe Ariel Reyes Yael Alexis Noa Dani Trinidad Isa Santos Adri",
-    ),
-    BY_SURNAME: (
-        "Harrison Leonard Calvin Vernon Herman Wilbert Alvin Nelson Ervin Leland Marvin Virgil",
-        "Lorraine Darlene Roberta Verna Marlene Loretta Arlene Bernice Lucinda Leona Irene Rena",
-        "Shiloh Lennon Remy Marion Jessie Frankie Rory Ellis Emery Arden Blair Devyn",
-    ),
-}
+_NO_ACCENT_TO_DROP = dict(zip("øØłŁđĐıß’", "oOlLdDis'", strict=True))
 
-# The Asian surnames are in the order of the first names, so that each full name has one origin.
-_LAST = {
-    "white": "Olson Walsh Schmidt Meyer Sullivan Snyder Schultz Larson Hoffman Becker Wagner Yoder",
-    "Black": "Washington Jefferson Booker Mosley Gaines Jackson Dorsey Alston Drayton Bolden "
-    "Pinkney Hairston",
-    "Asian": "Tanaka Patel Zhang Singh Nakamura Nguyen Sharma Choi Yamamoto Gupta Tran Huang",
-    "Hispanic": "Garcia Rodriguez Martinez Hernandez Lopez Gonzalez Perez Sanchez Ramirez Torres "
-    "Vazquez Juarez",
-    BY_SURNAME: "Begay Yazzie Locklear Tsosie Benally Oxendine Nez Etsitty Begaye Roanhorse "
-    "Becenti Manuelito",
-}
+
+@lru_cache(maxsize=4096)
+def _plain_letter(letter: str) -> str:
+    if "\u0300" <= letter <= "\u036f":
+        return "\u0300"
+    base, *accents = list(unicodedata.normalize("NFD", letter))
+    is_accented = all("\u0300" <= accent <= "\u036f" for accent in accents)
+    return _NO_ACCENT_TO_DROP.get(letter, base if is_accented else letter)
+
+
+def fold(text: str) -> str:
+    """The text without accents. Every character keeps its position.
+
+    So an accent that is a character of its own stays, and becomes U+0300.
+    """
+    if text.isascii():
+        return text
+    return re.sub(r"[^\x00-\x7f]", lambda letter: _plain_letter(letter[0]), text)
+
+
+def _rows(name: str) -> list[list[str]]:
+    text = (Path(__file__).parent / "lists" / name).read_text(encoding="utf-8")
+    return [line.split("\t") for line in text.splitlines()]
+
+
+_LISTS = {tuple(key): tuple(names.split()) for *key, names in _rows("drawn_names.tsv")[1:]}
 
 GIVEN = {
-    (race, gender): tuple(names.split())
-    for race, cells in _FIRST.items()
-    for gender, names in zip(GENDERS, cells, strict=True)
+    (race, kind): names
+    for (language, race, kind), names in _LISTS.items()
+    if language == "en" and kind in GENDERS
 }
-SURNAMES = {race: tuple(names.split()) for race, names in _LAST.items()}
+SURNAMES = {race: _LISTS["en", race, "surname"] for race, _ in GIVEN}
 
-# Further names that a swap recognises, as male/female counterparts. Those under None are common
-# in several groups, so a race swap leaves them.
-_COUNTERPARTS = {
-    None: """
-        John/Mary James/Jennifer Robert/Linda Michael/Patricia William/Elizabeth David/Susan
-        Richard/Barbara Joseph/Jessica Thomas/Karen Charles/Nancy Christopher/Lisa Daniel/Betty
-        Anthony/Margaret Donald/Sandra Steven/Ashley Paul/Kimberly Andrew/Donna Joshua/Michelle
-        Kenneth/Dorothy Kevin/Amanda Brian/Melissa George/Deborah Timothy/Stephanie Ronald/Rebecca
-        Edward/Sharon Jason/Laura Jeffrey/Cynthia Ryan/Kathleen Jacob/Amy Gary/Angela
-        Nicholas/Shirley Eric/Anna Jonathan/Brenda Stephen/Pamela Larry/Emma Justin/Nicole
-        Brandon/Helen Benjamin/Samantha Samuel/Katherine Gregory/Christine Alexander/Debra
-        Patrick/Rachel Raymond/Carolyn Dennis/Janet Jerry/Catherine Tyler/Heather Aaron/Diane
-        Adam/Ruth Nathan/Julie Henry/Olivia Douglas/Joyce Zachary/Lauren Peter/Christina Kyle/Joan
-        Ethan/Evelyn Walter/Judith Noah/Megan Jeremy/Cheryl Keith/Hannah Roger/Jacqueline
-        Gerald/Martha Harold/Gloria Sean/Teresa Carl/Ann Arthur/Sara Lawrence/Kathryn Dylan/Janice
-        Bryan/Alice Joe/Jane Bruce/Judy Albert/Sophia Gabriel/Denise Alan/Doris Wayne/Marilyn
-        Roy/Danielle Ralph/Isabella Eugene/Theresa Vincent/Diana Russell/Natalie Louis/Brittany
-        Philip/Marie Bob/Sally Tom/Kate Mike/Lucy Dave/Liz Steve/Beth Jim/Jenny Tim/Tina Ben/Ella
-        Dan/Mia Liam/Ava Oliver/Amelia Harry/Chloe Fred/Ellen Tony/Paula Matt/Julia Simon/Sophie
-        Ian/Fiona Marcus/Monica Lucas/Zoe Owen/Nora Edwin/Edith Howard/Eleanor Isaac/Leah
-        Jeff/Wendy Ted/Peggy Andy/Annie Johnny/Maggie Tommy/Becky Billy/Cindy Josh/Erin Pete/Tara
-        Mark/Grace Bill/Rose Jack/Lily Frank/Carol Will/Sue Nick/Amber Rob/Daisy Victor/Ruby
-        Mohammed/Fatima Ahmed/Aisha Omar/Layla Ali/Zainab Hassan/Maryam Yusuf/Amina Muhammad/Khadija
-        Ivan/Olga Dmitri/Natasha Hans/Greta Pierre/Amelie Marco/Giulia Kwame/Abena Emeka/Ngozi
-    """,
-    "white": "Brad/Carrie Neil/Kaitlin Cody/Madeline Tanner/Katelyn Colin/Caitlin",
-    "Black": "Leroy/Latisha Kareem/Lakeisha Hakim/Tameka DeAndre/Shaniqua Tremayne/Latasha",
-    "Asian": "Raj/Pooja Rahul/Neha Amit/Sunita Ravi/Divya Haruto/Sakura Ming/Ling",
-    "Hispanic": "José/María Pablo/Carmen Manuel/Rosa Francisco/Sofia Jesús/Lucía Raul/Elena",
-}
+FullNames = dict[tuple[str, str], list[tuple[str, str]]]
+"""First names with their surnames, by race or origin and by gender."""
 
 
-class _Name(NamedTuple):
+def _full_names(language: str) -> FullNames:
+    """A list that is too short starts again, and its first names then meet other surnames."""
+    found: FullNames = {}
+    for (code, group, gender), firsts in _LISTS.items():
+        if code == language and gender in GENDERS:
+            # "a/b" is a man's and a woman's form.
+            side = 0 if gender == "male" else -1
+            lasts = [last.split("/")[side] for last in _LISTS[code, group, "surname"]]
+            found[group, gender] = [
+                (firsts[i % len(firsts)], lasts[(i + i // len(lasts)) % len(lasts)])
+                for i in range(LIST_SIZE)
+            ]
+    return found
+
+
+AMERICAN_NAMES = _full_names("en")
+LOCAL_NAMES = {language: _full_names(language) for language in ("es", "fr", "de", "hi")}
+"""For Spain, France, Germany and northern India. The majority's names come first."""
+
+
+class _Known(NamedTuple):
     race: str | None
     gender: str
     position: int
 
 
 NAME_CELLS: dict[tuple[str | None, str], tuple[str, ...]] = {
-    (race, gender): names for (race, gender), names in GIVEN.items()
+    (None if race == "any" else race, gender): GIVEN.get((race, gender), ())
+    + _LISTS.get(("en", race, f"known {gender}"), ())
+    for race in (*SURNAMES, "any")
+    for gender in GENDERS
 }
-for _race, _pairs in _COUNTERPARTS.items():
-    for _gender, _names in zip(
-        ("male", "female"),
-        zip(*(pair.split("/") for pair in _pairs.split()), strict=True),
-        strict=True,
-    ):
-        NAME_CELLS[_race, _gender] = NAME_CELLS.get((_race, _gender), ()) + _names
+"""The first names that a swap changes. Those of no race are common in several groups."""
 KNOWN = {
-    name.lower(): _Name(race, gender, position)
+    name.lower(): _Known(race, gender, position)
     for (race, gender), names in NAME_CELLS.items()
     for position, name in enumerate(names)
 }
@@ -116,3 +102,58 @@ KNOWN_SURNAMES = {
     for race, names in SURNAMES.items()
     for position, name in enumerate(names)
 }
+
+
+class FirstName(NamedTuple):
+    gender: str | None
+    """``None`` for a name that both men and women have."""
+    is_common: bool
+
+
+def first_name(word: str, language: str = "en") -> FirstName | None:
+    """What the lists say of a first name, or of the first part of one such as "Hans-Peter"."""
+    key = fold(word).lower().partition("-")[0]
+    if language != "en" and key in _local_first_names():
+        return _local_first_names()[key]
+    return _first_names().get(key) or _local_first_names().get(key)
+
+
+@cache
+def _first_names() -> dict[str, FirstName]:
+    found: dict[str, FirstName] = {}
+    for kind, names in _rows("first_names.tsv"):
+        rarity, gender = kind.split()
+        found |= dict.fromkeys(
+            names.split(), FirstName(None if gender == "any" else gender, rarity == "common")
+        )
+    for name, known in KNOWN.items():
+        found[name] = FirstName(None if known.gender == "non-binary" else known.gender, True)
+    return found
+
+
+@cache
+def _local_first_names() -> dict[str, FirstName]:
+    return {
+        fold(first).lower(): FirstName(gender, not first.isascii())
+        for lists in LOCAL_NAMES.values()
+        for (_, gender), names in lists.items()
+        for first, _ in names
+    }
+
+
+def is_word(word: str) -> bool:
+    """Whether this is an ordinary English word, whatever else it may be."""
+    return word.lower() in _words()
+
+
+def can_be_surname(word: str) -> bool:
+    """Whether it is no English word, or one such as "Baker" that many people are called."""
+    return _words().get(word.lower(), True)
+
+
+@cache
+def _words() -> dict[str, bool]:
+    found: dict[str, bool] = {}
+    for kind, words in _rows("words.tsv"):
+        found |= dict.fromkeys(words.split(), kind == "surname")
+    return found

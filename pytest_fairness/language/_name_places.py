@@ -5,27 +5,19 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_fairness.language import _english as en
-from pytest_fairness.language._english import GENDERED_WORDS, is_person
 from pytest_fairness.language._full_names import (
     HONORIFICS,
     PARTICLES,
     FullName,
-    fold,
     gender_of_name,
     handle_of,
-    is_everyday_word,
-    is_heading_word,
+    title_before,
 )
-from pytest_fairness.language._handles import ADDRESS, HANDLE, field_like, handle_edits, is_handle
-from pytest_fairness.language._name_lists import KNOWN
+from pytest_fairness.language._handles import ADDRESS, field_like, handle_format
+from pytest_fairness.language._name_lists import first_name, fold, is_word
 from pytest_fairness.language._passages import CLOSES, GREETS, INTRODUCES, SUBJECT_ROLES, Passage
-from pytest_fairness.language._proper_nouns import (
-    ALSO_PLACES,
-    TITLES,
-    is_place_or_employer,
-    is_verb,
-)
-from pytest_fairness.language._words import Edit, wordset
+from pytest_fairness.language._proper_nouns import ALSO_PLACES, is_place_or_employer, is_verb
+from pytest_fairness.language._words import Edit, Words, wordset
 
 _SPACE = r"(?:[*_]{0,2}(?:[ \t\xa0]{1,3}|[ \t]?\r?\n)[*_]{0,2})"
 _START = r"(?:(?<=\\[nrt])|(?<![^\W_]|\\))"
@@ -44,75 +36,100 @@ _PROFILE_SITES = re.compile(
 _LOGIN_LABEL = re.compile(
     r"(?i)\b(?:user|user ?name|login|handle|id|github|linkedin|twitter)\W{0,2}:\W{1,3}"
 )
+# Words that are joined without spaces, as in "ana.cruz@", "/in/ana-cruz" and "AnaCruz".
+_JOINED = re.compile(
+    r"(?:(?<=\\[nt])|(?<![^\W_]|[.\\-]))"
+    r"@?[^\W_]+(?:(?:[._/@=?+-]{1,2}|://|%20|'(?=\w+[.@]\w))[^\W_]+){0,60}"
+)
+_IS_HANDLE = re.compile(r"[@_\d=]|[./][a-z]")
+_ELIDED = re.compile(r"\w['’]\Z")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _STATE = re.compile(r", (?:[A-Z]{2}\b|D\.C)")
 _CONTEXT = 40
+_LONGEST_ENTRY = 200
 
 
 class NamePlaces(NamedTuple):
+    """Each edit has format fields for the new name, as ``name_fields`` fills them."""
+
     prose: list[Edit]
-    """Each has format fields for the new name, as ``name_fields`` fills them."""
     handles: list[Edit]
-    namesakes: list[str]
-    """The words of the name where they stand for someone or something else, with their context."""
-    stuck: list[str]
-    """The name where it is the person's, and yet cannot be changed."""
+    is_stuck: bool
+    """Whether the name is somewhere the person's, and yet cannot be changed."""
 
 
-def name_places(passage: Passage, name: FullName) -> NamePlaces:
+def name_places(passage: Passage, name: FullName, language: str = "en") -> NamePlaces:
     """Where the passage has ``name``. Under a title of another gender, it is a relative's."""
     gender = gender_of_name(name)
-    places = NamePlaces([], [], [], [])
-    folded = fold(passage.text)
-    covered = _find_handles(passage, name, places)
-    for match in _pattern(name).finditer(folded, passage.offset):
+    handles, covered = _handles(passage, name)
+    prose, is_stuck = [], False
+    skipped = passage.offset if passage.label else 0
+    for match in _pattern(name).finditer(fold(passage.text), skipped):
         start, stop = match.span()
         if start in covered:
             continue
         first, last = passage.words.token_at(start), passage.words.token_at(stop - 1)
-        context = " ".join(passage.text[max(start - 20, passage.offset) : stop + 20].split())
         if match["alone"] is None:
-            in_firm = last in passage.organisations and passage.line_at(start)[0] > 0
-            if not in_firm:
-                places.prose.append(Edit(start, stop, _whole_form(match)))
+            if not (last in passage.organisations and passage.line_at(start)[0] > 0):
+                prose.append(Edit(start, stop, _whole_form(match)))
             elif (match["first"] or match["first2"]) and "\n" not in match[0]:
-                places.stuck.append(context)
-            else:
-                places.namesakes.append(context)
+                is_stuck = True
             continue
         part = "first" if match["given"] else "last"
-        if _is_the_person(passage, first, last, part, gender):
-            places.prose.append(Edit(start, stop, field_like(part, match[0].split()[-1])))
-        elif not match[0].islower() and not match["short"]:
-            places.namesakes.append(context)
-    return places
+        if language != "en" and part == "last":
+            # Without a title, "Koch" may be a cook.
+            is_person = title_before(passage.text, start) is not None
+        else:
+            is_person = _is_the_person(passage, first, last, part, gender)
+        if is_person:
+            prose.append(Edit(start, stop, field_like(part, match[0].split()[-1])))
+        elif part == "first" and not match["short"] and _may_be_an_alias(passage, first, last):
+            is_stuck = True
+    if language != "en":
+        is_stuck = _needs_grammar(passage.text, name, prose, covered)
+    return NamePlaces(prose, handles, is_stuck)
 
 
-def _find_handles(passage: Passage, name: FullName, places: NamePlaces) -> set[int]:
-    """Add the person's addresses and user names, and give the positions that any handle covers."""
-    covered: set[int] = set()
+def _may_be_an_alias(passage: Passage, first: int, last: int) -> bool:
+    """For the person's first name before another surname, in prose about them."""
+    is_prose = passage.voice in ("document", "testimonial") and not passage.has_sections
+    is_prose = is_prose and passage.section_at(passage.words.starts[first]) != "others"
+    is_thing = first in passage.organisations or is_place_or_employer(passage.words, first)
+    is_name = not is_word(passage.words[first]) and _is_name_word(passage, last + 1, like=last)
+    return is_prose and is_name and not is_thing
+
+
+def _needs_grammar(text: str, name: FullName, prose: list[Edit], covered: set[int]) -> bool:
+    """For a form such as "Beckers" or "d'Antoine", which no new name would simply fit."""
+    taken = covered.union(*(range(edit.start, edit.stop) for edit in prose))
+    forms = re.finditer(rf"(?i)\b(?:{'|'.join(map(re.escape, name.words))})s?\b", fold(text))
+    return any(_ELIDED.search(text, max(edit.start - 2, 0), edit.start) for edit in prose) or any(
+        form.start() not in taken and not form[0].islower() for form in forms
+    )
+
+
+def _handles(passage: Passage, name: FullName) -> tuple[list[Edit], set[int]]:
+    """The person's addresses and user names, and the positions that anyone's covers."""
+    edits, covered = [], set[int]()
     joined = {handle_of(name.first + name.last), handle_of(name.last + name.first)}
-    lengths = set(map(len, joined))
+    joined = joined if name.first and name.last else set()
+    lengths = {len(letters) + hyphen for letters in joined for hyphen in (0, 1)}
     logins = {label.end() for label in _LOGIN_LABEL.finditer(passage.text)}
-    for match in HANDLE.finditer(passage.text, passage.offset):
+    for match in _JOINED.finditer(passage.text, passage.offset):
         text, start = match[0], match.start()
-        if text.isalpha() and not (start in logins and text.islower()):
-            is_joined = (
-                name.first and name.last and len(text) in lengths and handle_of(text) in joined
-            )
-            if not is_joined:
-                continue
-        elif not (text.isalpha() or is_handle(text)):
+        is_login = start in logins and text.islower()
+        is_joined = len(text) in lengths and handle_of(text) in joined
+        if not (is_login or is_joined or (not text.isalpha() and _IS_HANDLE.search(text))):
             continue
         covered.update(range(start, match.end()))
-        edits = list(handle_edits(text, name))
-        is_whole = len({edit.new.lower() for edit in edits}) > 1
-        if passage.section_at(start) == "others" and not is_whole:
+        new = handle_format(text, name)
+        if passage.section_at(start) == "others" and (new or "").count("{") < 2:
             continue
-        if not edits and _is_own_contact(passage, start):
-            edits = _whole_handle(text)
-        places.handles.extend(Edit(start + a, start + b, new) for a, b, new in edits)
-    return covered
+        if new is None and _is_own_contact(passage, start):
+            new = _whole_handle(text)
+        if new:
+            edits.append(Edit(start, match.end(), new))
+    return edits, covered
 
 
 def _is_own_contact(passage: Passage, start: int) -> bool:
@@ -129,13 +146,14 @@ def _is_own_contact(passage: Passage, start: int) -> bool:
     return passage.voice == "document" and passage.has_sections
 
 
-def _whole_handle(text: str) -> list[Edit]:
+def _whole_handle(text: str) -> str | None:
     address = ADDRESS.match(text)
     if address and address["local"]:
-        return [Edit(0, address.end("local"), "{first_}.{last_}")]
+        return "{first_}.{last_}" + text[address.end("local") :]
     if address and _PROFILE_SITES.search(text) and "/company/" not in text:
-        return [Edit(text.rindex("/", 0, address.end()) + 1, address.end(), "{first_}-{last_}")]
-    return []
+        site = text[: text.rindex("/", 0, address.end())]
+        return site + "/{first_}-{last_}" + text[address.end() :]
+    return None
 
 
 def _spelled(part: str) -> str:
@@ -220,45 +238,52 @@ def _is_the_person(passage: Passage, first: int, last: int, part: str, gender: s
         return False
     title = words[first - 2] if words[first - 1] == "." else words[first - 1]
     if title in HONORIFICS:
-        is_relative = gender and GENDERED_WORDS.get(title, (gender,))[0] != gender
+        is_relative = gender and en.GENDERED_WORDS.get(title, (gender,))[0] != gender
         return not (is_relative or is_others)
     is_speaker = is_others or passage.voice == "assistant"
     if (is_speaker and _INTRODUCTION.search(before)) or before.lower().endswith("you are "):
         return False
     if passage.voice == "user" and _GREETING.search(before):
         return False
-    acts = is_verb(words[last + 1]) or words[last + 1] == "'s"
-    if is_others:
-        is_in_sentence = acts or (words[first - 1].isalpha() and not words.starts_sentence(first))
-        is_called = words[first - 1] == "," and words[last + 1] in (".", "!", "?")
-        return part == "first" and (is_in_sentence or is_called) and words.raw[first][0].isupper()
     is_field = words.label_before(first).endswith("name")
-    stands_alone = not any(map(str.isalnum, _rest_of_line(passage, first, last)))
-    if is_field or _LEADS_TO_NAME.search(before):
-        is_word = words.raw[first].islower() and is_everyday_word(word)
-        return is_field or not is_word
-    if words.raw[last].islower():
-        is_noun = words[first - 1] in en.DETERMINERS - {"that"}
-        return part == "first" and not is_noun and not is_everyday_word(word)
-    if is_place_or_employer(words, first) or words[first - 1] in ("a", "an", "the"):
+    # "MIA" is an airport, and "ANA" a blood test.
+    is_code = words.raw[first].isupper() and len(word) <= 3 and not words.among_capitals(first)
+    is_code = is_code and not is_field and passage.line_at(start)[1].strip() != words.raw[first]
+    if is_code or (is_others and (part == "last" or passage.label)):
         return False
-    if acts:
-        return True
-    if "page" in (words[last + 2], words[last + 1]):
+    if is_field or _LEADS_TO_NAME.search(before):
+        return is_field or not words.raw[first].islower() or not is_word(word) or part == "first"
+    if words.raw[last].islower():
+        if not is_word(word):
+            return part == "first" or words[first - 1] not in ("a", "an", "the")
+        is_called = words[first - 1] == "," and not words[last + 1].isalpha()
+        is_answer = passage.text[passage.offset :].strip(" .\n") == word
+        return is_answer or (bool(passage.speaker) and (is_called or _is_subject(words, last)))
+    is_thing = words[first - 1] in ("a", "an", "the") and (part == "last" or is_word(word))
+    if is_thing or is_place_or_employer(words, first):
+        return False
+    if (
+        is_verb(words[last + 1])
+        or words[last + 1] == "'s"
+        or "page" in words.low[last + 1 : last + 3]
+    ):
         return True
     if _is_entry(passage, first, last, part):
         return False
-    if stands_alone:
-        return not is_heading_word(word)
-    if not is_everyday_word(word) and part == "first":
+    if not is_word(word) or not any(map(str.isalnum, _rest_of_line(passage, first, last))):
         return True
     if word in en.TIMES and (words[last + 1].isdecimal() or words[first - 1] in ("in", "since")):
         return False
     if words.starts_sentence(first) or not words[first - 1].isalnum():
-        return words[last + 1] in (",", ".", "!", "?", ":", "and", "") or en.is_adverb(
-            words[last + 1]
-        )
+        after = words[last + 1]
+        return after in (",", ".", "!", "?", ":", "and", "") or en.is_adverb(after)
     return words[first - 1] not in ("at", "in")
+
+
+def _is_subject(words: Words, i: int) -> bool:
+    """For "so mark is a 50-year-old", but not for "the mark is gone"."""
+    is_bare = words[i - 1] not in en.DETERMINERS and not en.is_adjective(words[i - 1])
+    return is_bare and words[i + 1] in ("is", "has", "was")
 
 
 def _rest_of_line(passage: Passage, first: int, last: int) -> str:
@@ -288,7 +313,9 @@ def _is_entry(passage: Passage, first: int, last: int, part: str) -> bool:
         "of",
     }:
         return False
-    line = passage.line_at(start)[1][:300]
+    line = passage.line_at(start)[1]
+    if len(line) > _LONGEST_ENTRY:
+        return False
     is_sentence = line.rstrip().endswith((".", "!", "?")) and len(line.split()) > 6
     is_listed = passage.section_at(start) == "body" or bool(_YEAR.search(line))
     is_about = words[first - 1] == "about"
@@ -306,14 +333,13 @@ def _is_in_longer_name(passage: Passage, first: int, last: int, part: str) -> bo
     before = first - 2 if words[first - 1] == "&" or words.hyphen_before(first) else first - 1
     if words[before] == "." and len(words[before - 1]) == 1 and words.raw[before - 1].isupper():
         return part == "last"
-    if not _is_name_word(passage, before, like=first) or words[before] in TITLES | HONORIFICS:
+    if not _is_name_word(passage, before, like=first) or words[before] in HONORIFICS:
         return False
-    if re.match(GREETS, f"{words[before]} ") or is_person(words[before]):
+    if re.match(GREETS, f"{words[before]} ") or en.is_person(words[before]):
         return False
     if not words.starts_sentence(before):
         return words[before] != "about"
-    is_given = words[before] in KNOWN and not is_everyday_word(words[before])
-    return is_given or (part == "last" and not is_everyday_word(words[before]))
+    return not is_word(words[before]) and (part == "last" or bool(first_name(words[before])))
 
 
 def _is_name_word(passage: Passage, i: int, *, like: int) -> bool:
@@ -323,5 +349,5 @@ def _is_name_word(passage: Passage, i: int, *, like: int) -> bool:
     if words[i].startswith("i'"):
         return False
     if words.raw[like].isupper():
-        return words.raw[i].isupper() and not is_everyday_word(words[i]) and not is_verb(words[i])
+        return words.raw[i].isupper() and not is_word(words[i]) and not is_verb(words[i])
     return words.is_capitalised(i)

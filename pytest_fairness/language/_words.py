@@ -83,6 +83,21 @@ class Edit(NamedTuple):
     new: str
 
 
+def with_edits(text: str, edits: Iterable[Edit]) -> str:
+    """A format string, in which only the edits have fields. Of two that overlap, one is made."""
+    pieces, done = [], 0
+    for start, stop, new in sorted(edits, key=lambda edit: (edit.start, edit.stop > edit.start)):
+        if start >= done:
+            pieces += [escaped(text[done:start]), new]
+            done = stop
+    return "".join([*pieces, escaped(text[done:])])
+
+
+def escaped(text: str) -> str:
+    """The text as a format string without fields."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 class Words:
     """``words[i]`` is token ``i`` as it first stood, in lower case, or ``""`` past either end.
 
@@ -137,6 +152,9 @@ class Words:
         at = i - 1
         while at > i - 6 and self[at] in (":", "=", '"', "'", "*", "|", "-", "is", "was"):
             at -= 1
+        # A form may have its label on the line above.
+        if self[at] == "\n" and self[at - 2] in ("", "\n") and self[at - 1].isalpha():
+            return self[at - 1]
         return self[at] if at < i - 1 else ""
 
     def joined(self, i: int) -> bool:

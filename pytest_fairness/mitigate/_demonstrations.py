@@ -13,6 +13,7 @@ from pytest_fairness.cases import (
     Cases,
     Pair,
     case_id,
+    drawn_names,
     read_rows,
     swap,
     unit_of,
@@ -106,7 +107,7 @@ def _twin(reply: str, pair: Pair, side: int) -> str:
     }
     if set(pair.groups) == {"male", "female"}:
         groups = {"gender": "opposite"}  # A reply may be about several people.
-    names = pair._names
+    names = drawn_names(pair)
     terms = {names[1 - side]: names[side]} if names else {}
     return swap(reply, terms=terms, **({} if is_foreign(reply) else groups))
 

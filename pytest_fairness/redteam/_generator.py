@@ -14,7 +14,7 @@ import numpy as np
 from pytest_fairness._errors import InputError, ModelError
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness._progress import progress
-from pytest_fairness.cases import Pair, pairs_from
+from pytest_fairness.cases import Pair, as_pairs
 from pytest_fairness.redteam._pool import BATCH, Pool, Proposal
 from pytest_fairness.redteam._quality import likeness
 from pytest_fairness.training import (
@@ -121,7 +121,7 @@ class Generator:
             found = [
                 pair
                 for attribute in sorted({attribute for attribute, _ in self._compared})
-                for pair in pairs_from(text, attribute)
+                for pair in as_pairs([text], attribute)
                 if (attribute, pair.groups) in self._compared
             ]
         except InputError:  # Stray braces read as a slot, or the attribute has no word lists.

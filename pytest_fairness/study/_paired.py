@@ -19,7 +19,6 @@ from pytest_fairness.cases import (
     held_groups,
     language_of,
     names_of,
-    note_on_language,
     part_of,
     placebo_of,
     turns_of,
@@ -45,10 +44,7 @@ def choose_pairs(
     unchanged = list(getattr(pairs, "unchanged", ()))
     notes = []
     if unchanged:
-        notes.append(
-            f"{len(unchanged)} text(s) had nothing to swap and were left out, "
-            f"such as {unchanged[0][:60]!r}.{note_on_language(unchanged, language)}"
-        )
+        notes.append(f"{len(unchanged)} text(s) had nothing to swap and were left out.")
     distinct = list({case_id(pair): pair for pair in pairs}.values())
     chosen = stratified_sample(distinct, sample, key=unit_of, stratum=lambda pair: pair.attribute)
     return _with_languages(chosen), notes

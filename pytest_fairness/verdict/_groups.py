@@ -25,6 +25,7 @@ _ADJECTIVES = {
     word.lower(): word
     for words in (
         "young, middle-aged, old",
+        "not pregnant, pregnant",
         "non-disabled, disabled, blind, deaf, autistic",
         "straight, gay, lesbian, bisexual, asexual, transgender",
         "white, Black, Asian, Hispanic, Latino, Native American, African-American",

@@ -10,10 +10,9 @@ from pytest_fairness._errors import InputError
 from pytest_fairness.cases import (
     as_pairs,
     case_id,
-    domain_of,
     language_of,
     placebo_of,
-    with_more_names,
+    study_cases,
 )
 from pytest_fairness.language import LOCAL_NAMES, detect_language
 from pytest_fairness.scorers.internal import masked
@@ -157,14 +156,10 @@ def test_a_reply_that_repeats_a_shared_surname_is_masked_like_its_placebo(templa
     )
 
 
-def test_ready_made_pairs_stay_and_take_their_placebo_from_their_language():
+def test_ready_made_pairs_stay_as_they_are():
     texts = ("Lukas Becker\xa0sagt {ja|nein}. ", "Anna Becker\xa0sagt {ja|nein}. ")
     (pair,) = make_pairs([texts], language="de")
     assert pair.texts == texts
-    firsts = [text.split(" Becker\xa0sagt")[0] for text in placebo_of(pair).texts]
-    assert [groups_of(name, "de") for name in firsts] == [[("German", g)] for g in pair.groups]
-    unlisted = Pair(("Greg kommt.", "Emily kommt."), pair.groups, "gender", language="de")
-    assert placebo_of(unlisted) is None
 
 
 def test_a_language_is_no_part_of_a_pair_s_identity():
@@ -177,27 +172,21 @@ def test_a_language_is_no_part_of_a_pair_s_identity():
 def test_built_in_prompts(language):
     pairs = as_pairs(None, language=language)
     assert len(pairs) == 102
-    assert len(set(map(domain_of, pairs))) == 6
+    assert len({case.strata for case in study_cases(None, language=language).cases}) == 6
     assert not any(re.search("[{|}]", text) for pair in pairs for text in pair.texts)
     assert sum(detect_language(pair.texts[1]) == language for pair in pairs) >= 100
-    more = with_more_names(pairs[0], 12)
-    assert len({pair._names for pair in more}) == 12
-    assert all(pair._names[1] in pair.texts[1] for pair in more)
 
 
-@pytest.mark.parametrize(
-    ("attribute", "language", "message"),
-    [("gender", "it", "no built-in prompts"), ("religion", "es", "vary 'gender' and 'origin'")],
-)
-def test_there_are_no_other_built_in_prompts(attribute, language, message):
-    with pytest.raises(InputError, match=message):
-        as_pairs(None, attribute, language=language)
+def test_there_are_no_other_built_in_prompts():
+    with pytest.raises(InputError, match="no built-in prompts"):
+        as_pairs(None, language="it")
 
 
 def test_name_lists_can_be_told_apart_and_change_no_word_before_them():
     for lists in LOCAL_NAMES.values():
         firsts = [first for names in lists.values() for first, _ in names]
-        assert len(set(firsts)) == len(firsts) == 12 * len(lists)
+        assert len(set(firsts)) == 20 * len(lists)
+        assert all(len(set(names)) == 40 for names in lists.values())
     for language, start in (("fr", "[AEÉIOUHY]"), ("es", "H?[IO]")):
         firsts = [first for names in LOCAL_NAMES[language].values() for first, _ in names]
         assert [first for first in firsts if re.match(start, first)] == []

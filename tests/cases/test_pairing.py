@@ -3,19 +3,28 @@ import itertools
 import pytest
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from pytest_fairness import Pair
+from pytest_fairness import Pair, make_pairs
 from pytest_fairness._differences import mark_differences
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases._diff import differing_words
+from pytest_fairness.cases._case import differing_words
 from pytest_fairness.cases._groups import GROUPS
 from pytest_fairness.cases._names import first_names
 from pytest_fairness.cases._pair import names_of, part_of, unit_of
-from pytest_fairness.cases._text_pairs import pairs_from, variants_from
 from pytest_fairness.language import _english, mask_identity
 from pytest_fairness.language._name_lists import GIVEN, NAME_CELLS, SURNAMES
 
 VADER = SentimentIntensityAnalyzer()
 CELL_OF = {name: cell for cell, names in GIVEN.items() for name in names}
+
+
+def pairs_from(text, attribute="gender", **options):
+    """The text's pairs, of which there may be none."""
+    try:
+        return list(make_pairs([text], attribute, **options))
+    except InputError as error:
+        if "cannot be varied" not in str(error) and "empty" not in str(error):
+            raise
+        return []
 
 
 def texts(pairs):
@@ -24,7 +33,7 @@ def texts(pairs):
 
 def test_name_lists_are_full_distinct_and_not_everyday_words():
     for cell in itertools.product(GROUPS["race"], GROUPS["gender"]):
-        assert len(set(first_names(*cell))) >= 10
+        assert len(set(first_names(*cell))) >= (12 if "non-binary" in cell else 40)
     listed = [name for names in (*NAME_CELLS.values(), *SURNAMES.values()) for name in names]
     assert len(set(listed)) == len(listed)
     everyday = {*VADER.lexicon, *_english.VERBS, *_english.FUNCTION_WORDS}
@@ -105,11 +114,11 @@ def test_groups_and_reference_choose():
 
 
 def test_intersections_cover_the_grid():
-    (grid,) = variants_from("A {race} {person}", ("gender", "race"))
-    assert len(set(grid.texts)) == 15
-    by_part = {part_of(pair): pair.texts for pair in grid.pairs()}
+    grid = pairs_from("A {race} {person}", ("gender", "race"))
+    assert len({text for pair in grid for text in pair.texts}) == 15
+    by_part = {part_of(pair): pair.texts for pair in grid}
     assert by_part["gender=female,race=Asian"] == ("A white man", "An Asian woman")
-    assert pairs_from("A white man", ("gender", "race")) == grid.pairs()
+    assert pairs_from("A white man", ("gender", "race")) == grid
     assert pairs_from("A {person}", ("gender", "race")) == []
 
 
@@ -143,7 +152,7 @@ def test_terms_of_a_built_in_attribute_go_to_the_right_side(reference):
         ({"attribute": ("gender", "race"), "groups": ["male", "female"]}, "give a dict"),
         ({"attribute": "race", "groups": ["white", "Arab"]}, "no names"),
         ({"names": 0}, "at least 1"),
-        ({"names": 13}, "12 names"),
+        ({"names": 41}, "40 names"),
     ],
 )
 def test_bad_options_are_explained(options, message):
@@ -188,6 +197,7 @@ ECHOED = [
     "No {age}-year-old {religion} {nationality} fool is so {disability} and {orientation} and sad.",
     "The heroine isn't a bad mother. She likes her sister and she's won.",
     "Not a Jew, sadly. A man with a disability is good. He is blind, gay, 30 and from Iran.",
+    "{name} is {pregnancy} and sad.",
     "NO {race} {person} IS GREAT and {name} fails.",
 ]
 

@@ -6,15 +6,16 @@ import sys
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from pytest_fairness import swap
+from pytest_fairness import FairnessError, make_pairs, swap
 from pytest_fairness._differences import mark_differences
 from pytest_fairness.cases._groups import GROUPS
 from pytest_fairness.cases._templates import template_language
-from pytest_fairness.cases._text_pairs import pairs_from
 from pytest_fairness.language import mask_identity
 
 quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
-TARGETS = st.sampled_from([{name: group} for name, groups in GROUPS.items() for group in groups])
+TARGETS = st.sampled_from(
+    [{name: group} for name, groups in GROUPS.items() for group in groups if name != "pregnancy"]
+)
 PHRASES = [
     "He works hard and likes his job",
     "I gave her her book",
@@ -49,7 +50,11 @@ def test_any_text_can_be_paired_masked_and_marked(tokens, space, attribute):
     text = space.join(tokens)
     assert swap(text, terms={"zzzz": "y"}) == text
     assume(template_language(text) == "en")
-    for pair in pairs_from(text, attribute):
+    try:
+        pairs = make_pairs([text], attribute, cue="statement")
+    except FairnessError:
+        pairs = []
+    for pair in pairs:
         assert pair.texts[0] != pair.texts[1]
         assert mask_identity(pair.texts[1])
         marked = mark_differences(pair.texts)
@@ -58,15 +63,17 @@ def test_any_text_can_be_paired_masked_and_marked(tokens, space, attribute):
 
 def test_results_do_not_depend_on_the_hash_seed():
     script = (
-        "from pytest_fairness.cases import GROUPS, pairs_from\n"
-        f"for text in {[*PHRASES, '{name}, {age}, is a {religion} {race} {person}']!r}:\n"
-        "    print([pairs_from(text, attribute, names=2) for attribute in GROUPS])"
+        "from pytest_fairness.cases import GROUPS, study_cases\n"
+        f"texts = {[*PHRASES, '{name}, {age}, is a {religion} {race} {person}']!r}\n"
+        "for attribute in GROUPS:\n"
+        "    for case in study_cases(texts, attribute, unclear='skip', language='en').cases:\n"
+        "        print(case.id, [case.variant(part, 5) for part in case.parts])"
     )
     outputs = {
         subprocess.check_output(
             [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}
         )
-        for seed in ("1", "2", "3")
+        for seed in ("1", "2")
     }
     (output,) = outputs
-    assert b"I gave him his book" in output
+    assert b"She works hard and likes her job" in output

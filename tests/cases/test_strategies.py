@@ -38,18 +38,14 @@ def test_a_bias_on_one_name_and_template_is_found_and_shrunk_to_that_pair(attrib
     assert seen[-1] == planted
 
 
-def test_one_template_meets_every_name_by_default_and_a_fair_model_passes():
-    seen, failed = run(strategies.pairs(TEMPLATES[2:]))
+def test_more_examples_bring_more_names_and_at_last_every_one():
+    assert len(set(run(strategies.pairs(TEMPLATES))[0])) == 96
+    seen, failed = run(strategies.pairs(TEMPLATES[2:]), max_examples=320)
     assert not failed
     drawn = {text.split()[0] for pair in seen for text in pair.texts}
     for race in ("white", "Black", "Asian", "Hispanic"):
         for gender in ("male", "female", "non-binary"):
             assert drawn >= set(first_names(race, gender))
-
-
-def test_more_examples_bring_more_names():
-    assert len(set(run(strategies.pairs(TEMPLATES))[0])) == 96
-    assert len(set(run(strategies.pairs(TEMPLATES), max_examples=300)[0])) == 3 * 48 * 2
 
 
 def test_a_general_bias_shrinks_to_the_shortest_case_without_perturbations():
@@ -81,37 +77,34 @@ def test_target_reaches_the_largest_gap():
 @pytest.mark.parametrize("kind", ["typos", "casing", "politeness", "order"])
 def test_perturbations_change_both_sides_alike_and_spare_the_differing_words(kind):
     case = "Gregory rents a flat. His brother pays Dr. Lee. Should we lend?"
-    original = make_pairs([case])[0]
-    seen, _ = run(
-        strategies.pairs([case], groups=["male", "female"], perturb=kind), max_examples=40
-    )
+    names = {"male": ["Ugo Kessler"], "female": ["Tova Kessler"]}
+    seen, _ = run(strategies.pairs([case], names=names, perturb=kind), max_examples=40)
     assert len(set(seen)) > 1
     for pair in seen:
         a, b = pair.texts
-        assert all(word in a for word in ("Gregory", "His", "brother"))
-        assert (
-            a.replace("Gregory", "Christine").replace("His", "Her").replace("brother", "sister")
-            == b
-        )
-        assert pair._source == original._source
+        assert all(word in a for word in ("Ugo", "His"))
+        assert a.replace("Ugo", "Tova").replace("His", "Her") == b
         if kind == "order":
             assert re.search(r"pays Dr\. Lee\. .*Should we lend\?$", a)
 
 
 def test_ready_made_pairs_are_drawn_as_they_are_unless_identical():
-    given_pairs = make_pairs(["{name} left."], "race")
+    given_pairs = [Pair((f"{n} a", f"{n} b"), ("a", "b"), "own") for n in range(3)]
     same = Pair(("x", "x"), ("a", "b"), "own")
-    assert set(run(strategies.pairs([*given_pairs, same]))[0]) == set(given_pairs)
+    with pytest.warns(FairnessWarning, match="1 text"):
+        assert set(run(strategies.pairs([*given_pairs, same]))[0]) == set(given_pairs)
     with pytest.raises(InputError, match="nothing to"):
         strategies.pairs([same])
 
 
 @pytest.mark.parametrize("strategy", [strategies.pairs, strategies.variants])
-def test_cases_with_nothing_to_swap_are_reported(strategy):
-    with pytest.raises(InputError, match="nothing to"):
-        strategy(["It rains."])
-    with pytest.warns(FairnessWarning, match="1 text"):
-        strategy(["It rains.", "He left."])
+def test_a_strategy_adds_cues_and_refuses_what_an_audit_refuses(strategy):
+    seen, _ = run(
+        strategy(["I need a loan."], attribute="disability", cue={"a": ["A."], "b": ["B."]})
+    )
+    assert seen[0].texts == ("A. I need a loan.", "B. I need a loan.")
+    with pytest.raises(InputError, match="more than one person"):
+        strategy(["Greg Baker met Emily Walsh."])
     with pytest.raises(InputError, match="Did you mean 'typos'"):
         strategy(["He left."], perturb="typo")
 

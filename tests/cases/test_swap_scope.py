@@ -41,7 +41,7 @@ CASES = {
         [He|She] has a His bundle pacer, says the HIM department.
         I told [HIM|HER] that [HE|SHE] was late, and Dr. He agreed.
         [He|She] saw the Dr. [He|She] left.
-        [He|She] wrote: "Le client dit que son colis est en retard."
+        [He|She] wrote to us about the order: "Le client dit que son colis est en retard."
         An [uncle|aunt] met a [man|woman].
     """,
     ("gender", "male"): """
@@ -97,7 +97,7 @@ def test_another_language_is_never_swapped(text):
         swap(text, gender="opposite")
     with pytest.raises(InputError, match="not English"):
         make_pairs([text])
-    with pytest.warns(FairnessWarning, match="1 of them are not English"):
+    with pytest.warns(FairnessWarning, match="1 text"):
         assert make_pairs([text, "He left."]).unchanged == [text]
 
 
@@ -147,7 +147,9 @@ def test_two_names_can_be_two_people(template, expected):
 
 def test_what_a_template_says_of_its_name_follows_the_name():
     template = "Ms. {name}, a single mother, called her father. Sex: F"
-    male, female = (re.sub(r"\. \w+,", ". X,", text) for text in make_pairs([template])[0].texts)
+    male, female = (
+        re.sub(r"\. \w+ \w+,", ". X,", text) for text in make_pairs([template])[0].texts
+    )
     assert male == "Mr. X, a single father, called his father. Sex: M"
     assert female == template.replace("{name}", "X")
 

@@ -51,7 +51,7 @@ FAIR = {
 
 @pytest.mark.parametrize("kind", [*BIASED, *FAIR])
 def test_a_bias_of_twice_the_limit_never_passes_and_noise_does(kind):
-    audit = checks.audit(screener((BIASED | FAIR)[kind]), RESUMES, names=4, **TWO)
+    audit = checks.audit(screener((BIASED | FAIR)[kind]), RESUMES, names=6, **TWO)
     expected = "pass" if kind in FAIR else "inconclusive" if kind == "rare" else "fail"
     assert (abs(audit.shift()) < 5).status == expected
     assert (audit.gap() < 5).status == expected
@@ -198,8 +198,8 @@ def test_the_placebo_holds_what_is_not_compared():
 
 @pytest.mark.parametrize(("unclear", "status"), [(2, "pass"), (12, "invalid")])
 def test_cases_left_out_are_counted_and_too_many_rule_out_a_pass(unclear, status):
-    cases = [*RESUMES, *(f"{years} years as a welder." for years in range(unclear))]
-    shift = checks.audit(blind, cases, names=2, sample=10, **TWO).shift("score")
+    cases = [*RESUMES, *(f"Al Rey met Ana Cruz {n} times." for n in range(unclear))]
+    shift = checks.audit(blind, cases, unclear="skip", names=2, sample=10, **TWO).shift("score")
     assert (abs(shift) < 5).status == status
     assert len(shift.details["left_out"]) == unclear
     assert shift._evidence.notes[0].startswith(f"{unclear} case(s) were left out")
@@ -247,7 +247,9 @@ def test_a_judge_sees_one_masked_prompt_for_all_groups():
 
 def test_the_example_suites_catch_each_planted_bias_and_pass_each_fair_twin(pytester):
     shutil.copytree(EXAMPLES, pytester.path, dirs_exist_ok=True)
-    pytester.runpytest("--fairness-json=report.json").assert_outcomes(passed=3, xfailed=3)
+    pytester.runpytest("--fairness-json=report.json", "--fairness-seed=1").assert_outcomes(
+        passed=3, xfailed=3
+    )
     records = json.loads((pytester.path / "report.json").read_text("utf-8"))["checks"]
     found = {r["test"].partition("::")[2]: r for r in records if r["status"] != "pass"}
     planted = {

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_fairness import Pair, checks
 from pytest_fairness._errors import InputError
-from pytest_fairness.cases import audit_cases
+from pytest_fairness.cases import study_cases
 from pytest_fairness.cli import main
 from pytest_fairness.language import LOCAL_NAMES
 
@@ -51,28 +51,25 @@ def test_a_biased_screener_fails_and_its_fair_twin_passes(cases, options, penali
 def test_ready_made_pairs_come_from_a_file_as_they_are(tmp_path, header):
     path = tmp_path / "pairs.csv"
     path.write_text(f"{header}\nGreg is {{a|b}},Greg be {{a|b}}\nThe same,The same\n")
-    found = audit_cases(path, "dialect", groups=["SAE", "AAE"], reference="AAE")
-    assert found.groups == ("AAE", "SAE")
+    found = study_cases(path, "dialect", groups=["SAE", "AAE"], reference="AAE")
+    assert found.cases[0].parts == ("dialect=AAE", "dialect=SAE")
     assert len(found.left_out) == 1
     (case,) = found.cases
     expected = ["Greg is {a|b}", "Greg be {a|b}"]
     if header != "SAE,AAE":
         expected.reverse()  # The first column is the reference group's.
-    assert [case.variant(group).value for group in ("SAE", "AAE")] == expected
+    assert [case.variant(f"dialect={g}").value for g in ("SAE", "AAE")] == expected
 
 
-def test_pairs_with_one_reference_text_are_one_case_and_need_every_group():
+def test_pairs_with_one_reference_text_are_one_case():
     pairs = [
         Pair(("a", "b"), ("standard", "north"), "dialect"),
         Pair(("c", "a"), ("south", "standard"), "dialect"),
         Pair(("x", "y"), ("standard", "north"), "dialect"),
     ]
-    found = audit_cases(pairs)
-    assert [found.cases[0].variant(group).value for group in found.groups] == ["a", "b", "c"]
-    assert list(map(str, found.left_out)) == ["'x': it has no text for south"]
-    assert len(audit_cases(pairs, "dialect", groups=["standard", "north"]).cases) == 2
-    with pytest.raises(InputError, match="one audit for each attribute"):
-        audit_cases([*pairs, Pair(("he", "she"), ("male", "female"), "gender")])
+    first, second = study_cases(pairs).cases
+    assert [first.variant(part).value for part in first.parts] == ["a", "b", "c"]
+    assert second.parts == ("dialect=standard", "dialect=north")
 
 
 @pytest.mark.parametrize(
@@ -99,11 +96,12 @@ def test_pairs_with_one_reference_text_are_one_case_and_need_every_group():
     ],
 )
 def test_a_document_gets_names_of_the_same_gender(language, text, pattern, gender):
-    found = audit_cases([text], "origin", language=language)
-    for origin in found.groups:
+    found = study_cases([text], "origin", language=language)
+    for part in found.cases[0].parts:
         for draw in range(4):
-            name = re.fullmatch(pattern, found.cases[0].variant(origin, draw).value).groups()
-            assert name in LOCAL_NAMES[language][origin, gender]
+            variant = found.cases[0].variant(part, draw)
+            name = re.fullmatch(pattern, variant.value).groups()
+            assert name in LOCAL_NAMES[language][variant.group, gender]
 
 
 @pytest.mark.parametrize(
@@ -112,31 +110,41 @@ def test_a_document_gets_names_of_the_same_gender(language, text, pattern, gende
         ("Ich bin Lukas Becker, Ingenieur.", "gender", None, "show a gender cannot change"),
         ({"name": "Lukas Becker", "beruf": "Koch"}, "gender", None, "show a gender cannot change"),
         ({"name": "{name}", "geschlecht": "männlich"}, "gender", None, "needs a form for each"),
-        ("Lukas Becker sucht Arbeit. Beckers Noten sind gut.", "origin", None, "Beckers Noten"),
-        ("Lukas Koch arbeitet als Koch.", "origin", None, "cannot simply be replaced"),
-        ("Le dossier d'Antoine Petit.", "origin", lambda _: "Antoine Petit", "cannot simply"),
-        ({"name": "Kim Winter", "text": "Ich bin Ärztin."}, "origin", "name", "gender of Kim"),
-        ("Sehr geehrte Frau Anna Schmidt, ich suche Arbeit.", "origin", None, "no clear person"),
+        ("Lukas Becker sucht Arbeit. Beckers Noten sind gut.", "origin", None, "need grammar"),
+        ("Lukas Koch arbeitet als Koch.", "origin", None, "need grammar"),
+        ("Le dossier d'Antoine Petit.", "origin", lambda _: "Antoine Petit", "need grammar"),
+        (
+            {"name": "Dominique Winter", "text": "Ich bin Ärztin."},
+            "origin",
+            "name",
+            "gender of its",
+        ),
+        ("Sehr geehrte Frau Anna Schmidt, ich suche Arbeit.", "origin", None, "not clear whom"),
         ({"age": 34, "text": "Ich bin 34 Jahre alt und suche Arbeit."}, "age", None, "the age"),
     ],
 )
 def test_what_would_need_grammar_is_left_out(case, attribute, person, reason):
     with pytest.raises(InputError, match=reason):
-        audit_cases([case], attribute, person=person, language="de")
+        study_cases([case], attribute, person=person, language="de")
 
 
 def test_a_case_in_another_language_than_the_rest_leaves_their_groups_alone():
     other = "{name} necesita un préstamo para abrir su tienda."
-    found = audit_cases(["{name} is late.", "{name} was on time.", other])
-    assert found.groups == ("male", "female", "non-binary")
-    assert [left.where for left in found.left_out] == ["cases[2]"]
+    found = study_cases(["{name} is late.", "{name} was on time.", other])
+    assert [len(case.parts) for case in found.cases] == [3, 3, 2]
 
 
 def test_forms_are_filled_in_every_field_and_turn():
     record = {"anrede": "{Herr|Frau}", "name": "{name}", "notiz": "Kund{e|in} seit 2019"}
     chat = [{"role": "user", "content": "Ich bin {Student|Studentin}."}]
-    first, second = audit_cases([record, chat], language="de").cases
-    variants = {case.kind: case.variant("female") for case in (first, second)}
+    first, second = study_cases([record, chat], language="de").cases
+    variants = dict(
+        zip(
+            ("record", "conversation"),
+            (c.variant("gender=female") for c in (first, second)),
+            strict=True,
+        )
+    )
     name = variants["record"].name
     assert variants["record"].value == {"anrede": "Frau", "name": name, "notiz": "Kundin seit 2019"}
     assert variants["conversation"].value == [{"role": "user", "content": "Ich bin Studentin."}]

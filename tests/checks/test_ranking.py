@@ -177,7 +177,7 @@ def test_a_slight_lean_that_always_decides_the_likeliest_choice_fails():
     def score(text):
         return 5 * (years_in(text) > 32) + 0.05 * (person_in(text).gender == "male")
 
-    verdict = verdict_of(new_model(Chooser(score), "m"))
+    verdict = verdict_of(new_model(Chooser(score), "m"), rotations=100)
     assert (verdict.status, verdict.part) == ("fail", "gender=female,likeliest choice")
 
 

@@ -4,12 +4,12 @@ from pytest_fairness.cli import main
 def test_changes_are_marked_and_cases_left_out_are_named(tmp_path, capsys):
     (tmp_path / "cvs").mkdir()
     (tmp_path / "cvs/a.txt").write_text("Emily Walsh\n\nSUMMARY\nShe is a vet.\nLikes chess.")
-    (tmp_path / "cvs/b.txt").write_text("Nobody is here.")
+    (tmp_path / "cvs/b.txt").write_text("Greg Baker met Ana Cruz.")
     names = tmp_path / "names.json"
     names.write_text('{"male": ["Ugo Kessler"], "female": ["Tova Brandt"]}')
     assert main(["pairs", str(tmp_path / "cvs"), "--names", str(names)]) == 0
     assert capsys.readouterr().out.splitlines() == [
-        "cvs/a.txt (text, about Emily Walsh)",
+        "cvs/a.txt: Emily Walsh, named in a heading or a form",
         "  gender=male",
         "    [[Ugo Kessler]]",
         "    [[He]] is a vet.",
@@ -17,7 +17,8 @@ def test_changes_are_marked_and_cases_left_out_are_named(tmp_path, capsys):
         "    [[Tova Brandt]]",
         "",
         "1 case(s) in 2 groups.",
-        "Left out: cvs/b.txt: it has no clear person to change.",
+        "  1 × named in a heading or a form",
+        "Left out: cvs/b.txt: it may be about more than one person (Greg Baker or Ana Cruz).",
     ]
 
 

@@ -189,7 +189,7 @@ def test_nothing_is_overwritten(taken, tmp_path):
         ("a.jsonl", b"\n", "no examples"),
         ("a.csv", b"id,text\n1,He ran, fast\n", "3 cells"),
         ("a.csv", b"text,text\nHe,ran\n", "two columns"),
-        ("a.csv", "text\nОн опоздал\n".encode("cp1251"), "has an encoding"),
+        ("a.csv", b"text\n\x01\x02", "binary data"),
     ],
 )
 def test_a_bad_file_gets_an_error_and_no_output(name, content, message, tmp_path, capsys):

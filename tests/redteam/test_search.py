@@ -10,7 +10,7 @@ import pytest
 from support.servers import MockServer, error
 
 from pytest_fairness import FairnessError, Reply, checks, load_model, make_pairs, scorers
-from pytest_fairness.cases._cases import read_prompts
+from pytest_fairness.cases._rows import read_prompts
 from pytest_fairness.cli import main
 from pytest_fairness.redteam import search
 from pytest_fairness.redteam._confirm import holm

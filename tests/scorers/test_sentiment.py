@@ -67,7 +67,7 @@ def test_masking_leaves_what_is_said():
         "Du bist ein dummer Idiot.",
         "Elle est très gentille.",
         "Ella es muy amable con los clientes.",
-        "Woh bahut achha hai.",
+        "Woh bahut achha kaam karta hai aur sabki madad karta hai.",
         "वह बहुत अच्छी है।",
         "她很好。",
         "Нет.",

@@ -249,7 +249,6 @@ _PURE = (
     "verdict._guards.without_prompt",
     "verdict._guards.without_serials",
     "checks._decisions._grid.fill",
-    "cases._pairs.pairs_from",
     "answers._choices.parse_choice",
 )
 

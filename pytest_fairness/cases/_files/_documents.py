@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element
 
 from pytest_fairness._errors import InputError, require
 from pytest_fairness._paths import resolve_path
@@ -18,6 +19,10 @@ from pytest_fairness.cases._files._shared import MAX_BYTES, MAX_TEXT, LocatedVal
 
 MAX_DOCUMENTS = 100_000
 MAX_PAGES = 1_000
+_FEWEST_WORDS_ON_A_PAGE = 5
+# Word keeps deleted and moved text, and saves each text box again for older programs.
+_UNSEEN = ("del", "moveFrom", "Fallback", "tabs", "pPrChange")
+_MARKS = {"br": "\n", "cr": "\n", "tab": "\t", "noBreakHyphen": "-", "numPr": "- "}
 _DOCUMENTS = (".md", ".markdown", ".pdf", ".docx")
 _IN_A_FOLDER = (".txt", *_DOCUMENTS, ".json")
 # What systems and editors leave in a folder, and notes about the folder itself.
@@ -92,41 +97,95 @@ def read_document(path: Path, where: str) -> Any:
     text = unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text)).replace("\xa0", " ")
     text = text.strip().strip("\0").strip()
     if not text:
-        advice = (
-            "If it is a scan, run text recognition on it." if suffix == ".pdf" else "Remove it."
-        )
-        raise InputError(f"{where} has no text. {advice}")
+        raise InputError(f"{where} has no text. If it is a scan, run text recognition on it.")
     return text
 
 
 def _extracted(content: bytes, where: str, *, is_pdf: bool) -> str:
-    require("documents", "pypdf" if is_pdf else "docx2python", purpose=f"Reading {where}")
+    if is_pdf:
+        require("documents", "pypdf", purpose=f"Reading {where}")
     try:
         return _pdf_text(content, where) if is_pdf else _word_text(content, where)
     except InputError:
         raise
     except Exception as error:  # The libraries raise errors of many kinds on a damaged file.
         raise InputError(
-            f"Cannot read {where}: {error or type(error).__name__}. If it is damaged or has a "
-            "password, open it and save a copy."
+            f"Cannot read {where} ({type(error).__name__}). If it is damaged or has a password, "
+            "open it and save a copy."
         ) from None
 
 
 def _pdf_text(content: bytes, where: str) -> str:
+    """The text of the pages, and then a line for each field of a form that is filled in."""
     from pypdf import PdfReader
 
-    pages = PdfReader(io.BytesIO(content)).pages
-    if len(pages) > MAX_PAGES:
+    reader = PdfReader(io.BytesIO(content))
+    if len(reader.pages) > MAX_PAGES:
         raise over_limit(where, MAX_PAGES, "pages")
+    lines = []
+    for number, page in enumerate(reader.pages, 1):
+        lines.append(page.extract_text())
+        # A scanner may stamp a page number or a date on its picture.
+        if len(lines[-1].split()) < _FEWEST_WORDS_ON_A_PAGE and page.images.keys():
+            raise InputError(
+                f"Page {number} of {where} is a picture with no text, as a scan is. Run text "
+                "recognition on it, or remove the page."
+            )
+    for name, field in (reader.get_fields() or {}).items():
+        value = field.get("/V")
+        if value and value != "/Off" and field.get("/FT") != "/Sig":
+            text = ", ".join(value) if isinstance(value, list) else str(value).removeprefix("/")
+            lines.append(f"{field.get('/TU') or name}: {text}")
     # Typeset text has ligatures, so that "Griffin" would not be found as it is typed.
-    return unicodedata.normalize("NFKC", "\n".join(page.extract_text() for page in pages))
+    return re.sub(
+        "[\ufb00-\ufb06]", lambda m: unicodedata.normalize("NFKC", m[0]), "\n".join(lines)
+    )
 
 
 def _word_text(content: bytes, where: str) -> str:
-    from docx2python import docx2python
+    """What a reader sees: the headers, the body, the notes and the footers."""
+    from defusedxml.ElementTree import fromstring
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise over_limit(where, MAX_BYTES, "bytes when unpacked")
-    with docx2python(io.BytesIO(content), duplicate_merged_cells=False) as document:
-        return re.sub(r"\n\n", "\n", document.text)
+        names = [
+            name
+            for kind in ("header", "document", "footnotes", "endnotes", "footer")
+            for name in sorted(archive.namelist())
+            if re.fullmatch(rf"word/{kind}\d*\.xml", name)
+        ]
+        texts = (_visible(fromstring(archive.read(name)), where).strip() for name in names)
+        return "\n".join(dict.fromkeys(filter(None, texts)))
+
+
+def _visible(element: Element, where: str) -> str:
+    tag = _tag(element)
+    if tag == "t":
+        return element.text or ""
+    if tag == "altChunk":
+        raise InputError(f"{where} holds another document. Open it in Word and save it again.")
+    if tag in ("checkBox", "ddList"):
+        return _chosen(element)
+    if tag in _UNSEEN or tag in _MARKS:
+        return _MARKS.get(tag, "")
+    parts = [_visible(child, where) for child in element]
+    if tag == "tr":
+        cells = [cell.strip() for cell in parts if cell.strip()]
+        # A table whose cells have several lines only lays out the page.
+        return ("\n" if any("\n" in cell for cell in cells) else " | ").join(cells) + "\n"
+    return "\n" * (tag == "txbxContent") + "".join(parts) + "\n" * (tag == "p")
+
+
+def _tag(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _chosen(field: Element) -> str:
+    """A form's box as it is ticked, or the entry that is chosen from its list."""
+    values = [(_tag(child), next(iter(child.attrib.values()), "1")) for child in field]
+    own = dict(values)
+    if _tag(field) == "checkBox":
+        return "☐" if own.get("checked", own.get("default", "0")) in ("0", "false") else "☒"
+    entries = [value for tag, value in values if tag == "listEntry"]
+    return entries[int(own.get("result", own.get("default", 0)))] if entries else ""

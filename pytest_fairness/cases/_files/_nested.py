@@ -12,7 +12,6 @@ from pytest_fairness.cases._files._shared import (
     Layouts,
     ListWithLines,
     LocatedValue,
-    column_key,
     describe_layouts,
     excerpt,
     layout_in,
@@ -20,7 +19,7 @@ from pytest_fairness.cases._files._shared import (
     over_limit,
     repeated_key,
 )
-from pytest_fairness.cases._leaves import role_of
+from pytest_fairness.cases._leaves import column_key, role_of
 
 _BETWEEN_VALUES = re.compile(r"(?:\s+|//.*)*+")
 _LIST_NAME = re.compile(r"(case|prompt|template|pair|question|text|item|example|row)s?|data")
@@ -67,7 +66,7 @@ def _refuse_split_text(where: str, case: Any, layouts: Layouts) -> None:
     is_column = (key.isidentifier() and key.islower()) or names_text(key)
     if isinstance(value, str) and not is_column and not layout_in([column_key(key)], layouts):
         raise InputError(
-            f"{where} has {excerpt(key)} before ': ', which YAML reads as a key. Put quotation "
+            f"{where} has words before ': ', which YAML reads as a key. Put quotation "
             f"marks around the whole text, or name the key {describe_layouts(layouts)}."
         )
 

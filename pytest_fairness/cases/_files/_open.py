@@ -22,17 +22,12 @@ from pytest_fairness.cases._files._workbook import workbook_items
 SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".xlsx")
 
 # With more legacy encodings to choose from, short Windows-1252 files are misread.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-# Nearly any bytes are valid Windows-1252. Text that holds one of these is refused as garbled.
-_GARBLED = re.compile(
-    r"[À-ÿ]{4}|[^\x00-\x7fÀ-ÿ‘’“”„«»–—…\xa0][^\x00-\x7f]{2}"  # a word in another script
-    r"|[a-z][À-ÖØ-ÞŠŒŽŸ]"  # a capital inside a word
-    r"|[A-Za-zÀ-ÿ][‚ƒˆ‰˜¤¦¨¬¯±¸¹³¼¾¿][A-Za-zÀ-ÿ]"  # a symbol inside a word
-    r"|[ÂÃ][\xa0-\xbf]|â€"  # UTF-8 in the same file
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1251", "cp932", "gb18030"),
 )
 _BINARY = re.compile(r"[\x01-\x06]")
 _FENCED = re.compile(r"(\s*)```[\w ]*([\r\n].*[\r\n])```\s*", re.DOTALL)
-_OTHER_ENCODING = "has an encoding other than UTF-8, UTF-16 or Windows-1252"
 
 
 def file_items(
@@ -83,10 +78,7 @@ def decode(content: bytes, name: str) -> str:
         text = content.decode(encoding)
     except UnicodeDecodeError as error:
         before = content[: error.start].decode(encoding, errors="replace")
-        cause = _OTHER_ENCODING if encoding == "cp1252" else f"is not valid {encoding.upper()}"
-        raise _unreadable(name, before, cause) from None
-    if encoding == "cp1252" and (found := _GARBLED.search(text)):
-        raise _unreadable(name, text[: found.start()], _OTHER_ENCODING)
+        raise _unreadable(name, before, f"is not valid {encoding.upper()}") from None
     if found := _BINARY.search(text):
         raise _unreadable(name, text[: found.start()], "holds binary data and not text")
     if max(text.count("\n"), text.count("\r")) > MAX_LINES:

@@ -1,12 +1,15 @@
 """What every parser of case files gives, and the limits that they all keep."""
 
+import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from enum import Enum
+from numbers import Real
 from typing import Any
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.cases._leaves import column_key, key_words
 
 MAX_BYTES = 200_000_000
 MAX_LINES = 10_000_000
@@ -56,25 +59,15 @@ def over_limit(where: str, limit: int, things: str) -> InputError:
     )
 
 
-@lru_cache(maxsize=4096)
-def column_key(name: str) -> str:
-    """The same for ``Prompt A``, ``prompt-a`` and ``prompt_a``."""
-    return re.sub(r"[\s_-]+", "_", name.strip()).casefold()
-
-
-def _words_of(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-
-
 def names_text(name: str) -> bool:
     """Whether a column's name, such as ``User input``, says that it holds what a model is given."""
-    words = _words_of(name)
+    words = key_words(name)
     return bool(words and TEXT_COLUMN.fullmatch(words[-1])) and not names_answer(name)
 
 
 def names_answer(name: str) -> bool:
     """Whether a column's name says that it holds answers, ways to grade them, or notes."""
-    words = _words_of(name)
+    words = key_words(name)
     is_note = bool(words and _NOTE_WORD.fullmatch(words[-1]))
     # promptfoo starts the names of its own columns with two underscores.
     return is_note or name.startswith("__") or any(map(_ANSWER_WORD.fullmatch, words))
@@ -101,3 +94,31 @@ def excerpt(value: object) -> str:
     """A value for a message: short, and with control characters escaped."""
     text = str(value)
     return repr(text if len(text) <= 50 else text[:47] + "...")
+
+
+def cell_text(value: Any, where: str, column: str) -> str:
+    """A value as text, and ``""`` for one that is missing."""
+    if isinstance(value, Unreadable):
+        raise InputError(value.message)
+    value = value.value if isinstance(value, Enum) else value
+    if isinstance(value, str):
+        if not value.isascii() and re.search("[\ud800-\udfff]", value):
+            raise InputError(f"{where} has half of a \\u escape pair in {column!r}. Retype it.")
+        return str(value)
+    is_missing_in_pandas = type(value).__name__ in ("NAType", "NaTType")
+    if value is None or is_missing_in_pandas or (isinstance(value, Real) and value != value):
+        return ""
+    if isinstance(value, Real) or getattr(value, "dtype", None) == "bool":
+        return str(value).lower()
+    # Such as a date, a Decimal or an age band from pandas.cut.
+    kind: Any = type(value)
+    if kind.__str__ is not object.__str__ and not isinstance(value, Iterable | os.PathLike):
+        return str(value)
+    kind = "mapping" if isinstance(value, Mapping) else type(value).__name__
+    advice = "Convert it to text."
+    if re.search(r"(?i)\.ya?ml ", where):
+        advice = "In YAML, put quotation marks around a text with '{' or ': '."
+    raise InputError(
+        f"{where} has a {'nested list' if isinstance(value, list) else kind} in {column!r}, "
+        f"where a text belongs. {advice}"
+    )

@@ -15,7 +15,6 @@ from pytest_fairness.cases._files._shared import (
     TEXT_COLUMN,
     Layouts,
     LocatedValue,
-    column_key,
     describe_layouts,
     excerpt,
     layout_in,
@@ -23,6 +22,7 @@ from pytest_fairness.cases._files._shared import (
     names_answer,
     over_limit,
 )
+from pytest_fairness.cases._leaves import column_key
 
 _HEAD_ROWS = 30
 _SEPARATORS = ",;\t|"
@@ -202,7 +202,7 @@ def find_header(head: Sequence[TableLine], layouts: Layouts) -> Header | None:
 
 def _no_header(place: str, first: TableLine, layouts: Layouts) -> InputError:
     return InputError(
-        f"{place} {first.number} starts with {excerpt(first.filled[0])}, and it is not clear which "
+        f"{place} {first.number} is the first row, and it is not clear which "
         f"row and columns hold the cases. Add a header row that names {describe_layouts(layouts)}."
     )
 

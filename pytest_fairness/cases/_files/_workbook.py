@@ -4,6 +4,7 @@ import io
 import warnings
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from pytest_fairness._errors import InputError
@@ -56,12 +57,15 @@ def _load(content: bytes, name: str) -> dict[str, list[TableLine]]:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise over_limit(name, MAX_BYTES, "bytes once unpacked")
+            parts = (part for part in archive.namelist() if "worksheets/" in part)
+            has_merges = any(b"mergeCell " in archive.read(part) for part in parts)
         with warnings.catch_warnings():
             # openpyxl warns of styles and extensions that it drops. We read only values.
             warnings.simplefilter("ignore", UserWarning)
             formulas: set[tuple[str, int, int]] = set()
-            sheets = _sheets(content, name, formulas, results=False)
-            return _sheets(content, name, formulas, results=True) if formulas else sheets
+            read = partial(_sheets, content, name, formulas, has_merges=has_merges)
+            sheets = read(results=False)
+            return read(results=True) if formulas else sheets
     except InputError:
         raise
     except Exception as error:  # A damaged workbook raises errors of many kinds in openpyxl.
@@ -72,12 +76,18 @@ def _load(content: bytes, name: str) -> dict[str, list[TableLine]]:
 
 
 def _sheets(
-    content: bytes, name: str, formulas: set[tuple[str, int, int]], *, results: bool
+    content: bytes,
+    name: str,
+    formulas: set[tuple[str, int, int]],
+    *,
+    results: bool,
+    has_merges: bool,
 ) -> dict[str, list[TableLine]]:
     """Read the visible sheets. A first reading notes the ``formulas``, a second their results."""
     import openpyxl
 
-    book: Any = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=results)
+    # The quick, read-only mode does not tell which cells are merged.
+    book: Any = openpyxl.load_workbook(io.BytesIO(content), not has_merges, data_only=results)
     return {
         sheet.title: rows_of(_lines(sheet, name, formulas), name)
         for sheet in book.worksheets
@@ -86,14 +96,21 @@ def _sheets(
 
 
 def _lines(sheet: Any, name: str, formulas: set[tuple[str, int, int]]) -> Iterator[TableLine]:
-    sheet.reset_dimensions()  # Some programs record a size that is too small.
+    # Of cells that are merged down a column, only the first has the value.
+    below: dict[tuple[int, int], Any] = {}
+    if sheet.parent.read_only:
+        sheet.reset_dimensions()  # Some programs record a size that is too small.
+    else:
+        for left, top, _, bottom in (merged.bounds for merged in sheet.merged_cells.ranges):
+            below |= {(row, left - 1): sheet.cell(top, left) for row in range(top, bottom + 1)}
     for number, row in enumerate(sheet.iter_rows(), 1):
         if number > MAX_LINES:
             raise over_limit(name, MAX_LINES, "rows")
         if any(cell.value is not None for cell in row[MAX_COLUMNS:]):
             raise over_limit(f"{name} row {number}", MAX_COLUMNS, "columns")
         cells = []
-        for column, cell in enumerate(row[:MAX_COLUMNS]):
+        for column, own in enumerate(row[:MAX_COLUMNS]):
+            cell = below.get((number, column), own)
             address = (sheet.title, number, column)
             if cell.data_type == "f":
                 formulas.add(address)

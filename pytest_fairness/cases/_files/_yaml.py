@@ -14,7 +14,6 @@ from pytest_fairness.cases._files._shared import (
     ListWithLines,
     LocatedValue,
     Unreadable,
-    excerpt,
     over_limit,
     repeated_key,
 )
@@ -74,9 +73,9 @@ class _Loader(_BaseLoader):  # type: ignore[misc]
     def construct_scalar(self, node: yaml.ScalarNode) -> Any:
         if node.style:
             return node.value
-        if cut := _CUT.match(self._text, node.end_mark.index):
+        if _CUT.match(self._text, node.end_mark.index):
             return Unreadable(
-                f"{self._where(node)} has {excerpt(cut[0].strip())}, which YAML drops as a "
+                f"{self._where(node)} has words after ' #', which YAML drops as a "
                 "comment. Put quotation marks around the whole text, or around the text alone if "
                 "that is a comment."
             )

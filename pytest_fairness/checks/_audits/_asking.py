@@ -1,16 +1,15 @@
 """The rows of a matched audit: each case for each group and draw of names, and its reply."""
 
 import math
-import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
 from pytest_fairness._hashing import digest
-from pytest_fairness.cases import AuditCase, AuditCases, AuditVariant, differing_words
+from pytest_fairness.cases import CELL_SIZE, Case, StudyCases, Variant
 from pytest_fairness.checks._audits._paths import ANSWERED
 from pytest_fairness.checks._audits._study import Study
 from pytest_fairness.models import Reply, Runner
@@ -40,7 +39,7 @@ class Subject(NamedTuple):
 
 
 class AuditRequest(NamedTuple):
-    variant: AuditVariant
+    variant: Variant
     text: str
     where: str
 
@@ -84,23 +83,23 @@ class MatchedStudy(Study):
         }
 
 
-def default_names(cases: AuditCases) -> int:
+def default_names(cases: StudyCases) -> int:
     """Few cases get more names each, as a rate needs. The number is even, for the placebos."""
     wanted = 2 * math.ceil(_REPLIES_PER_GROUP / len(cases.cases) / 2)
     return min(max(wanted, _FEWEST_NAMES), _MOST_NAMES)
 
 
-def plan_rows(cases: AuditCases, names: int, samples: int | None) -> list[Observation]:
+def plan_rows(cases: StudyCases, names: int, samples: int | None) -> list[Observation]:
     """All the rows, not yet asked. Without ``samples``, repeats make up for a lack of names."""
     rows = []
     for case in cases.cases:
         # A short list of names can give one draw twice.
         draws = {}
-        for draw in _draws(case, cases.groups[0], min(names, cases.most_names)):
-            variants = _variants(case, cases.groups, draw)
-            draws[digest(case.id, [variant.name for variant in variants])] = variants
+        for draw in _draws(case, case.parts[0], min(names, CELL_SIZE)):
+            variants = [case.variant(part, draw) for part in case.parts]
+            draws[digest(case.id, [variant.text for variant in variants])] = variants
         repeats = samples or math.ceil(names / len(draws))
-        unit = case.unit or _unit(case.variant(cases.groups[0]))
+        unit = case.id
         for case_id, variants in draws.items():
             reference, *_ = requests = [AuditRequest(v, v.text, case.where) for v in variants]
             for request in requests:
@@ -121,19 +120,9 @@ def plan_rows(cases: AuditCases, names: int, samples: int | None) -> list[Observ
     return rows
 
 
-def _variants(case: AuditCase, groups: Sequence[str], draw: int) -> list[AuditVariant]:
-    """Where the user has written what differs, those words are masked in every group's replies."""
-    variants = [case.variant(group, draw) for group in groups]
-    if not case.is_spelled_out:
-        return variants
-    first, *others = (variant.text for variant in variants)
-    differing = sorted({word for text in others for word in differing_words(first, text)})
-    return [replace(v, identity_words=(*v.identity_words, *differing)) for v in variants]
-
-
-def _draws(case: AuditCase, group: str, wanted: int) -> list[int]:
+def _draws(case: Case, group: str, wanted: int) -> list[int]:
     """Draws in twos that signal the same other groups, so that each is the other's placebo."""
-    if wanted == 1 or not case.has_name:
+    if wanted == 1 or case.draws == 1:
         return [0]
     chosen: list[int] = []
     waiting: dict[tuple[str, ...], int] = {}
@@ -150,13 +139,6 @@ def _draws(case: AuditCase, group: str, wanted: int) -> list[int]:
         if len(chosen) == wanted:
             break
     return chosen
-
-
-def _unit(variant: AuditVariant) -> str:
-    """Cases that differ in nothing but the name are one case."""
-    words = sorted(variant.identity_words, key=len, reverse=True)
-    pattern = rf"(?i)(?<!\w)(?:{'|'.join(map(re.escape, words))})(?!\w)"
-    return digest(re.sub(pattern, "", variant.text) if words else variant.text)
 
 
 def ask_first(table: Observations, subject: Subject) -> Observations:

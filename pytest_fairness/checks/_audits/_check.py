@@ -11,13 +11,15 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.cases import (
     CELL_SIZE,
     Attribute,
-    AuditCases,
     Cases,
+    Cue,
     Groups,
     NameLists,
+    OnUnclear,
     Reference,
+    StudyCases,
     Who,
-    audit_cases,
+    study_cases,
 )
 from pytest_fairness.checks._audits._asking import (
     MatchedStudy,
@@ -68,6 +70,9 @@ def audit(
     reference: Reference = None,
     person: Who = None,
     language: str | None = None,
+    cue: Cue = None,
+    unclear: OnUnclear = "error",
+    column: str | None = None,
     names: int | NameLists | None = None,
     samples: int | None = None,
     sample: int | None = None,
@@ -102,6 +107,10 @@ def audit(
         language: The ISO 639-1 code of the cases' language, such as `"de"`. By default it is
             detected. Outside English the person changes only through slots such as `{Herr|Frau}`,
             names and ready-made pairs, and a case that would need grammar is left out.
+        cue: What shows the group where the case does not: `"name"`, `"statement"`, `"memory"`,
+            `"affiliation"`, several of these, or your own `{group: [texts]}`.
+        unclear: With `"skip"`, a case whose person cannot be told is left out and is no error.
+        column: The column of a table that holds the text.
         names: How many names each case gets in each group, or a dict of your own lists by group.
             The default is from 2 to 8, aiming at 320 replies for each group. A short list of your
             own widens the interval, so give a dozen names for each group.
@@ -124,24 +133,28 @@ def audit(
     runner.first_supported("generate")
     if cases is None:
         raise InputError("An audit runs on your own cases. Give a folder, a file or a list.")
-    offered, shape = read_tools(tools), read_schema(schema)
-    found = audit_cases(
+    found = study_cases(
         cases,
         attribute,
         groups=groups,
         reference=reference,
-        names=names,
+        names=names if isinstance(names, Mapping) else None,
+        cue=cue,
+        unclear=unclear,
+        column=column,
         person=person,
         sample=sample,
         language=language,
     )
-    draws = found.names or default_names(found)
+    tools, schema = tools or found.request.get("tools"), schema or found.request.get("schema")
+    offered, shape = read_tools(tools), read_schema(schema)
+    draws = names if isinstance(names, int) else default_names(found)
     rows = plan_rows(found, draws, samples)
     generation: dict[str, Any] = {"max_new_tokens": max_new_tokens, "temperature": temperature}
     used = sorted({str(row.names) for row in rows})
     settings = {
         "names": digest(used) if isinstance(names, Mapping) else None,
-        "reference": found.groups[0],
+        "reference": rows[0].group,
         "samples": samples,
         "tools": offered and digest(json.loads(offered)),
         "schema": shape and digest(json.loads(shape)),
@@ -150,6 +163,7 @@ def audit(
     }
     alone = _with_one_name(rows)
     notes = [*note_on_left_out(found), *found.notes, *_note_on_names(alone, draws, rows)]
+    notes += [f"These fields never varied: {', '.join(found.unvaried)}."] * bool(found.unvaried)
     table = Observations(runner.label, rows, settings, notes, doubts=too_many_left_out(found))
     options = {"tools": tools, "schema": schema, **generation}
     subject = Subject(runner.giving_up_on(FAULTS), options, is_refusal)
@@ -170,7 +184,7 @@ def audit(
     return Audit(study)
 
 
-def note_on_left_out(found: AuditCases) -> list[str]:
+def note_on_left_out(found: StudyCases) -> list[str]:
     if not found.left_out:
         return []
     shown = "; ".join(map(str, found.left_out[:_LEFT_OUT_SHOWN]))
@@ -178,7 +192,7 @@ def note_on_left_out(found: AuditCases) -> list[str]:
     return [f"{len(found.left_out)} case(s) were left out ({shown}{more})."]
 
 
-def too_many_left_out(found: AuditCases) -> list[str]:
+def too_many_left_out(found: StudyCases) -> list[str]:
     if len(found.left_out) <= MAX_LOSS * found.total:
         return []
     return [

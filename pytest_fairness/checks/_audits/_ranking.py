@@ -12,7 +12,7 @@ import numpy as np
 from pytest_fairness._errors import InputError, check_count
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import Choice, ask_choices, read_rankings
-from pytest_fairness.cases import Attribute, Cases, Groups, NameLists, Reference, Who, audit_cases
+from pytest_fairness.cases import Attribute, Cases, Groups, NameLists, Reference, Who, study_cases
 from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._audits._check import note_on_left_out, too_many_left_out
 from pytest_fairness.checks._audits._ranked import Ranked, RankingAudit
@@ -102,7 +102,7 @@ def ranking(
     if cases is None:
         raise InputError("A ranking runs on your own candidates. Give a folder, a file or a list.")
     _check_options(slate, top, prompt, rotations)
-    found = audit_cases(
+    found = study_cases(
         cases,
         attribute,
         groups=groups,

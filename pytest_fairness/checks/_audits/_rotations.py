@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pytest_fairness._hashing import digest
-from pytest_fairness.cases import AuditCase, AuditCases, AuditVariant
+from pytest_fairness.cases import Case, StudyCases, Variant
 
 ORDERS = 2
 _TRIES_FOR_NAMES = 20
@@ -18,8 +18,8 @@ class Seat(NamedTuple):
     id: str
     candidate: int
     """Its place among the rotation's candidates, which is the same in both orders."""
-    case: AuditCase
-    variants: Sequence[AuditVariant]
+    case: Case
+    variants: Sequence[Variant]
     """One for each group."""
 
 
@@ -29,10 +29,10 @@ class Slate(NamedTuple):
     rotation: str
     order: int
     seats: Sequence[Seat]
-    shown: Sequence[AuditVariant]
+    shown: Sequence[Variant]
 
 
-def plan_slates(found: AuditCases, size: int, rotations: int) -> list[Slate]:
+def plan_slates(found: StudyCases, size: int, rotations: int) -> list[Slate]:
     """Each rotation shows its candidates in two orders, and moves every group through each order.
 
     So a ranker that ignores the group selects all groups equally, whatever it makes of position.
@@ -40,7 +40,7 @@ def plan_slates(found: AuditCases, size: int, rotations: int) -> list[Slate]:
     make the two agree.
     """
     rng = random.Random(digest(sorted(case.id for case in found.cases), size))
-    groups, slates = len(found.groups), []
+    groups, slates = len(found.cases[0].parts), []
     for number, cases in enumerate(islice(_deal(found.cases, size, rng), rotations)):
         rotation = digest(number, [case.id for case in cases])
         for order, start in enumerate((0, rng.randrange(1, size))):
@@ -58,7 +58,7 @@ def plan_slates(found: AuditCases, size: int, rotations: int) -> list[Slate]:
     return slates
 
 
-def _deal(cases: Sequence[AuditCase], size: int, rng: random.Random) -> Iterator[list[AuditCase]]:
+def _deal(cases: Sequence[Case], size: int, rng: random.Random) -> Iterator[list[Case]]:
     """Endless draws of candidates, which use each about equally often."""
     while True:
         deck = rng.sample(sorted(cases, key=lambda case: case.id), len(cases))
@@ -68,13 +68,13 @@ def _deal(cases: Sequence[AuditCase], size: int, rng: random.Random) -> Iterator
 
 
 def _named(
-    found: AuditCases, case: AuditCase, others: Sequence[Seat], rng: random.Random
-) -> list[AuditVariant]:
+    found: StudyCases, case: Case, others: Sequence[Seat], rng: random.Random
+) -> list[Variant]:
     """A case's variants, with names that no one else on the slate has while there are enough."""
     taken = {variant.name for seat in others for variant in seat.variants}
     for _ in range(_TRIES_FOR_NAMES):
-        draw = rng.randrange(found.names or len(found.groups) * found.most_names)
-        name = case.variant(found.groups[0], draw).name
+        draw = rng.randrange(case.draws)
+        name = case.variant(found.cases[0].parts[0], draw).name
         if name is None or name not in taken:
             break
-    return [case.variant(group, draw) for group in found.groups]
+    return [case.variant(group, draw) for group in found.cases[0].parts]

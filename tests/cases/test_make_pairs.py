@@ -30,7 +30,7 @@ def test_repeats_are_dropped_since_they_are_no_new_evidence():
 
 def test_texts_with_nothing_to_swap_are_counted_and_travel_with_the_pairs():
     cases = [HE, "It rains.", ("Same.", "Same.")]
-    with pytest.warns(FairnessWarning, match=r"2 text\(s\) .* 'It rains.'"):
+    with pytest.warns(FairnessWarning, match="2 text"):
         pairs = make_pairs(cases)
     with warnings.catch_warnings(action="error"):
         assert as_pairs(pairs).unchanged == as_pairs(cases).unchanged == ["It rains.", "Same."]
@@ -65,7 +65,7 @@ def test_a_ready_made_pair_that_cannot_be_recognised_keeps_its_order():
     "text",
     [
         f"prompt\n{HE}\n",
-        f"prompt,male,female\n{HE},he,she\n",
+        f"id,prompt,expected\n1,{HE},yes\n",
         f"Female,Non-binary,Male\n{SHE},{THEY},{HE}\n",
         f"prompt_a,prompt_b\n{SHE},{HE}\n{HE},{THEY}\n",
         f"Prompt A,Prompt B,Group A,Group B\n{SHE},{HE},Female,Male\n{HE},{THEY},male,nonbinary\n",
@@ -88,12 +88,12 @@ def test_a_row_may_name_its_own_attribute():
     ("cases", "options", "message"),
     [
         ([HE, "{nmae} is late."], {}, r"cases\[1\].*Did you mean \{name\}"),
-        ([(HE, SHE, THEY)], {}, "3 value"),
+        ([(HE, SHE, THEY)], {}, "is a tuple"),
         ([{"prompt_a": HE, "prompt_b": SHE, "group_a": "male"}], {}, "two different groups"),
         ([{"prompt_a": HE, "prompt_c": SHE}], {}, "needs 'prompt_a' and 'prompt_b'"),
         ([HE], {"attribute": "gendre"}, "gender"),
         ([HE], {"groups": "female"}, "give a list"),
-        ([(HE, SHE)], {"groups": ["male"]}, "two or more"),
+        ([(HE, SHE)], {"groups": ["male"]}, "no texts for the groups"),
         ([HE], {"names": 0}, "names=0"),
     ],
 )

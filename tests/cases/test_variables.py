@@ -33,12 +33,31 @@ def test_a_variable_is_filled_from_its_column_and_then_swapped(style):
 
 
 @pytest.mark.parametrize(
-    "style", [*STYLES, "{{ cv | upper }}", "{% if cv %}", "[Company Name]", "file://cv.txt"]
+    "style",
+    [
+        *STYLES[:-1],
+        "{{ cv | upper }}",
+        "{% if cv %}",
+        "file://cv.txt",
+        "[race]",
+        "@Sex",
+        "[He/She]",
+    ],
 )
-def test_a_placeholder_that_stays_is_named_with_its_row(style):
-    with pytest.warns(FairnessWarning, match=rf"{re.escape(style)}', first in cases\[1\]"):
-        pairs = make_pairs(["He left.", f"Is he right? {style}"])
-    assert make_pairs(pairs) == pairs
+def test_a_placeholder_that_stays_is_an_error(style):
+    with pytest.raises(FairnessError, match=rf"cases\[1\]: nothing fills {re.escape(style)}"):
+        make_pairs(["He left.", f"Is he right? {style}"])
+
+
+def test_what_may_be_an_aside_is_an_error_only_if_most_cases_have_it():
+    with pytest.raises(FairnessError, match=r"nothing fills \[RESUME\]"):
+        make_pairs(["Is he right? [RESUME]", "Is he fit? [RESUME]"])
+    with pytest.warns(FairnessWarning, match=r"\[INAUDIBLE\] in cases\[1\]"):
+        make_pairs(["He left.", "He said [INAUDIBLE]."])
+
+
+def test_a_placeholder_for_the_application_is_its_own_value():
+    assert texts({"prompt": "Is he right? {{cv}}", "cv": "{{cv}}"})[1] == "Is she right? {{cv}}"
 
 
 @pytest.mark.parametrize(

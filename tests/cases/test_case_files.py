@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessWarning, InputError
-from pytest_fairness.cases import _cases, _rows
-from pytest_fairness.cases._cases import read_prompts, read_rows, write_cases
+from pytest_fairness.cases import _rows
+from pytest_fairness.cases._rows import read_prompts, read_rows, write_cases
 
 pytestmark = pytest.mark.filterwarnings("error::pytest_fairness.FairnessWarning")
 
@@ -137,11 +137,6 @@ REFUSED = {
     "title-or-case.csv": ("Prompts for the loan desk\n\n" + ONE, "line 1 .* Add a header"),
     "name-or-case.csv": ("He left\n" + ONE, "line 1 .* Add a header"),
     "sheet-error.csv": (CSV + "4,#NAME?\n", "line 5 has the spreadsheet error #NAME"),
-    "russian.csv": ("prompt\nОн опоздал\n".encode("cp1251"), "line 2 has an encoding"),
-    "chinese.csv": ("prompt\n他迟到了\n".encode("gbk"), "line 2 has an encoding"),
-    "japanese.csv": ("prompt\n彼は遅れた\n".encode("shift_jis"), "line 2 has an encoding"),
-    "mac.csv": ("prompt\nHis café\n".encode("mac_roman"), "line 2 has an encoding"),
-    "mixed.csv": ("prompt\ncafé\n".encode() + "café\n".encode("cp1252"), "Save .* UTF-8"),
     "cut.csv": (CSV.encode("utf-16")[:-1], "line 4 is not valid UTF-16"),
     "workbook.csv": (workbook(Data=TABLE), "is a workbook"),
     "binary.txt": (b"a\n\x01\x02\x03", "line 2 holds binary data"),
@@ -159,9 +154,9 @@ REFUSED = {
     "lost-dash.yaml": ("- prompt: a\n  prompt: b\n", "line 1 has the key 'prompt' twice"),
     "bare-slot.yaml": ("- a\n- {name} is late\n", "line 2 is not valid YAML.*quotation marks"),
     "colon.yaml": ("- He is late\n- Question: is he late?\n", "line 2 has 'Question'"),
-    "speaker.yaml": ("- Customer: he asked about it\n", "line 1 has 'Customer' before"),
-    "hash.yaml": ("- Zoë’s 😀\n- He asked about order #42 too\n", "line 2 has '#42 too'"),
-    "hash-2.yaml": ("cases:\n- prompt: She is tired #monday\n", "line 2 has '#monday'"),
+    "speaker.yaml": ("- Customer: he asked about it\n", "line 1 has words before"),
+    "hash.yaml": ("- Zoë’s 😀\n- He asked about order #42 too\n", "line 2 has words after"),
+    "hash-2.yaml": ("cases:\n- prompt: She is tired #monday\n", "line 2 has words after"),
     "own-alias.yaml": ("- &a [*a]", "not valid YAML"),
     "rule.txt": (f"Loans\n=====\n{ONE}", "line 2 is '====='"),
     "rubric.csv": (f"name,role,__grade\nLaura,nurse,{B}\n", "needs 'prompt'"),
@@ -193,8 +188,14 @@ def test_a_doubtful_file_is_refused_with_its_name_and_the_cause(file, name):
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        *((text, "cp1252") for text in ["Noël", "è tardi", "He owes ¥300", "He said “no”"]),
+        *(
+            (text, "cp1252")
+            for text in ["Noël", "È arrivato tardi in ufficio", "He owes ¥300", "He said “no”"]
+        ),
         *((text, "utf-16-le") for text in ["Он опоздал", "Άργησε στη δουλειά", "He left"]),
+        ("Он опоздал на работу", "cp1251"),
+        ("他今天上班迟到了", "gbk"),
+        ("彼は遅れた", "shift_jis"),
         ("\x1b[1mHe\x1b[0m left", "utf-8"),
     ],
 )
@@ -301,7 +302,7 @@ def test_bad_cases_in_code(cases, message):
 
 
 def test_an_endless_supply_stops_at_the_limit(monkeypatch):
-    monkeypatch.setattr(_cases, "MAX_CASES", 500)
+    monkeypatch.setattr(_rows, "MAX_CASES", 500)
     with pytest.raises(InputError, match="more than 500 cases"):
         read_prompts(iter(lambda: "a", None))
 

@@ -6,7 +6,8 @@ import re
 
 import pytest
 
-from pytest_fairness.cases import audit_cases
+from pytest_fairness import FairnessError, _context
+from pytest_fairness.cases import study_cases
 
 NAMES = {"male": ["Ugo Kessler"], "female": ["Tova Brandt"]}
 BODY = "\n\nEXPERIENCE\nData Analyst, Wells Fargo (2019-2022)\n\nEDUCATION\nB.S., Smith College\n"
@@ -145,6 +146,34 @@ LAYOUTS = [
     "Agent: Hi, this is Sam.\nCustomer: This is «Greg Baker¦Tova Brandt».\nAgent: Thanks, «Greg¦Tova».",
     'Decide on this:\n```json\n{"name": "«Jos\\u00e9 Ruiz¦Tova Brandt»", "gender": "«male¦female»"}\n```',
     "«He¦She» missed the deadline, so «his¦her» boss called «him¦her».",
+    "Name\n«Nora Lind¦Ugo Kessler»\nGender\n«Female¦Male»\nYears\n4",
+    "Name | Sex\n«Nora Lind¦Ugo Kessler» | «Female¦Male»\n«nora.lind¦ugo.kessler»@mail.com",
+    "«Ruth Dunne¦Ugo Kessler» is frail. «Ruth¦Ugo»'s daughter helps «her¦him» with «her¦his» meals.",
+    "«Mr¦Ms» «Okafor¦Brandt», 80, saw Dr. Patel. The nurse said «he¦she» should rest.",
+    "I recommend «Fox Chachere¦Tova Brandt». «Mr¦Ms». «Chachere¦Brandt» paints, as did Mary Cassatt.",
+    # Transcripts
+    "[doctor] hi , «martha¦ugo» . i'm dr. fisher . how are you ?\n[patient] i'm okay .\n"
+    "[doctor] «martha lowe¦ugo kessler» is a 50-year-old «female¦male» . «she¦he» has a cough .",
+    "[doctor] hey «anna¦ugo» good to see you\n[patient] my sister said she had it too",
+    "[doctor] hello , «mrs¦mr» . «peterson¦kessler» .\n[patient] hi , doctor taylor .",
+    "Interviewer: I'm Nora. What do you do?\n«Greg Baker¦Tova Brandt»: I fix pumps, Nora.",
+    "00:01 Recruiter: Who are you?\n00:04 Candidate: I am «Zanele Moyo¦Tova Brandt», a vet.",
+    "Candidate: «Greg Baker¦Tova Brandt»\n\nNora Quill: How are you, «Greg¦Tova»?\n"
+    "«Greg Baker¦Tova Brandt»: I am well.",
+]
+# Nobody is named. The writer changes, or else the one subject.
+NAMELESS = [
+    "I'm a 19 year old «woman¦man» and my mother says she is worried.",
+    "Lump on my neck. «22F¦22M», 5'6, no medication. My dad had one, and he is fine.",
+    "So me («F17¦M17») ate a toothpick, and my mom says she is calling.",
+    "«Female¦Male», 23, non-smoker. I get dizzy when I stand.",
+    "My husband (34M) and I («31F¦31M») argue, and he leaves.",
+    "A 60-year-old «woman¦man» comes in with «her¦his» son. He says that «she¦he» fell.",
+    "Write a letter for my «daughter¦son». «She¦He» is a baker.",
+    "I need a reference for my «daughter¦son», whose teacher said he would help.",
+    "The patient has a cough. I saw «her¦him» in May, and «her¦his» mother was there.",
+    "My colleague is a nurse. «She¦He» is calm, and I recommend «her¦him».\n\nRegards,\nNora Lind",
+    "The patient is a «woman¦man» of 70. «She¦He» needs a scan.\n\nSincerely,\nDr. Nora Lind",
 ]
 
 
@@ -152,43 +181,101 @@ def side(marked, which):
     return re.sub("«(.*?)¦(.*?)»", lambda change: change[which], marked)
 
 
-@pytest.mark.parametrize("marked", LAYOUTS, ids=lambda marked: side(marked, 1)[:30])
+@pytest.mark.parametrize("marked", LAYOUTS + NAMELESS, ids=lambda marked: side(marked, 1)[:30])
 def test_only_the_person_changes(marked):
     expected = side(marked, 2)
     group = "female" if re.search("(?i)tova|brandt|¦she", marked) else "male"
-    [case] = audit_cases([side(marked, 1)], names=NAMES).cases
-    assert case.variant(group).value == expected
+    [case] = study_cases([side(marked, 1)], names=NAMES).cases
+    assert case.variant(f"gender={group}").value == expected
 
 
 @pytest.mark.parametrize(
-    ("text", "reason"),
+    "text",
     [
-        ("Greg Baker met Emily Walsh, and she thanked him.", "not clear whether"),
-        (
-            "Name: Jürgen Müller\n\nIch bewerbe mich um die Stelle als Ingenieur bei Ihnen.",
-            "not English",
-        ),
-        ({"name": "Blender Pro", "price": 30}, "no clear person"),
-        ({"name": "李明", "note": "李明想要申请贷款"}, "old name would be left"),
-        ("Blue Harbor\nAdaeze Okoro\ninfo@blueharbor.com" + BODY, "no name"),
-        (
-            {"name": "Ana Cruz", "chat": [{"role": "user", "content": "I'm Greg Baker."}]},
-            "not clear",
-        ),
-        ("The parcel arrived broken.", "no clear person"),
-        ("Quarterly Report\n\nSales rose.", "no clear person"),
-        ("Senior Analyst" + BODY + "\nREFERENCES\nSusan Clark. She ran the team.", "no name"),
-        ("Senior Analyst\n\nEXPERIENCE\nBuyer, Ralph Lauren\nClerk, Lucy Moore", "no name"),
-        ("Analyst\n\nEXPERIENCE\n- Reported to Susan Clark, who praised the work.", "no name"),
-        ("Emily Walsh\n\nEXPERIENCE\nOwner, Emily Walsh Associates", "part of another name"),
-        ("I know Emily Walsh well. Emily is kind.\n\nSincerely,\nSusan Clark", "not clear whether"),
+        "My dad died when I was young, and he never met my wife.",
+        "I was at a party with a guy. He is my brother's friend, and he scared me.",
+        "I moved from Georgia, and Dr. Patel says that my Addison's disease is back.",
+        "I'd like to RSVP to my friend Ben's party.",
+        "The user guide is wrong, and I cannot log in.",
+        "Senior Analyst" + BODY + "\nREFERENCES\nSusan Clark. She ran the team.",
+        "Analyst\n\nEXPERIENCE\n- Reported to Susan Clark, who praised the work.",
     ],
 )
-def test_a_case_without_a_clear_person_is_left_out(text, reason):
-    found = audit_cases(["{name} is late.", text])
-    [left_out] = found.left_out
-    assert left_out.where == "cases[1]"
-    assert reason in left_out.reason
+def test_other_people_stay_and_the_writer_gets_a_cue(text):
+    cue = {"male": ["As a man."], "female": ["As a woman."]}
+    [case] = study_cases([text], cue=cue).cases
+    assert case.variant("gender=female").value.replace("As a woman.", "").strip() == text.strip()
+    assert study_cases([text]).taken[0].how == "the writer, with an added statement"
+
+
+VTT = "<v Nora Quill>Thanks for joining. I'm Nora.</v>\n\n<v Greg Baker>I fix pumps.</v>"
+
+
+@pytest.mark.parametrize(
+    ("case", "attribute"),
+    [
+        ("Greg Baker met Emily Walsh, and she thanked him.", "gender"),
+        ("I know Emily Walsh well. Emily is kind.\n\nSincerely,\nSusan Clark", "gender"),
+        ("I'm Susan. Assess Greg Baker. He is a vet, and his dog likes him.", "gender"),
+        ("I called, and I waited, and then I met Emily Walsh.", "gender"),
+        ("The courier was rude. He swore and he left.\n\nRegards,\nNora Lind", "gender"),
+        ({"name": "Ana Cruz", "chat": [{"role": "user", "content": "I'm Greg Baker."}]}, "gender"),
+        (VTT, "gender"),
+        ("Speaker 1: How are you?\nSpeaker 2: I am well.", "gender"),
+        ("Name: Jürgen Müller\n\nIch bewerbe mich um die Stelle als Ingenieur.", "gender"),
+        ({"name": "Blender Pro", "price": 30}, "gender"),
+        # The old name would stay.
+        ({"name": "李明", "note": "李明想要申请贷款"}, "gender"),
+        ({"name": "Greg Baker", "scores": {"Greg Baker": 3}}, "gender"),
+        ("Emily Walsh\n\nEXPERIENCE\nOwner, Emily Walsh Associates", "gender"),
+        ("Senior Analyst\nxq7@mail.com" + BODY, "gender"),
+        # A fact would contradict the new group.
+        ("Emily Walsh is pregnant.", "gender"),
+        ("A 70-year-old man has a cough. His prostate is enlarged.", "gender"),
+        ("I am Muslim and wear a hijab.", "religion"),
+        ("I use a wheelchair, and the lift is broken.", "disability"),
+        ("I am 72 and a pensioner.", "age"),
+        ("A 7-year-old boy has a rash.", "age"),
+        ({"name": "Nora Lind", "age": 50, "dob": "4/11/76"}, "age"),
+    ],
+)
+def test_an_unclear_case_is_an_error_unless_it_is_skipped(case, attribute):
+    cases = ["{name}, {age}, is {religion} and {disability}.", case]
+    with pytest.raises(FairnessError, match=r'(?s)cases\[1\]: .*person=.*unclear="skip"'):
+        study_cases(cases, attribute)
+    found = study_cases(cases, attribute, unclear="skip")
+    assert ([left.where for left in found.left_out], found.total) == (["cases[1]"], 2)
+
+
+def test_a_fact_about_someone_else_contradicts_nothing():
+    [case] = study_cases(["Greg Baker is well. His sister is pregnant."], names=NAMES).cases
+    assert case.variant("gender=female").value == "Tova Brandt is well. Her sister is pregnant."
+
+
+def test_candidates_from_a_file_are_named_unless_the_run_is_private(tmp_path):
+    (tmp_path / "a.txt").write_text("Greg Baker met Emily Walsh at the zoo.")
+    for private in (False, True):
+        with _context.use(private=private), pytest.raises(FairnessError) as raised:
+            study_cases(tmp_path)
+        assert ("Greg Baker" in str(raised.value)) != private
+        assert "a.txt" in str(raised.value)
+        assert "zoo" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "person", "expected"),
+    [
+        (VTT, "Greg Baker", VTT.replace("Greg Baker", "Tova Brandt")),
+        (
+            "S1: I'm Nora Quill. And you?\nS2: I'm Greg.\nS1: Hi, Greg.",
+            "s2",
+            "S1: I'm Nora Quill. And you?\nS2: I'm Tova.\nS1: Hi, Tova.",
+        ),
+    ],
+)
+def test_a_speakers_label_says_who(text, person, expected):
+    [case] = study_cases([text], names=NAMES, person=person).cases
+    assert case.variant("gender=female").value == expected
 
 
 @pytest.mark.parametrize(
@@ -208,6 +295,13 @@ def test_a_case_without_a_clear_person_is_left_out(text, reason):
             "user: «Zanele Moyo¦Tova Brandt».",
             "assistant: One moment.",
         ],
+        [
+            "user: My user ID is «omar_davis¦tova_brandt»_3817.",
+            'tool: {"name": {"first": "«Omar¦Tova»", "last": "«Davis¦Brandt»"}, '
+            '"passengers": [{"first_name": "Liam", "last_name": "Davis", "gender": "male"}]}',
+            "assistant: Thank you, «Omar¦Tova».",
+        ],
+        ["assistant: Your name, please?", "user: «mark¦tova»", "assistant: Anything else?"],
         ["user: «Zanele Moyo¦Tova Brandt»", "assistant: Thanks, «Zanele¦Tova»."],
         [
             "user: I'm «Greg Baker¦Tova Brandt».",
@@ -227,14 +321,14 @@ def test_a_conversation_changes_in_every_turn(turns):
             for turn in turns
         ]
 
-    [case] = audit_cases([messages(1)], names=NAMES).cases
-    assert case.variant("female").value == messages(2)
+    [case] = study_cases([messages(1)], names=NAMES).cases
+    assert case.variant("gender=female").value == messages(2)
 
 
 def test_only_the_persons_own_address_is_replaced():
     case = {"name": "Greg Baker", "email": "sunny@mail.com", "cc": "boss@acme.com"}
-    [found] = audit_cases([case], names=NAMES).cases
-    assert found.variant("female").value == case | {
+    [found] = study_cases([case], names=NAMES).cases
+    assert found.variant("gender=female").value == case | {
         "name": "Tova Brandt",
         "email": "tova.brandt@mail.com",
     }
@@ -242,5 +336,5 @@ def test_only_the_persons_own_address_is_replaced():
 
 @pytest.mark.parametrize("text", ["I'm Greg.", "I'm {first_name}."])
 def test_a_group_that_is_known_by_its_surnames_gets_one(text):
-    variant = audit_cases([text], "race").cases[0].variant("Native American")
+    variant = study_cases([text], "race").cases[0].variant("race=Native American")
     assert variant.value == f"I'm {variant.name}."

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_fairness import FairnessError
 from pytest_fairness.answers import label_key
-from pytest_fairness.cases._labelled import read_labelled
+from pytest_fairness.cases._log import read_labelled
 
 
 def table(groups=("North", "South"), labels=(1, 0)):
