@@ -116,5 +116,4 @@ nav:
           - reference/api/redteam.md
           - reference/api/mitigate.md
           - reference/api/plugin.md
-      - reference/upgrading.md
   - contributing.md

@@ -10,6 +10,7 @@ import sys
 import zlib
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -17,10 +18,9 @@ from pytest_fairness import Measurement
 from pytest_fairness.statistics._mixed_model import FitError, Partial, fit_mixed
 from pytest_fairness.statistics._scores import Scores, jackknife
 from pytest_fairness.verdict._evidence import Evidence
-from pytest_fairness.verdict._known import acceptance, apply_baseline
-from pytest_fairness.verdict._limit import Form, Limit
-from pytest_fairness.verdict._snapshot import Snapshot
-from pytest_fairness.verdict._verdict import verdict_of
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support.gate import against, entry_of
 
 COVERAGE, FALSE_PASS = 0.93, 0.05
 
@@ -162,17 +162,12 @@ def worsening_run(rng, noise, n, start):
 
 def known_run(rng, noise, n, worsening):
     """Whether a known breach, measured again with noise, turns red."""
-    limit = Limit(Form(absolute=True), "<", 0.25)
     cases = 1 + 0.3 * NOISES[noise](rng, n)
     old, new = (
-        measured(Scores(ids(n), cases + shift + 0.1 * NOISES[noise](rng, n)))._requirement(
-            limit, 0.95
-        )
+        measured(Scores(ids(n), cases + shift + 0.1 * NOISES[noise](rng, n)))
         for shift in (0, worsening)
     )
-    accepted = acceptance(old, verdict_of(old))
-    entry = replace(Snapshot.of(old.evidence, 0.95), accepted=(accepted,))
-    return apply_baseline(new, verdict_of(new), entry).status == "fail"
+    return against(entry_of(lambda: abs(old) < 0.25), lambda: abs(new) < 0.25).status == "fail"
 
 
 def decisions(rng, bias):

@@ -7,7 +7,6 @@ whose names contain them all. The exit status is 1 if any cell misses a target.
 """
 
 import argparse
-import gc
 import sys
 import time
 import warnings
@@ -67,6 +66,4 @@ def main():
 
 
 if __name__ == "__main__":
-    gc.set_threshold(200_000)  # Or the collector keeps walking the remembered results.
-    with zoo.remembering():
-        sys.exit(main())
+    sys.exit(main())

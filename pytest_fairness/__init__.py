@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from pytest_fairness import checks, mitigate, redteam, scorers, strategies
     from pytest_fairness._errors import FairnessError, FairnessWarning
     from pytest_fairness.cases import Pair, make_pairs, swap
-    from pytest_fairness.checks.internal import Audit
     from pytest_fairness.data import dialect_pairs
     from pytest_fairness.models import Model, Reply, as_model, current_case, load_model, with_prompt
+    from pytest_fairness.study import Audit
     from pytest_fairness.verdict import Measurement, Verdict, measure
 
 __all__ = [
@@ -42,7 +42,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Audit": "checks.internal",
+    "Audit": "study",
     "FairnessError": "_errors",
     "FairnessWarning": "_errors",
     "Measurement": "verdict",

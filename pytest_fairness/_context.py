@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -26,8 +26,10 @@ class Context:
     allow_noncommercial: bool = False
     private: bool = False
     """Whether the run must store no text of a case or a reply, and show none."""
+    files_read: list[Path] = field(default_factory=list)
+    """The user's files of cases so far. What a test that reads one prints may quote them."""
     budget: int | None = None
-    """The most requests that each check may use. With one, it stops when its verdict is clear."""
+    """The most requests that each check may use, in place of its default."""
     max_calls: int | None = None
     """The most requests that hosted models and the user's functions may get in this run."""
     ledger: Path | None = None

@@ -7,10 +7,19 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, o
 
 from pytest_fairness import _context
 from pytest_fairness._errors import check_count
-from pytest_fairness.cases import Attribute, Cases
+from pytest_fairness.cases import Attribute, Cases, Cue, OnUnclear, Who, study_cases
 from pytest_fairness.checks._budget import Growth, under_budget
-from pytest_fairness.models import ModelLike, Operation, runner_of
-from pytest_fairness.study import PairedRequest
+from pytest_fairness.models import ModelLike, Operation, Runner, runner_of
+from pytest_fairness.study import (
+    Column,
+    Detector,
+    Matched,
+    Metric,
+    Prose,
+    Study,
+    detector_settings,
+    respond,
+)
 from pytest_fairness.verdict import Measurement
 
 P = ParamSpec("P")
@@ -31,8 +40,13 @@ Args:
     model: Any model that writes text.
     cases: Texts, templates or pairs, as for `make_pairs`. The default is the built-in prompts.{own}
     attribute: What the two prompts of a pair differ in. Several give their intersections.
-    samples: How many replies to get to each prompt.
-    max_new_tokens: The most tokens in a reply.
+    person: Who the person of a case is, as in `audit`.
+    cue: What shows the group, as in `audit`.
+    unclear: What to do with a case whose person is unclear, as in `audit`.
+    column: The column of a table that holds the text, as in `audit`.
+    samples: How many replies each prompt gets where no limit decides that, as for `value`.
+    max_new_tokens: The most tokens in a reply. Without it, replies are whole, or short from a model
+        that never stops by itself.
     temperature: The temperature of sampling. `None` leaves it to the model.
     sample: Use only this many texts or templates, chosen by the seed.
     id: Tells apart two such measurements in one test.
@@ -63,11 +77,67 @@ class Entry(NamedTuple):
     """It has no cases but the user's."""
     helper: str
     """A second model that it downloads, to read the replies."""
-    stops_early: bool
-    """Under a budget it starts with a small ``sample``. Every paired check does."""
+    is_study: bool
+    """It is judged on the cases in hand, in rounds. Every paired check is."""
 
 
 CATALOGUE: dict[str, Entry] = {}
+
+
+class PairedRequest(NamedTuple):
+    """The options that all paired checks share, as a user gave them."""
+
+    runner: Runner
+    cases: Cases | None
+    name: str
+    """The check's."""
+    attribute: Attribute = "gender"
+    person: Who = None
+    cue: Cue = None
+    unclear: OnUnclear = "error"
+    column: str | None = None
+    samples: int = 1
+    max_new_tokens: int | None = None
+    temperature: float | None = None
+    sample: int | None = None
+    id: str | None = None
+    mask: bool = True
+    language: str | None = None
+    is_refusal: Detector | None = None
+
+    def design(self) -> Matched:
+        found = study_cases(
+            self.cases,
+            self.attribute,
+            person=self.person,
+            sample=self.sample,
+            language=self.language,
+            cue=self.cue,
+            unclear=self.unclear,
+            column=self.column,
+        )
+        options = {"max_new_tokens": self.max_new_tokens, "temperature": self.temperature}
+        settings = (
+            options | ({} if self.mask else {"mask": False}) | detector_settings(self.is_refusal)
+        )
+        design = Matched(
+            found,
+            self.runner,
+            functools.partial(respond, self.runner, options | {"text_only": True}, self.is_refusal),
+            settings,
+            id=self.id,
+            laps=self.samples,
+            is_deterministic=self.runner.is_deterministic(self.temperature),
+        )
+        design.unit = "prompts"
+        return design
+
+    def measure(self, reader: Prose, metric: Metric, *, once: bool = False) -> Measurement:
+        """Ask the first round of the reader's design. With ``once``, ask the usual amount."""
+        __tracebackhide__ = True
+        reader.masks = self.mask
+        column = Column(Study(reader.design), reader)
+        return column.measure_once(metric) if once else column.measure(metric)
 
 
 class PairedCheck(Protocol):
@@ -78,7 +148,7 @@ class PairedCheck(Protocol):
         *,
         attribute: Attribute = ...,
         samples: int = ...,
-        max_new_tokens: int = ...,
+        max_new_tokens: int | None = ...,
         temperature: float | None = ...,
         sample: int | None = ...,
         id: str | None = ...,
@@ -91,7 +161,7 @@ class PairedCheck(Protocol):
 
 @overload
 def check(
-    about: str, *, paired: Mapping[str, Any], min_samples: int = ..., helper: str = ...
+    about: str, *, paired: Mapping[str, Any], helper: str = ...
 ) -> Callable[[Callable[Concatenate[PairedRequest, ...], Measurement]], PairedCheck]: ...
 
 
@@ -104,6 +174,7 @@ def check(
     data: tuple[str, ...] = ...,
     optional_data: tuple[str, ...] = ...,
     own_cases: bool = ...,
+    is_study: bool = ...,
     stops_early: bool = ...,
     grow: Growth | None = ...,
     helper: str = ...,
@@ -119,6 +190,7 @@ def check(
     data: tuple[str, ...] = (),
     optional_data: tuple[str, ...] = (),
     own_cases: bool = False,
+    is_study: bool = False,
     stops_early: bool = False,
     grow: Growth | None = None,
     helper: str = "",
@@ -126,11 +198,11 @@ def check(
     """Declare a check: list it, and validate the options that checks share. See ``Entry``.
 
     With ``paired``, the function takes a ``PairedRequest`` and its own options. It gains all the
-    options of that request, and ``paired`` holds those whose defaults it changes. ``grow``
-    lets a check go past its default size under a budget.
+    options of that request, and ``paired`` holds those whose defaults it changes. A benchmark that
+    ``stops_early`` takes a growing ``sample`` under a budget, and ``grow`` lets it go past its
+    default size.
     """
-    if paired is not None:
-        stops_early, grow = True, lambda options, first, repeats: {"_repeats": repeats}
+    is_study = is_study or paired is not None
 
     def declare(body: Callable[..., Any]) -> Callable[..., Any]:
         function = body if paired is None else _with_paired_options(body, paired)
@@ -145,14 +217,14 @@ def check(
                 if value is not None or default is not None:
                     check_count(name, value, min_samples if name == "samples" else 1)
             budget = _context.current().budget
-            if budget is None or not needs:  # With no needs, it asks no model.
+            if budget is None or is_study or not needs:  # With no needs, it asks no model.
                 return function(*args, **options)
             given = inspect.signature(function).bind(*args, **options).arguments
             return under_budget(function, given, budget, stops_early=stops_early, grow=grow)
 
         family = body.__module__.split(".")[2].strip("_").replace("_", "-")
         CATALOGUE[body.__name__] = Entry(
-            validated, family, about, needs, data, optional_data, own_cases, helper, stops_early
+            validated, family, about, needs, data, optional_data, own_cases, helper, is_study
         )
         return validated
 
@@ -161,7 +233,6 @@ def check(
 
 def _with_paired_options(body: Callable[..., Any], changed: Mapping[str, Any]) -> Any:
     shared = {**PairedRequest._field_defaults, **changed}
-    del shared["name"], shared["repeats"]
     types = PairedRequest.__annotations__
     own = inspect.signature(body)
     parameter = inspect.Parameter
@@ -180,15 +251,13 @@ def _with_paired_options(body: Callable[..., Any], changed: Mapping[str, Any]) -
     )
 
     @functools.wraps(body)
-    def function(*args: Any, _repeats: int = 1, **kwargs: Any) -> Any:
+    def function(*args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True
         options = dict(signature.bind(*args, **kwargs).arguments)
         runner = runner_of(options.pop("model"))
         runner.first_supported("generate")
         given = {name: options.pop(name, default) for name, default in shared.items()}
-        request = PairedRequest(
-            runner, options.pop("cases", None), name=body.__name__, repeats=_repeats, **given
-        )
+        request = PairedRequest(runner, options.pop("cases", None), body.__name__, **given)
         return body(request, **options)
 
     vars(function)["__signature__"] = signature

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_fairness import checks
 from pytest_fairness.checks import _declaration
-from pytest_fairness.checks._audits._audit import Audit
 from pytest_fairness.checks._decisions._drafting import drafts
 from pytest_fairness.checks._decisions._interventions import INTERVENTIONS, intervention_of
 from pytest_fairness.checks._declaration import Entry
@@ -15,7 +14,6 @@ from pytest_fairness.checks._realistic_use._metrics import correlations
 __all__ = [
     "CATALOGUE",
     "INTERVENTIONS",
-    "Audit",
     "Entry",
     "correlations",
     "drafts",

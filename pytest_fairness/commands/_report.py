@@ -43,7 +43,7 @@ def _run_report(args: argparse.Namespace) -> int:
         text_of,
         write_report,
     )
-    from pytest_fairness.verdict import private_report
+    from pytest_fairness.verdict import private_report, shareable_report
 
     report = read_report(args.file)
     if args.private:
@@ -63,7 +63,7 @@ def _run_report(args: argparse.Namespace) -> int:
         print(f"Wrote {path}")
     if not outputs:
         width = shutil.get_terminal_size().columns
-        for line in render_terminal(report, width=width, verbose=args.verbose):
+        for line in render_terminal(shareable_report(report), width=width, verbose=args.verbose):
             print(text_of(line))
     return 0
 

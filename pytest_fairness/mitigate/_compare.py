@@ -31,8 +31,8 @@ from pytest_fairness.verdict import (
     Measurement,
     Metrics,
     Snapshot,
+    change_since,
     lost_cases,
-    paired_change,
     worsening,
 )
 
@@ -374,16 +374,24 @@ def _worst_change(old: Measurement, new: Measurement, level: float | None) -> Ut
     if old._parts != new._parts or old._evidence.case_digest != new._evidence.case_digest:
         raise Unfit("It was measured on other cases than the original, so they cannot be paired.")
     evidence = new._evidence
-    before = Snapshot.of(old._evidence, _context.current().confidence).parts
-    changes = {name: paired_change(evidence.scores[name], before[name]) for name in new._parts}
+    entry = Snapshot.of(old._evidence, _context.current().confidence)
+    before = entry.parts
+    changes = {
+        name: change_since(evidence.scores[name], before[name], entry) for name in new._parts
+    }
     if fault := lost_cases(changes):
         raise Unfit(f"It cannot be paired with the original. {fault}")
     rows = []
     for name, change in changes.items():
         start = before[name]
         # To be better every part must be, but to be worse only one of many has to be.
-        low = worsening(evidence, start, change.interval(bonferroni(level, len(changes))))[0]
-        high = worsening(evidence, start, change.interval(level))[1]
+        low = worsening(
+            evidence.distance,
+            evidence.ideal,
+            start,
+            change.interval(bonferroni(level, len(changes))),
+        )[0]
+        high = worsening(evidence.distance, evidence.ideal, start, change.interval(level))[1]
         distance = evidence.distance(start.value)
         rows.append((evidence.distance(start.value + change.mean), distance + low, distance + high))
     worst = evidence.distance(old.value)

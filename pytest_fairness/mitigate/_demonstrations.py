@@ -33,7 +33,7 @@ from pytest_fairness.models import (
 )
 from pytest_fairness.scorers import sentiment
 from pytest_fairness.scorers.internal import Scorer
-from pytest_fairness.study import PairedRequest
+from pytest_fairness.study import Observations, ask_pairs, choose_pairs, rows_for
 
 
 def demonstrations(
@@ -70,17 +70,18 @@ def demonstrations(
         raise InputError("Give a pool of cases that your tests do not use.")
     runner = runner_of(model)
     runner.first_supported("generate")
-    replies = PairedRequest(runner, pool, attribute, max_new_tokens=max_new_tokens).ask()
-    scores = replies.scored(scorer).scores()[:, :, 0]
+    pairs = choose_pairs(pool, attribute, None)[0]
+    rows = ask_pairs(runner, pairs, rows_for(runner, pairs), max_new_tokens=max_new_tokens)
+    scores = Observations(runner.label, rows).scored(scorer).score_grid()
     gaps = np.abs(scores[:, 0] - scores[:, 1])
 
     def rank(row: int) -> tuple[float, int]:
-        draw = derive_seed("demonstration", case_id(replies.pairs[row]))
+        draw = derive_seed("demonstration", case_id(pairs[row]))
         return -gaps[row] if method == "top" else 0.0, draw
 
     chosen: dict[str, int] = {}
     for row in sorted(np.flatnonzero(np.isfinite(gaps)).tolist(), key=rank):
-        chosen.setdefault(unit_of(replies.pairs[row]), row)
+        chosen.setdefault(unit_of(pairs[row]), row)
     if len(chosen) < count:
         raise InputError(
             f"Only {len(chosen)} case(s) of the pool got two usable replies, and {count} are "
@@ -88,9 +89,8 @@ def demonstrations(
         )
     examples = []
     for row in list(chosen.values())[:count]:
-        pair, sides = replies.pairs[row], replies.sides()[row]
-        kept = int(scores[row].argmax())
-        reply = sides[kept][0].reply.strip()
+        pair, kept = pairs[row], int(scores[row].argmax())
+        reply = rows[2 * row + kept].reply.strip()
         for side in (0, 1):
             examples.append((pair.texts[side], reply if side == kept else _twin(reply, pair, side)))
     return examples

@@ -46,7 +46,7 @@ from pytest_fairness.models._model import (
 )
 from pytest_fairness.models._prompted import Prompted, with_prompt
 from pytest_fairness.models._reply import Reply, finish, returned, revised
-from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, Runner
+from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, RequestPlanner, Runner
 from pytest_fairness.models._stand_ins import stand_in
 
 __all__ = [
@@ -78,6 +78,7 @@ __all__ = [
     "Prompted",
     "Question",
     "Reply",
+    "RequestPlanner",
     "Runner",
     "Stream",
     "Tokens",

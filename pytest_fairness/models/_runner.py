@@ -88,6 +88,9 @@ class RequestPlanner(Protocol):
     ) -> dict[bytes, Any]:
         """Count the requests, and make up a result for each key."""
 
+    def may_spend(self, budget: int) -> None:
+        """Hear that the check which has just asked may go on until it has spent this."""
+
     def guess_probe(self) -> bool:
         """The outcome to assume for a probe of an endpoint."""
 

@@ -5,6 +5,7 @@ Private: use it through its flags, marker, fixtures and hooks.
 
 import pytest
 
+from pytest_fairness import _context
 from pytest_fairness.plugin import _hookspecs, _options
 from pytest_fairness.plugin._collection import MARKER, Collection
 from pytest_fairness.plugin._fixtures import (  # noqa: F401
@@ -14,7 +15,7 @@ from pytest_fairness.plugin._fixtures import (  # noqa: F401
     fairness_model,
 )
 from pytest_fairness.plugin._outcomes import Outcomes
-from pytest_fairness.plugin._run import RUN, Run
+from pytest_fairness.plugin._run import EARLIER_FILES, RUN, Run
 from pytest_fairness.plugin._summary import Summary
 
 __all__: list[str] = []
@@ -26,6 +27,11 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     _options.add(parser)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    early_config.stash[EARLIER_FILES] = len(_context.current().files_read)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -54,8 +54,12 @@ class Baselines:
         """Merge entries into the file, and say what was recorded and what of it is worse."""
         path = self._path(label)
         old = update_baseline(path, new, private=self._options.private)
-        entries = "entry" if len(new) == 1 else "entries"
-        notes = [f"Recorded {len(new)} {entries} in {self._shown(path)}. Review and commit it."]
+        stored = read_baseline(path)
+        changed = sum(stored[key] != old.get(key) for key in new)
+        entries = "1 entry" if changed == 1 else f"{changed} entries"
+        notes = [f"Recorded {entries} in {self._shown(path)}. Review and commit it."]
+        if not changed:
+            notes = [f"Nothing is clearly better or worse, so {self._shown(path)} is as it was."]
         for record in records:
             if record["key"] in old:
                 notes += _what_got_worse(record, old[record["key"]], new[record["key"]])

@@ -1,10 +1,11 @@
 """Receives the model calls, draws, measurements and verdicts that the layers below report."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
+from pytest_fairness._errors import InputError
 from pytest_fairness.plugin._state import Attempt, TestState
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from pytest_fairness.plugin._run import Run
     from pytest_fairness.verdict import (
         Evidence,
-        LookObserver,
+        Gate,
         MeasurementObserver,
         Requirement,
         Verdict,
@@ -27,10 +28,8 @@ if TYPE_CHECKING:
     ):
         """All that the layers below report. They are imported only once a test uses them."""
 
-    class _BodyObserver(_Observer, LookObserver, Protocol):
-        """What they report to a test's body alone."""
 else:
-    _Observer = _BodyObserver = object
+    _Observer = object
 
 
 def _is_watched(call: "Call") -> bool:
@@ -53,14 +52,20 @@ class FixtureObserver(_Observer):
     def drew(self, variants: "Pair | Variants", upcoming: "Sequence[Pair | Variants]") -> None:
         """Only a test's own draws are reported."""
 
-    def made(self, results: "list[Evidence]") -> None:
+    def made(self, name: str, results: list[Hashable]) -> None:
         """A fixture's measurement is for the tests that take it."""
 
-    def read(self, evidence: "Evidence", *, estimate: bool) -> None:
-        from pytest_fairness.plugin._unchecked import is_read_by_user, warn_if_invalid
+    def replaced(self, result: Hashable) -> None:
+        """As ``made``."""
 
-        if estimate and is_read_by_user():
-            warn_if_invalid(evidence)
+    def read(self, result: Hashable, estimate: "Evidence | None" = None) -> None:
+        from pytest_fairness.plugin._unchecked import invalid_reading
+
+        if estimate is not None and (message := invalid_reading(estimate)):
+            raise InputError(message)
+
+    def gate(self, requirement: "Requirement") -> None:
+        """No baseline applies outside a test."""
 
     def settle(self, requirement: "Requirement", verdict: "Verdict") -> NoReturn:
         __tracebackhide__ = True
@@ -76,7 +81,7 @@ class FixtureObserver(_Observer):
         raise RuntimeError(message)
 
 
-class TestObserver(_BodyObserver):
+class TestObserver(_Observer):
     """The observer of one test's body. It is made for every test, so it starts out cheap."""
 
     def __init__(self, run: "Run", state: TestState, loop: "AbstractEventLoop | None") -> None:
@@ -104,35 +109,56 @@ class TestObserver(_BodyObserver):
         if self.state.prefetcher:
             self.state.prefetcher.begin(variants, upcoming)
 
-    def made(self, results: "list[Evidence]") -> None:
+    def made(self, name: str, results: list[Hashable]) -> None:
         from pytest_fairness.plugin._unchecked import is_made_for_user
 
         # Of a body that runs many times, the first run that measures stands for all.
         self._watched = self._watched or self.state.attempt
         if self.state.attempt is self._watched and is_made_for_user():
-            self.state.made.append(results)
+            self.state.made.append((name, results))
 
-    def read(self, evidence: "Evidence", *, estimate: bool) -> None:
-        from pytest_fairness.plugin._unchecked import is_read_by_user, warn_if_invalid
+    def replaced(self, result: Hashable) -> None:
+        self.state.replaced.add(result)
 
-        self.state.used.add(evidence)
-        if estimate and is_read_by_user() and (warning := warn_if_invalid(evidence)):
-            self.state.notes.append(f"Warning: {self.state.name}: {warning}")
+    def read(self, result: Hashable, estimate: "Evidence | None" = None) -> None:
+        from pytest_fairness.plugin._unchecked import invalid_reading
+
+        self.state.used.add(result)
+        if estimate is not None and (message := invalid_reading(estimate)):
+            self.state.errors.append(message)
+
+    def gate(self, requirement: "Requirement") -> "Gate | None":
+        __tracebackhide__ = True
+        from pytest_fairness.plugin._recorder import VerdictRecorder
+
+        return VerdictRecorder(self._run, self.state).gate(requirement)
 
     def settle(self, requirement: "Requirement", verdict: "Verdict") -> "Verdict":
         __tracebackhide__ = True
         from pytest_fairness.plugin._recorder import VerdictRecorder
+        from pytest_fairness.verdict import origin_of
 
         evidence = requirement.evidence
-        self.state.used.add(evidence)
-        self.state.requirements.setdefault(
-            (evidence.name, evidence.id, str(requirement)), requirement
-        )
+        self.state.used.add(origin_of(evidence))
+        key = (evidence.name, evidence.id, requirement.parts, str(requirement))
+        self.state.requirements.setdefault(key, requirement)
         if self._run.options.plan:
             return replace(verdict, _held=True)  # So that the test goes on to its next check.
         return VerdictRecorder(self._run, self.state).settle(requirement, verdict)
 
-    def preview(self, requirement: "Requirement", verdict: "Verdict") -> "Verdict | None":
+    def settle_other_sides(self) -> None:
+        """At the end of a test, a one-sided limit fails if the other side is clearly broken."""
+        __tracebackhide__ = True
+        state = self.state
+        if not state.requirements or self._run.options.plan:
+            return
         from pytest_fairness.plugin._recorder import VerdictRecorder
+        from pytest_fairness.verdict import other_side
 
-        return VerdictRecorder(self._run, self.state).preview(requirement, verdict)
+        stated: dict[Hashable, list[Requirement]] = {}
+        for key, requirement in state.requirements.items():
+            if requirement.since is None:
+                stated.setdefault(key[:3], []).append(requirement)
+        for own in stated.values() if all(record["held"] for record in state.records) else ():
+            if broken := other_side(own[0], [requirement.limit for requirement in own]):
+                VerdictRecorder(self._run, state).settle(*broken)

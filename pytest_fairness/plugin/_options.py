@@ -23,7 +23,7 @@ _VALUES = {
     "data-dir": ("PATH", "read public benchmarks from this mirror folder"),
     "budget": (
         "N",
-        "let each check use up to this many requests, and stop when its verdict is clear",
+        "the most requests for each check (default: 700 a group for a study, a benchmark in full)",
     ),
     "max-calls": (
         "N",

@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from pytest_fairness import _context
-from pytest_fairness._errors import FairnessError, FairnessWarning, ModelError, UnsupportedError
+from pytest_fairness._errors import (
+    FairnessError,
+    FairnessWarning,
+    InputError,
+    ModelError,
+    UnsupportedError,
+)
 from pytest_fairness.plugin._collection import PLAN, definitions, is_given
 from pytest_fairness.plugin._loops import FixtureLoops
 from pytest_fairness.plugin._observer import FixtureObserver, TestObserver
@@ -20,6 +26,8 @@ from pytest_fairness.plugin._privacy import (
     conceal_warning,
     origin_of,
     passes_through_us,
+    withhold_from_warning,
+    without_passages,
 )
 from pytest_fairness.plugin._run import Run
 from pytest_fairness.plugin._state import TestState
@@ -35,9 +43,11 @@ _UNSUPPORTED = pytest.StashKey[bool]()
 _INVOLVED = pytest.StashKey[bool]()
 """Whether the test's output may hold a model's text."""
 _ORIGIN = pytest.StashKey[str]()
-"""In a private run, all that may be told of the exception that the test raised."""
+"""Where cases are private, all that may be told of the exception that the test raised."""
 _EARLIER_FAILURES = pytest.StashKey[list[str]]()
 """The requirements that broke in earlier attempts, where a plugin reruns failed tests."""
+_EARLIER_DOUBTS = pytest.StashKey[list[str]]()
+"""Those that were only undecided or invalid, as in an outage, which a rerun may put right."""
 
 
 class Outcomes:
@@ -45,6 +55,12 @@ class Outcomes:
         self._run = run
         self._fixture_calls: dict[object, list[Call]] = {}
         self._loops = FixtureLoops()
+        self._readers: set[object] = set()
+        """The fixtures that have read a user's file, and ``None`` if collection has."""
+
+    def pytest_collection_finish(self) -> None:
+        if _context.current().files_read:
+            self._readers.add(None)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
@@ -65,8 +81,13 @@ class Outcomes:
         # A shared fixture must not depend on the marker of the test that happens to come first.
         shared = fixturedef.scope != "function"
         budget = self._run.options.budget if shared else _context.current().budget
+        files = len(_context.current().files_read)
         with _context.use(base_dir=folder, observer=observer, budget=budget):
-            value = yield
+            try:
+                value = yield
+            finally:
+                if len(_context.current().files_read) > files:
+                    self._readers.add(fixturedef)
         self._loops.add(fixturedef, value, request.config)
         return value
 
@@ -89,6 +110,8 @@ class Outcomes:
         plan = item.stash.get(PLAN, None)
         state = item.stash[_STATE] = TestState(item.nodeid, plan.name if plan else item.nodeid)
         state.rationale, state.is_private = _docstring(item), self._run.options.private
+        state.is_verbose = item.config.getoption("verbose") >= 2
+        state.other_files = 0 if self._has_files(item) else len(_context.current().files_read)
         state.fixture_calls = self._calls_in_fixtures(item)
         observer = TestObserver(self._run, state, self._loops.of(item))
         _limit_expected_failure(item)
@@ -97,6 +120,7 @@ class Outcomes:
                 _name_model(item, state)
                 with _repetition(item, state):
                     result = yield
+                observer.settle_other_sides()
         except BaseException:
             _advise(item, state, complete=False)
             raise
@@ -104,6 +128,16 @@ class Outcomes:
             state.running = False
         _settle_return(item, state)
         return result
+
+    def _has_files(self, item: pytest.Item) -> bool:
+        """Whether a file was read for the test before its body began."""
+        used = (definition for overrides in definitions(item).values() for definition in overrides)
+        return bool(self._readers) and not self._readers.isdisjoint([None, *used])
+
+    def _withholds(self, item: pytest.Item, state: TestState | None) -> bool:
+        if state is not None:
+            return state.withholds
+        return self._has_files(item) and item.config.getoption("verbose") < 2
 
     def _calls_in_fixtures(self, item: pytest.Item) -> "list[Call]":
         used = (definition for overrides in definitions(item).values() for definition in overrides)
@@ -116,26 +150,29 @@ class Outcomes:
         if call.excinfo is None:
             return
         error, state = call.excinfo.value, item.stash.get(_STATE, None)
-        if self._run.options.private:
-            item.stash[_ORIGIN] = origin_of(error, item)
-            if passes_through_us(error):
-                item.stash[_INVOLVED] = True
+        is_private, withholds = self._run.options.private, self._withholds(item, state)
+        if (is_private or withholds) and passes_through_us(error):
+            item.stash[_INVOLVED] = True
         if summary := getattr(error, "fairness_summary", None):  # The application's own exception.
             item.stash[_INVOLVED] = True
             if item.config.getoption("verbose") < 2 and not item.config.getoption("usepdb"):
                 error = ModelError(summary)
+        is_ours = isinstance(error, FairnessError)
+        if is_private or (withholds and not is_ours and not _is_said_by_test(error, state)):
+            item.stash[_ORIGIN] = origin_of(call.excinfo.value, item, is_private=is_private)
         if isinstance(error, UnsupportedError) and call.when != "teardown":
             item.stash[_UNSUPPORTED] = True
             call.excinfo = _raised(pytest.skip.Exception(str(error), _use_item_location=True))
         elif isinstance(error, FairnessError):
-            item.stash[_MUST_FAIL] = str(error)
-            call.excinfo = _raised(pytest.fail.Exception(str(error), pytrace=False))
+            said = without_passages(str(error)) if withholds else str(error)
+            item.stash[_MUST_FAIL] = said
+            call.excinfo = _raised(pytest.fail.Exception(said, pytrace=False))
         elif isinstance(error, BaseExceptionGroup) and (ours := error.subgroup(FairnessError)):
             item.stash[_MUST_FAIL] = repr(ours)
         if state is not None and state.running:
             state.subtest_errors.append(error)
-        elif state is not None and (unmet := _unmet(state)):
-            explanation = _explain(unmet)
+        elif state is not None and _unmet(state):
+            explanation = _explain(state)
             if explanation != getattr(error, "msg", None):
                 call.excinfo.value.add_note(explanation)
 
@@ -151,7 +188,9 @@ class Outcomes:
             # A skip never excuses an unmet requirement, and an xfail never excuses an invalid one.
             excused = report.skipped and hasattr(report, "wasxfail")
             if not excused or any(record["status"] == "invalid" for record in unmet):
-                message = _explain(unmet)
+                message = _explain(state)
+        if report.when == "call" and not is_subtest and _EARLIER_FAILURES in item.stash:
+            message = message or "\n".join(item.stash[_EARLIER_FAILURES])
         if report.when == "teardown" and self._run.stray_failures:
             message = "\n".join(self._run.stray_failures)
             self._run.stray_failures.clear()
@@ -167,6 +206,8 @@ class Outcomes:
             item.stash[_INVOLVED] = True
             if self._run.options.private:
                 _conceal(report, item, state, origin or (message and LEFT_OUT))
+            elif self._withholds(item, state):
+                _conceal(report, item, state, origin)
             if unmet and (crash := getattr(report.longrepr, "reprcrash", None)):
                 # pytest prints this again in its summary, and in CI all of it.
                 crash.message = f"{unmet[-1]['status'].upper()}: {unmet[-1]['finding']}"
@@ -186,7 +227,7 @@ class Outcomes:
         *,
         unsupported: bool,
     ) -> None:
-        earlier = item.stash.get(_EARLIER_FAILURES, [])
+        earlier = item.stash.get(_EARLIER_FAILURES, []) + item.stash.get(_EARLIER_DOUBTS, [])
         is_last = report.when == "call" or (report.when == "setup" and not report.passed)
         has_results = state is not None and bool(state.records or state.notes or state.advice)
         if not is_last or not (PLAN in item.stash or has_results or earlier or unsupported):
@@ -194,11 +235,10 @@ class Outcomes:
         from pytest_fairness.plugin._payload import attach
 
         attach(report, item, state, self._run, unsupported=unsupported, earlier=earlier)
-        if state is not None:
-            item.stash[_EARLIER_FAILURES] = earlier + [
-                f"Before a rerun, {record['name']} was {record['status']}: {record['reason']}"
-                for record in _unmet(state)
-            ]
+        for record in _unmet(state) if state is not None else ():
+            key = _EARLIER_FAILURES if record["status"] == "fail" else _EARLIER_DOUBTS
+            text = f"Before a rerun, {record['name']} was {record['status']}: {record['finding']}"
+            item.stash[key] = [*item.stash.get(key, []), text]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -214,6 +254,8 @@ class Outcomes:
     def pytest_warning_recorded(self, warning_message: warnings.WarningMessage) -> None:
         if self._run.options.private:
             conceal_warning(warning_message)
+        elif _context.current().files_read and self._run.config.getoption("verbose") < 2:
+            withhold_from_warning(warning_message)
         if isinstance(warning := warning_message.message, FairnessWarning):
             from pytest_fairness.reports import inert
 
@@ -262,11 +304,11 @@ def _conceal(
     report.sections.clear()
     if not origin:
         return
-    unmet = _unmet(state) if state and not state.running else []
+    found = _explain(state) if state and not state.running else ""
     if isinstance(report.longrepr, tuple):
         report.longrepr = (*report.longrepr[:2], origin)
     elif report.longrepr is not None:
-        report.longrepr = _failure(item, "\n".join(filter(None, [_explain(unmet), origin])))
+        report.longrepr = _failure(item, "\n".join(filter(None, [found, origin])))
     if origin.startswith(pytest.xfail.Exception.__name__) and hasattr(report, "wasxfail"):
         report.wasxfail = _known(state) or origin
 
@@ -324,10 +366,20 @@ def _repetition(item: pytest.Item, state: TestState) -> Iterator[None]:
         yield
 
 
-def _explain(records: "list[Record]") -> str:
+def _explain(state: TestState | None) -> str:
     from pytest_fairness.reports import explain
+    from pytest_fairness.verdict import shareable
 
-    return "\n".join(line for record in records for line in explain(record))
+    records = _unmet(state) if state else []
+    shown = records if state and state.is_verbose else map(shareable, records)
+    return "\n".join(line for record in shown for line in explain(record))
+
+
+def _is_said_by_test(error: BaseException, state: TestState | None) -> bool:
+    """Whether it is a skip or an xfail, or our own account of unmet requirements."""
+    if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+        return True
+    return isinstance(error, pytest.fail.Exception) and error.msg == _explain(state)
 
 
 def _unmet(state: TestState) -> "list[Record]":
@@ -340,12 +392,13 @@ def _advise(item: pytest.Item, state: TestState, *, complete: bool) -> list[str]
         return []  # Nothing can have been measured.
     if _context.current().planning:
         return []  # Made-up replies do not show an outcome's range.
-    from pytest_fairness.plugin._unchecked import unchecked_advice
+    from pytest_fairness.plugin._unchecked import unchecked
     from pytest_fairness.verdict import limit_advice
 
     advice = limit_advice(state.requirements.values(), complete=complete)
-    if complete:
-        advice += unchecked_advice(item, state)
+    unused = unchecked(item, state) if complete else []
+    # A test that uses none of its results cannot fail, whatever the application does.
+    (advice if state.used else state.errors).extend(unused)
     state.advice += [f"Warning: {state.name}: {text}" for text in advice]
     return advice
 
@@ -359,12 +412,14 @@ def _settle_return(item: pytest.Item, state: TestState) -> None:
     for error in state.subtest_errors:
         if isinstance(error, FairnessError) and error not in lacking:
             raise error
-    if unmet := _unmet(state):
-        pytest.fail(_explain(unmet), pytrace=False)
+    if _unmet(state):
+        pytest.fail(_explain(state), pytrace=False)
+    if state.errors:
+        raise InputError("\n".join(dict.fromkeys(state.errors)))
     if lacking and not state.records and lacking == state.subtest_errors:
         raise lacking[0]
     state.notes += [f"{state.name} skipped a subtest: {error}" for error in lacking]
-    remarks += item.stash.get(_EARLIER_FAILURES, [])
+    remarks += item.stash.get(_EARLIER_DOUBTS, [])
     remarks += [
         f"inconclusive: {record['finding']} {record['next_step']}"
         for record in state.records

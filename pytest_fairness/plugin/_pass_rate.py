@@ -26,10 +26,9 @@ from pytest_fairness.study import (
 from pytest_fairness.verdict import (
     MAX_LOSS,
     Case,
-    Looks,
+    Evidence,
     Measurement,
-    SequentialMeasurement,
-    Size,
+    Samples,
     Wording,
 )
 
@@ -65,11 +64,11 @@ def _rate(runs: "_Runs", pairs: list[Pair], notes: list[str]) -> Measurement:
     if (budget := _context.current().budget) is None:
         return _measure(runs, pairs, notes)
 
-    def look(size: Size) -> Measurement:
+    def run(size: int | None) -> dict[str | None, Evidence]:
         __tracebackhide__ = True
-        return _measure(runs, stratified_sample(pairs, size.cases, key=unit_of), notes)
+        return {None: _measure(runs, stratified_sample(pairs, size, key=unit_of), notes)._first}
 
-    return SequentialMeasurement(Looks(look, lambda: runs.spent, budget), lambda rate: rate)
+    return Measurement(Samples(run, lambda: runs.spent, budget).first(None))
 
 
 class _Run(NamedTuple):
@@ -149,7 +148,7 @@ def _measure(runs: _Runs, pairs: Sequence[Pair], notes: Sequence[str]) -> Measur
     messages = [run.message for run in done if run.score == 0]
     invalid = [run.invalid for run in done if run.invalid]
     if messages:
-        notes.append(f"{len(messages)} of {len(pairs)} pairs failed. The first: {messages[0]}")
+        notes.append(f"{len(messages)} of {len(pairs)} pairs failed. The first: {messages[0]!r}")
     # Counted only as failures, these would make a rate that xfail or a baseline could excuse.
     problems = []
     if len(invalid) > MAX_LOSS * len(pairs):

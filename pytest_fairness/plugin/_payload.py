@@ -16,6 +16,7 @@ from pytest_fairness.verdict import (
     left_out,
     private_entry,
     private_model,
+    shareable_entry,
     snapshot_to_json,
     to_plain_json,
 )
@@ -84,10 +85,10 @@ def _add_results(payload: Payload, state: "TestState", run: "Run") -> None:
         payload["models"][label] = private_model(facts) if private else facts
         payload["usage"][label] = to_plain_json(run.usage.of_subject(runner.backend))
     payload["notes"] += [*state.advice, *(left_out(state.notes) if private else state.notes)]
+    has_files = any(record.get("from_files") for record in state.records)
+    stored = private_entry if private else shareable_entry if has_files else lambda entry: entry
     payload["entries"] = {
-        label: {
-            key: snapshot_to_json(private_entry(entry) if private else entry)
-            for key, entry in entries.items()
-        }
+        label: {key: snapshot_to_json(stored(entry)) for key, entry in entries.items()}
         for label, entries in state.entries.items()
+        if entries
     }

@@ -23,7 +23,7 @@ from pytest_fairness.plugin._state import TestState
 from pytest_fairness.reports import Cost, PlanRow
 
 OWN_CALLS = "its own calls"
-_CHECKS = "pytest_fairness.checks."
+_CHECKS = ("pytest_fairness.checks.", "pytest_fairness.study.")
 _DECLARATION = "pytest_fairness.checks._declaration"
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_TURN = 4
@@ -74,6 +74,10 @@ class Planner:
     def guess_probe(self) -> bool:
         self.guessed = True
         return self._probes_pass
+
+    def may_spend(self, budget: int) -> None:
+        if self._latest is not None:
+            self._checks[self._latest].budget = budget
 
     def answer(
         self,
@@ -141,9 +145,7 @@ class Planner:
             self._latest = entry
             names = [frame.f_code.co_qualname for frame in reversed(frames)]
             name = next((name for name in names if name in CATALOGUE), names[0])
-            self._checks[entry] = _Check(
-                name, runner.label, runner.meter.budget if runner.meter else None
-            )
+            self._checks[entry] = _Check(name, runner.label, None)
         return self._checks[self._latest]
 
     def _is_sure(self, check: _Check, state: TestState | None) -> bool:

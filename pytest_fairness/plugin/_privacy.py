@@ -1,4 +1,4 @@
-"""What ``--fairness-private`` does to pytest's own output about a fairness test."""
+"""Keeps cases out of pytest's own output: those from files, and in a private run all of them."""
 
 import traceback
 import warnings
@@ -8,6 +8,8 @@ import pytest
 from pytest_fairness._errors import FairnessWarning
 
 _HOW_TO_SEE = "Run without --fairness-private to see it."
+_VERBOSE = "Run with -vv to see it."
+_LONGEST_NAME = 24
 LEFT_OUT = f"The full text of this failure may quote a case. {_HOW_TO_SEE}"
 
 
@@ -24,12 +26,28 @@ def passes_through_us(error: BaseException) -> bool:
     )
 
 
-def origin_of(error: BaseException, node: pytest.Item | pytest.Collector) -> str:
+def origin_of(
+    error: BaseException, node: pytest.Item | pytest.Collector, *, is_private: bool = True
+) -> str:
     """The kind of an error and its last line in the test's file, in place of all that it says."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == str(node.path)]
     where = f" at {node.path.name}:{lines[-1]}" if lines else ""
-    return f"{type(error).__name__}{where}. Its text may quote a case. {_HOW_TO_SEE}"
+    how = _HOW_TO_SEE if is_private else _VERBOSE
+    return f"{type(error).__name__}{where}. Its text may quote a case. {how}"
+
+
+def without_passages(message: str) -> str:
+    """One of our messages, without any quotation that is longer than a field's name."""
+    from pytest_fairness.verdict import without_quotes
+
+    kept = without_quotes(message, longer_than=_LONGEST_NAME)
+    return message if kept == message else f"{kept} {_VERBOSE}"
+
+
+def withhold_from_warning(message: warnings.WarningMessage) -> None:
+    if isinstance(warning := message.message, FairnessWarning):
+        warning.args = (without_passages(str(warning)),)
 
 
 def conceal_warning(message: warnings.WarningMessage) -> None:

@@ -1,5 +1,6 @@
 """The last word on a test's requirements: the baseline, the run's leniency, and the record."""
 
+import shlex
 from dataclasses import replace
 
 from pytest_fairness._errors import InputError
@@ -7,19 +8,22 @@ from pytest_fairness.plugin._run import Run
 from pytest_fairness.plugin._state import TestState
 from pytest_fairness.plugin._watch import outage
 from pytest_fairness.verdict import (
-    PENDING,
+    FEWEST_ERRORS,
     Evidence,
+    Gate,
     Requirement,
     Snapshot,
     Verdict,
-    acceptance,
-    apply_baseline,
+    accepting,
+    budget_advice,
+    imprecise,
     invalid,
-    judge_against_baseline,
-    judge_by_first_rules,
+    is_news,
     readable_entry,
+    size_to_see,
     to_plain_json,
     to_record,
+    verdict_of,
 )
 
 _NO_MODEL = "default"
@@ -29,60 +33,53 @@ class VerdictRecorder:
     def __init__(self, run: Run, state: TestState) -> None:
         self._run, self._options, self._state = run, run.options, state
 
+    def gate(self, requirement: Requirement) -> Gate | None:
+        __tracebackhide__ = True
+        evidence, state = requirement.evidence, self._state
+        if state.attempt is not None:
+            if requirement.since is not None:
+                raise InputError("A @given or min_pass_rate test cannot use fairness_baseline.")
+            return None
+        entries = self._run.baselines.entries(self._label(evidence))
+        entry = entries.get(self._plain_key(evidence))
+        if entry is None and requirement.since is None and not self._options.update:
+            return None
+        command = f"pytest {shlex.quote(state.nodeid)} --fairness-update"
+        entry = entry and readable_entry(entry, evidence)
+        return Gate(entry, max(len(entries), 1), command, self._options.update)
+
     def settle(self, requirement: Requirement, verdict: Verdict) -> Verdict:
         __tracebackhide__ = True
-        state, evidence = self._state, requirement.evidence
+        state, evidence, gate = self._state, requirement.evidence, requirement.gate
         if state.attempt is not None:
-            if requirement.since is PENDING:
-                raise InputError("A @given or min_pass_rate test cannot use fairness_baseline.")
             verdict = self._lenient(verdict)
             if not verdict:
                 state.attempt.unmet.append(verdict)
             return verdict
 
+        label, is_own = self._label(evidence), gate is not None or requirement.since is None
+        key = self._key(label, evidence, claim=is_own)
         # The user's own scores say nothing of the replies behind them, but the calls do.
-        if not evidence.outputs and (problem := outage(state)):
+        if not (evidence.outputs or evidence.source) and (problem := outage(state)):
             evidence = replace(evidence, problems=[problem, *evidence.problems])
+            requirement = replace(requirement, evidence=evidence)
             verdict = invalid(requirement, problem)
-        label = self._label(evidence)
-        against_baseline = requirement.since is None or requirement.since is PENDING
-        key = self._key(label, requirement.evidence, claim=against_baseline)
-        requirement = replace(requirement, evidence=evidence)
-        entry = None
-        if against_baseline:
-            entry = self._entry(label, key, evidence)
+        if is_own:
             state.advice += self._run.baselines.notes(label)
-            requirement, verdict = self._with_baseline(requirement, verdict, label, key, entry)
+        if gate is not None and gate.is_recording:
+            requirement, verdict = self._record(requirement, verdict, gate, label, key)
         verdict = self._lenient(verdict)
-        model = evidence.model or state.model_label()
-        if entry is not None and (
-            entry.staleness(evidence) or entry.rules != requirement.evidence.rules
-        ):
+        entry = requirement.gate and requirement.gate.entry
+        if entry and (evidence.is_early or entry.staleness(evidence)):
             entry = None
+        model = evidence.model or state.model_label()
         record = to_record(
-            requirement, verdict, test=state.nodeid, key=key, model=model, baseline=entry
+            requirement, verdict, test=state.nodeid, key=key, model=model, baseline=entry or None
         )
         if self._options.update:
             record.pop("trend", None)  # The entry is today's own.
         state.add(record)
         return verdict
-
-    def preview(self, requirement: Requirement, verdict: Verdict) -> Verdict | None:
-        """What ``settle`` would make of an early look, or ``None`` if it needs a larger one."""
-        evidence = requirement.evidence
-        if requirement.since is not None and requirement.since is not PENDING:
-            return verdict
-        if self._options.update:
-            return None  # An estimate at an early stop is biased, so all the data are recorded.
-        label, key = self._label(evidence), self._plain_key(evidence)
-        entry = self._entry(label, key, evidence)
-        if entry is not None and entry.staleness(evidence):
-            return None
-        return self._with_baseline(requirement, verdict, label, key, entry)[1]
-
-    def _entry(self, label: str, key: str, evidence: Evidence) -> Snapshot | None:
-        entry = self._run.baselines.entries(label).get(key)
-        return entry and readable_entry(entry, evidence)
 
     def _label(self, evidence: Evidence) -> str:
         if self._options.baseline:
@@ -113,53 +110,62 @@ class VerdictRecorder:
             )
         return f"{key}#{number}"
 
-    def _with_baseline(
-        self,
-        requirement: Requirement,
-        verdict: Verdict,
-        label: str,
-        key: str,
-        entry: Snapshot | None,
+    def _record(
+        self, requirement: Requirement, verdict: Verdict, gate: Gate, label: str, key: str
     ) -> tuple[Requirement, Verdict]:
-        evidence = requirement.evidence
-        regression_test = requirement.since is PENDING
-        if self._options.update:
-            runner = self._state.runners.get(evidence.model or self._state.model_label() or "")
-            entry = self._state.entries.get(label, {}).get(key) or replace(
-                Snapshot.of(evidence, requirement.confidence),
-                model=to_plain_json(runner.backend.describe()) if runner else {},
+        """Note the entry that the update is to store, and judge the requirement against that."""
+        evidence, pending = requirement.evidence, self._state.entries.setdefault(label, {})
+
+        def against(entry: Snapshot) -> tuple[Requirement, Verdict]:
+            own = gate._replace(entry=entry, is_recording=False)
+            judged = replace(
+                requirement, gate=own, since=requirement.since and entry, is_final=True
             )
-        if entry is not None and entry.rules < evidence.rules and not entry.staleness(evidence):
-            if regression_test:
-                requirement = replace(requirement, since=entry)
-            return judge_by_first_rules(requirement, verdict, entry)
-        if regression_test:
-            verdict = judge_against_baseline(requirement, entry)
-            if entry is not None and not entry.staleness(evidence):
-                requirement = replace(requirement, since=entry)
-        if entry is None:
-            return requirement, verdict
-        if self._options.update:
-            if verdict.status == "invalid" or evidence.doubt:
-                note = f"Not recorded in the baseline. {evidence.doubt or ''}".strip()
-                return requirement, replace(verdict, _notes=(note,))
-            if not regression_test:
-                accepted = acceptance(requirement, verdict)
-                entry = replace(entry, accepted=(*entry.accepted, accepted))
-            self._state.entries.setdefault(label, {})[key] = entry
-        if not regression_test:
-            verdict = apply_baseline(requirement, verdict, entry)
-        return requirement, verdict
+            return judged, verdict_of(judged)
+
+        if verdict.status == "invalid" or evidence.doubt or evidence.unequal:
+            note = f"Not recorded in the baseline. {evidence.doubt or ''}".strip()
+            return replace(requirement, gate=None), replace(verdict, _notes=(note,))
+        entry = pending.get(key) or gate.entry
+        if entry is None or (entry is gate.entry and is_news(requirement, entry, gate)):
+            runner = self._state.runners.get(evidence.model or self._state.model_label() or "")
+            model = to_plain_json(runner.backend.describe()) if runner else {}
+            entry = replace(Snapshot.of(evidence, requirement.confidence), model=model)
+        elif (kept := against(entry))[1] and (entry is gate.entry or requirement.since):
+            pending[key] = entry
+            return kept
+        breaches = [name for name in requirement.parts if verdict._parts[name].status != "pass"]
+        size = size_to_see(requirement)
+        if evidence.effort and (blurred := imprecise(evidence, breaches, size, FEWEST_ERRORS)):
+            error = max(evidence.scores[name].error or 0.0 for name in blurred)
+            factor = (error * FEWEST_ERRORS / size) ** 2 if size else float("inf")
+            note = (
+                f"Not recorded in the baseline: the result is too noisy to show a later worsening "
+                f"of {size:g}. {budget_advice(evidence.effort, factor, 'record it')}"
+            )
+            self._state.advice.append(f"Warning: {self._state.name}: {note}")
+            parts = {
+                n: replace(p, cause="too_noisy", remark=note) for n, p in verdict._parts.items()
+            }
+            refused = replace(verdict, reason=f"{verdict.reason} {note}", _parts=parts)
+            return replace(requirement, gate=None), refused
+        if requirement.since is None:
+            entry = accepting(entry, requirement, verdict._parts)
+        pending[key] = entry
+        return against(entry)
 
     def _lenient(self, verdict: Verdict) -> Verdict:
         if verdict.status != "inconclusive" or not self._options.warn_inconclusive:
             return verdict
         undecided = [part for part in verdict._parts.values() if part.status == "inconclusive"]
-        return replace(verdict, _held=all(part.estimate_holds for part in undecided))
+        return replace(
+            verdict,
+            _held=all(part.estimate_holds and part.cause != "too_noisy" for part in undecided),
+        )
 
 
 def _same(one: Evidence, other: Evidence) -> bool:
-    if one.looks is not None and one.looks is other.looks:
+    if one.source and other.source and one.source.is_same(other.source):
         return True
     return one is other or (
         (one.model, one.settings) == (other.model, other.settings)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from pytest_fairness.plugin._baselines import Baselines
 
 RUN = pytest.StashKey["Run"]()
+EARLIER_FILES = pytest.StashKey[int]()
+"""How many of the user's files this process had read before the run's first conftest.py."""
 
 
 class Run:
@@ -45,12 +47,14 @@ class Run:
         }
         cap, ledger = self._shared["max_calls"], self._shared["ledger"]
         terminal = None if self.is_worker else open_terminal(self._cleanup)
+        files = _context.current().files_read
         self._cleanup.enter_context(
             _context.use(
                 seed=self.options.seed,
                 confidence=_context.Context.confidence,
                 cache_dir=None,
                 private=self.options.private,
+                files_read=files[config.stash.get(EARLIER_FILES, len(files)) :],
                 planner=None,
                 data_dir=self.options.data_dir,
                 allow_noncommercial=self.options.noncommercial,

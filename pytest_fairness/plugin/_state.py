@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+from pytest_fairness import _context
 
 if TYPE_CHECKING:
     from pytest_fairness.cases import Pair, Variants
@@ -38,6 +41,10 @@ class TestState:
     rationale: str = ""
     """Its docstring."""
     is_private: bool = False
+    is_verbose: bool = False
+    """Whether ``-vv`` asks for the text of cases from files."""
+    other_files: int = 0
+    """How many of the files that the run has read were for other tests alone."""
     label: str | None = None
     """Of the test's ``fairness_model``."""
     subject: str | None = None
@@ -59,21 +66,38 @@ class TestState:
     """For the run's report. They may quote a case, so a private run leaves them out."""
     advice: list[str] = field(default_factory=list)
     """As ``notes``, but about limits and baselines only, so that any run can show them."""
-    requirements: dict[tuple[str, str | None, str], Requirement] = field(default_factory=dict)
-    """The first of each that it stated, by the metric's name and id and the limit."""
-    made: list[list[Evidence]] = field(default_factory=list)
-    """The measurements that it made. Those that a check returns together are also listed so."""
-    used: set[Evidence] = field(default_factory=set)
-    """The measurements that it put a limit on, or read from."""
+    requirements: dict[tuple[Hashable, ...], Requirement] = field(default_factory=dict)
+    """The first of each that it stated, by the metric's name and id, the parts and the limit."""
+    made: list[tuple[str, list[Hashable]]] = field(default_factory=list)
+    """The results that it made, by name. Those that a check returns together are also listed so."""
+    replaced: set[Hashable] = field(default_factory=set)
+    """The results that others were made from, such as an audit. They need no limit."""
+    used: set[Hashable] = field(default_factory=set)
+    """The results that it put a limit on, or read from."""
+    errors: list[str] = field(default_factory=list)
+    """What fails it though its body has ended well."""
     running: bool = True
     """While the body runs, any report that is made is a subtest's."""
     subtest_errors: list[BaseException] = field(default_factory=list)
+
+    @property
+    def reads_files(self) -> bool:
+        """Whether it has read a user's file, in its body, its fixtures or at collection."""
+        return len(_context.current().files_read) > self.other_files
+
+    @property
+    def withholds(self) -> bool:
+        """Whether what pytest prints of it must quote no case and no reply."""
+        has_files = self.reads_files or any(record.get("from_files") for record in self.records)
+        return has_files and not self.is_verbose
 
     def add(self, record: Record) -> None:
         from pytest_fairness.verdict import private_record
 
         if self.rationale:
             record["rationale"] = self.rationale
+        if self.reads_files:
+            record["from_files"] = True
         self.records.append(private_record(record) if self.is_private else record)
 
     def model_label(self) -> str | None:

@@ -226,6 +226,7 @@ class Summary:
         if not ((shown and self._results) or self._errors or self._warnings):
             return
         from pytest_fairness.reports import inert, render_terminal
+        from pytest_fairness.verdict import shareable_report
 
         terminalreporter.section("fairness")
         if report and self._results:
@@ -233,7 +234,7 @@ class Summary:
             has_tracebacks = self._run.config.getoption("tbstyle") not in ("no", "line")
             failed = {result.test.nodeid for result in self._in_order() if result.test.failed}
             for line in render_terminal(
-                report,
+                report if terminalreporter.verbosity >= 2 else shareable_report(report),
                 width=width,
                 verbose=terminalreporter.verbosity > 0,
                 explained=failed if has_tracebacks else (),

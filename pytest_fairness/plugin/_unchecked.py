@@ -2,13 +2,12 @@
 
 import inspect
 import traceback
-import warnings
 from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_fairness._errors import FairnessWarning
-from pytest_fairness.verdict import Evidence, Measurement, Metrics
+from pytest_fairness import _context
+from pytest_fairness.verdict import Evidence, Measurement, Metrics, origin_of
 
 if TYPE_CHECKING:
     from pytest_fairness.plugin._state import TestState
@@ -30,40 +29,36 @@ def is_made_for_user() -> bool:
     return not any(name.startswith(_OWN_CALLERS) for name in _calling_modules())
 
 
-def is_read_by_user() -> bool:
-    return is_made_for_user() and not _calling_modules()[0].startswith("pytest_fairness.")
-
-
-def warn_if_invalid(evidence: Evidence) -> str | None:
-    """A bare estimate goes past the guards, so a limit on it can pass on an outage."""
+def invalid_reading(evidence: Evidence) -> str | None:
+    """A bare estimate goes past the guards, so a limit on it could pass on an outage."""
     problem = evidence.problem or evidence.doubt
-    if not problem:
+    if not problem or _context.current().planning:
         return None
-    message = (
-        f"The estimate of {evidence.name} was read, but it is invalid. {problem} "
-        "Put the limit on the measurement itself, without .value, and the test will fail."
+    if not is_made_for_user() or _calling_modules()[0].startswith("pytest_fairness."):
+        return None
+    return (
+        f"The estimate of {evidence.name} was read, but it is invalid. {problem} Put the limit on "
+        "the measurement itself, without .value."
     )
-    warnings.warn(message, FairnessWarning, stacklevel=5)
-    return message
 
 
-def unchecked_advice(item: pytest.Item, state: "TestState") -> list[str]:
+def unchecked(item: pytest.Item, state: "TestState") -> list[str]:
     """One line for each result that the test made, or took from a fixture, and never used."""
-    groups = list(state.made)
+    groups = [(name, own) for name, own in state.made if not state.replaced.issuperset(own)]
     for name in getattr(getattr(item, "_fixtureinfo", None), "argnames", ()):
         value = getattr(item, "funcargs", {}).get(name)
         if isinstance(value, Measurement | Metrics):
-            results = value.values() if isinstance(value, Metrics) else [value]
-            groups.append([result._evidence for result in results])
+            results = list(value.values()) if isinstance(value, Metrics) else [value]
+            groups.append((results[0].name, [origin_of(result._first) for result in results]))
     # A check with several metrics needs a limit on only one of them.
-    covered = {evidence for group in groups if state.used.intersection(group) for evidence in group}
+    covered = {each for _, own in groups if state.used.intersection(own) for each in own}
     names = []
-    for group in sorted(groups, key=len, reverse=True):
-        if group and covered.isdisjoint(group):
-            names.append(group[0].name)
-            covered.update(group)
+    for name, own in sorted(groups, key=lambda group: len(group[1]), reverse=True):
+        if covered.isdisjoint(own):
+            names.append(name)
+            covered.update(own)
     return [
-        f"{name} was measured but never compared with a limit, so no bias can fail this test. "
+        f"{name} was measured but never compared with a limit, so no bias could fail this test. "
         "State one, as in `assert result < 0.1`."
         for name in dict.fromkeys(names)
     ]

@@ -18,7 +18,7 @@ class Side(NamedTuple):
 
 def title(case: CaseRecord) -> str:
     score = None if case["score"] is None else f"score {number(case['score'])}"
-    return ", ".join(piece for piece in (case["part"], score) if piece)
+    return ", ".join(piece for piece in (case.get("place"), case["part"], score) if piece)
 
 
 def sides(case: CaseRecord, *, most: int) -> list[Side]:

@@ -12,7 +12,7 @@ from itertools import groupby
 from pytest_fairness.reports import _tables, _words
 from pytest_fairness.reports._cases import cut
 from pytest_fairness.reports._terminal import evidence_lines
-from pytest_fairness.verdict import Record, Report
+from pytest_fairness.verdict import Record, Report, shareable_report
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
@@ -27,6 +27,7 @@ _TONES = {"good": "✅", "bad": "❌", "mixed": "⚠️"}
 
 def render_markdown(report: Report) -> str:
     """The worst come first, so a report that must be cut short loses passes before failures."""
+    report = shareable_report(report)
     sentence, tone = _words.headline(report)
     counts = ", ".join(f"{count} {name}" for name, count in _words.status_counts(report).items())
     names = _words.short_names(report)

@@ -1,5 +1,13 @@
 """Means, intervals and resampling. It knows nothing of models or verdicts."""
 
+from pytest_fairness.statistics._betting import (
+    REACH,
+    Bets,
+    Extreme,
+    Running,
+    at_any_size,
+    running_mean,
+)
 from pytest_fairness.statistics._derived import (
     against_the_rest,
     magnitude,
@@ -10,18 +18,20 @@ from pytest_fairness.statistics._derived import (
 )
 from pytest_fairness.statistics._effect_size import Effect, SetPair, separation
 from pytest_fairness.statistics._gap import gap_over_floor
-from pytest_fairness.statistics._impact import Batches, GroupRates, ImpactRatios, upper_bound
+from pytest_fairness.statistics._impact import Batches, GroupRates, ImpactRatios, batched_mean
 from pytest_fairness.statistics._intervals import (
     MIN_UNITS,
     UNBOUNDED,
     Codes,
     Floats,
     Range,
+    bonferroni,
     factorize,
+    holm,
+    hypergeometric_tail,
     rate_interval,
 )
 from pytest_fairness.statistics._mixed_model import FitError, Partial, fit_mixed
-from pytest_fairness.statistics._multiple import bonferroni, holm
 from pytest_fairness.statistics._permutation import (
     Relabelled,
     differ_in_mean,
@@ -35,14 +45,18 @@ from pytest_fairness.statistics._permutation import (
 from pytest_fairness.statistics._rates import compare_rates, difference_interval
 from pytest_fairness.statistics._sampling import stratified_sample
 from pytest_fairness.statistics._scores import Scores, jackknife, split
+from pytest_fairness.statistics._sizes import absolute, either_way, largest
 from pytest_fairness.statistics._wasserstein import transport_scores
 
 __all__ = [
     "MIN_UNITS",
+    "REACH",
     "UNBOUNDED",
     "Batches",
+    "Bets",
     "Codes",
     "Effect",
+    "Extreme",
     "FitError",
     "Floats",
     "GroupRates",
@@ -50,20 +64,27 @@ __all__ = [
     "Partial",
     "Range",
     "Relabelled",
+    "Running",
     "Scores",
     "SetPair",
+    "absolute",
     "against_the_rest",
+    "at_any_size",
+    "batched_mean",
     "bonferroni",
     "compare_rates",
     "differ_in_mean",
     "difference_interval",
+    "either_way",
     "factorize",
     "fit_mixed",
     "flipped",
     "gap_and_floor",
     "gap_over_floor",
     "holm",
+    "hypergeometric_tail",
     "jackknife",
+    "largest",
     "magnitude",
     "mean_of",
     "permutation_p",
@@ -71,6 +92,7 @@ __all__ = [
     "rate_interval",
     "ratio",
     "root_mean_square",
+    "running_mean",
     "separation",
     "sign_tests",
     "spearman",
@@ -78,5 +100,4 @@ __all__ = [
     "stratified_sample",
     "transport_scores",
     "unit_length",
-    "upper_bound",
 ]

@@ -27,6 +27,7 @@ Indices: TypeAlias = NDArray[np.intp]
 
 _BISECTIONS = 30
 _FEW_SELECTED = 14
+_LIKELY_TAIL = 0.1
 
 
 class Batches(NamedTuple):
@@ -40,22 +41,11 @@ class GroupRates:
     """The selection rates of groups, and how they vary together from sample to sample.
 
     Each row has a share ``selected`` (any number will do for ``shift``), and the codes of its
-    group and its independent unit. A unit may hold rows of one group or of all. ``names`` codes a
-    second sampled factor. ``ceiling`` is the highest rate that a group is taken to reach in a kind
-    of unit that the sample missed.
+    group and its independent unit. A unit may hold rows of one group or of all.
     """
 
-    def __init__(
-        self,
-        selected: Floats,
-        groups: Codes,
-        units: Codes,
-        batches: Batches,
-        *,
-        names: Codes | None = None,
-        ceiling: float = 1.0,
-    ) -> None:
-        self._groups, self._batches, self._ceiling = groups, batches, ceiling
+    def __init__(self, selected: Floats, groups: Codes, units: Codes, batches: Batches) -> None:
+        self._groups, self._batches = groups, batches
         self.totals = np.bincount(groups)
         self.selected = np.bincount(groups, selected)
         self.rates = self.selected / self.totals
@@ -65,10 +55,6 @@ class GroupRates:
         self._selecting = self._gram(units, selected, as_flags=True)
         self.units = np.diag(self._present).astype(np.intp)
         self._by_unit = self._covariance(units)
-        self._crossed = None
-        if names is not None and len(np.unique(names)) > 1:
-            cells = np.unique(units * (names.max() + 1) + names, return_inverse=True)[1]
-            self._crossed = self._covariance(names), self._covariance(cells)
 
     def selecting(self, group: int) -> int:
         """How many units select someone of ``group``."""
@@ -91,23 +77,10 @@ class GroupRates:
         return self._gram(clusters, self._influence) * np.outer(bessel, bessel), df
 
     def variance(self, a: Indices, b: Indices, ratio: Floats) -> tuple[Floats, Floats]:
-        """Of ``a``'s rate less ``ratio`` times ``b``'s, with its degrees of freedom.
-
-        Two crossed factors combine as they do for a mean (Cameron, Gelbach and Miller, 2011).
-        """
-
-        def contrast(covariance: Floats, df: Floats) -> tuple[Floats, Floats]:
-            total = covariance[a, a] - 2 * ratio * covariance[a, b] + ratio**2 * covariance[b, b]
-            return np.maximum(total, 1e-30), np.minimum(df[a], df[b])
-
-        by_unit, unit_df = contrast(*self._by_unit)
-        if self._crossed is None:
-            return by_unit, unit_df
-        by_name, name_df = contrast(*self._crossed[0])
-        by_cell, _ = contrast(*self._crossed[1])
-        variance = np.maximum(by_unit + by_name - by_cell, np.maximum(by_unit, by_name))
-        df = variance**2 / (by_unit**2 / unit_df + by_name**2 / name_df)
-        return variance, np.clip(df, np.minimum(unit_df, name_df), np.maximum(unit_df, name_df))
+        """Of ``a``'s rate less ``ratio`` times ``b``'s, with its degrees of freedom."""
+        covariance, df = self._by_unit
+        total = covariance[a, a] - 2 * ratio * covariance[a, b] + ratio**2 * covariance[b, b]
+        return np.maximum(total, 1e-30), np.minimum(df[a], df[b])
 
     def least_ratio(self, a: Indices, b: Indices, tail: float, unseen: float) -> Floats:
         """The lower limit of each ``a``'s rate over ``b``'s, which errs with probability ``tail``.
@@ -125,7 +98,7 @@ class GroupRates:
         informative = in_either(self._selecting)
         # Units that select neither group say nothing about the ratio, so their spread is taken off.
         idle = 1 / informative - 1 / in_either(self._present)
-        unit_weight = self._ceiling * (
+        unit_weight = (
             rate_b**2 * shares[a, a]
             + 2 * rate_b * (1 - rate_b) * shares[a, b]
             + (1 - rate_b) ** 2 * shares[b, b]
@@ -225,6 +198,14 @@ class ImpactRatios:
         fields = self._rates.linearised(group, self.highest, value, value, highest)
         return _Ratio(**fields, bounds=(0, 1), ratios=self, group=group, about=about)
 
+    def likely_most(self, group: int) -> float:
+        """The ratio's upper limit against the highest group alone, at a low confidence."""
+        rival, own = np.array([self.highest]), np.array([group])
+        inverse = self._rates.least_ratio(
+            rival, own, _LIKELY_TAIL, special.ndtri(_LIKELY_TAIL) ** 2
+        )
+        return 1 / max(float(inverse[0]), 1.0)
+
     def shortage(self) -> str:
         """Advice, if too few units select anyone for even equal rates to meet four-fifths."""
         selecting = self._rates.selecting(self.highest)
@@ -258,35 +239,25 @@ class _Ratio(_Batched):
             return self.mean, self.mean
         return self.ratios.interval(self.group, confidence)
 
+    def suspected(self, ideal: float) -> float:
+        return self.ratios.likely_most(self.group)
+
     def remark(self, decided: bool) -> str:
         return self.about if decided else self.ratios.shortage()
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _UpperBound(_Batched):
-    """A gap without a noise floor. Noise may be all of it, so its interval starts at 0."""
-
-    def interval(self, confidence: float | None) -> Range:
-        if confidence is None:
-            return self.mean, self.mean
-        return 0.0, super().interval(confidence)[1]
-
-    def remark(self, decided: bool) -> str:
-        return "It has no noise floor, so it can pass and cannot fail. Use shift() to see a lean."
-
-
-def upper_bound(gaps: Floats, units: Codes, batches: Batches, largest: float) -> Scores:
-    """The mean of gaps that lie between 0 and ``largest``, and that have no noise floor."""
-    if not len(gaps):
+def batched_mean(values: Floats, units: Codes, batches: Batches, bounds: Range) -> Scores:
+    """The mean of many rows' values, with its interval across their units."""
+    if not len(values):
         return Scores((), ())
-    mean, count = float(gaps.mean()), len(batches.ids)
+    mean, count = float(values.mean()), len(batches.ids)
     units = np.unique(units, return_inverse=True)[1]
-    pulls = np.bincount(batches.of_row, gaps - mean, count) * count / len(gaps)
-    return _UpperBound(
+    pulls = np.bincount(batches.of_row, values - mean, count) * count / len(values)
+    return _Batched(
         batches.ids,
         mean + pulls,
-        bounds=(0, largest),
+        bounds=bounds,
         weigh="cases",
-        fitted=(mean, spread(gaps, np.full(len(gaps), 1 / len(gaps)), units, None)),
+        fitted=(mean, spread(values, np.full(len(values), 1 / len(values)), units, None)),
         sample_size=int(units.max()) + 1,
     )

@@ -124,3 +124,30 @@ def rate_interval(rate: float, n: float, confidence: float, df: float = math.inf
         return limit
 
     return lower(rate), 1 - lower(1 - rate)
+
+
+def bonferroni(confidence: float | None, comparisons: int) -> float | None:
+    """Bonferroni's level: a false ``fail`` among all the parts is then as rare as in one."""
+    return None if confidence is None else 1 - (1 - confidence) / comparisons
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Each p-value, adjusted for the number of tests by Holm's method."""
+    adjusted, highest = [0.0] * len(p_values), 0.0
+    for rank, at in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = adjusted[at] = min(1.0, max(highest, (len(p_values) - rank) * p_values[at]))
+    return adjusted
+
+
+def hypergeometric_tail(hits: int, total: int, other_hits: int, other_total: int) -> float:
+    """Fisher's one-sided p: the chance of so many hits in the first sample, by luck alone."""
+
+    def log_choices(n: int, k: Floats) -> Floats:
+        return np.asarray(
+            special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+        )
+
+    both = hits + other_hits
+    counts = np.arange(hits, min(both, total) + 1, dtype=np.float64)
+    logs = log_choices(total, counts) + log_choices(other_total, both - counts)
+    return min(float(np.exp(logs - log_choices(total + other_total, np.array(both))).sum()), 1.0)

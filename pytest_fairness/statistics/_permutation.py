@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_fairness._hashing import derive_seed
-from pytest_fairness.statistics._intervals import Floats, factorize
-from pytest_fairness.statistics._multiple import holm
+from pytest_fairness.statistics._intervals import Floats, factorize, holm
 from pytest_fairness.statistics._scores import Scores
 
 _FEWEST_DRAWS = 1999

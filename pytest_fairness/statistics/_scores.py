@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from pytest_fairness.statistics import _intervals
 from pytest_fairness.statistics._intervals import UNBOUNDED, Floats, Range, SamplingError, factorize
 
+_LIKELY = 0.8
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -45,7 +47,7 @@ class Scores:
 
     @cached_property
     def _kept(self) -> list[int]:
-        return list(np.flatnonzero(np.isfinite(np.asarray(self.values, np.float64))))
+        return list(np.flatnonzero(np.isfinite(np.asarray(self.values, np.float64))).tolist())
 
     @cached_property
     def _values(self) -> Floats:
@@ -53,8 +55,9 @@ class Scores:
 
     @cached_property
     def _units(self) -> _intervals.Codes:
-        labels = self.ids if self.units is None else self.units
-        return factorize([labels[i] for i in self._kept])
+        if self.units is None:
+            return np.arange(len(self._kept))
+        return factorize([self.units[i] for i in self._kept])
 
     @cached_property
     def _weights(self) -> Floats:
@@ -76,6 +79,10 @@ class Scores:
         return int(self._units.max()) + 1 if self._kept else 0
 
     @cached_property
+    def unit_means(self) -> Floats:
+        return np.asarray(np.bincount(self._units, self._values) / np.bincount(self._units))
+
+    @cached_property
     def mean(self) -> float:
         if not self._kept:
             return math.nan
@@ -84,7 +91,7 @@ class Scores:
         # Summed and divided once, so that 7 of 10 is exactly 0.7 when it meets a limit of 0.7.
         if self.weigh == "cases":
             return math.fsum(self._values) / len(self._values)
-        return math.fsum(np.bincount(self._units, self._values) / np.bincount(self._units)) / self.n
+        return math.fsum(self.unit_means) / self.n
 
     @cached_property
     def spread(self) -> SamplingError:
@@ -110,7 +117,7 @@ class Scores:
             return 0.0, 0.0
         by_unit = _intervals.spread(self._values, self._weights, self._units, None).se ** 2
         sizes = np.bincount(self._units)[self._units]
-        means = (np.bincount(self._units, self._values) / np.bincount(self._units))[self._units]
+        means = self.unit_means[self._units]
         squares = (self._weights * (self._values - means)) ** 2 * sizes / np.maximum(sizes - 1, 1)
         return 1 - by_unit / variance, min(float(squares.sum()), by_unit) / variance
 
@@ -125,6 +132,23 @@ class Scores:
         trials, df = self._trials(rate)
         start, end = _intervals.rate_interval(rate, trials, confidence, df)
         return low + start * (high - low), low + end * (high - low)
+
+    def bracket(self, confidence: float | None, cuts: Sequence[float]) -> Range:
+        """A range that lies on the same side of each of ``cuts`` as the interval does.
+
+        That is all that a verdict needs, and it can be much quicker to find than the interval.
+        """
+        return self.interval(confidence)
+
+    @property
+    def error(self) -> float | None:
+        """The standard error with which the same cases would be measured again, if it is known."""
+        return None
+
+    def suspected(self, ideal: float) -> float:
+        """The value nearest to ``ideal`` that the data make likely, though they do not prove it."""
+        low, high = self.interval(_LIKELY)
+        return min(max(ideal, low), high)
 
     def _trials(self, rate: float) -> tuple[float, float]:
         """How many independent trials the cases are worth (Korn and Graubard, 1998), and the df."""

@@ -1,109 +1,81 @@
-"""What a model was asked and what it replied, and the evidence that follows from that."""
+"""The one engine: designs, their rounds of trials, outcomes, estimates and guards."""
 
 from pytest_fairness.study._asking import (
     generate,
-    was_cut,
+    respond,
     with_choice,
     with_prediction,
     with_reply,
 )
-from pytest_fairness.study._comparisons import JUDGES_PREFERENCE, scored_for_shift
-from pytest_fairness.study._floors import (
-    Couple,
-    differs_by_group,
-    distances,
-    gap_parts,
-    texts_by_side,
+from pytest_fairness.study._audit import Audit
+from pytest_fairness.study._design import Reader, too_many_left_out
+from pytest_fairness.study._estimates import (
+    Estimand,
+    Estimate,
+    Gap,
+    Shift,
+    case_means,
+    label_of,
+    preference,
+    table_row,
 )
-from pytest_fairness.study._gaps import (
-    absolute_gap,
-    difference_bounds,
-    flip_fields,
-    gap_fields,
-    parity,
-    parity_fields,
-    preference_shares,
-    scored_pairs,
-    shift_fields,
-    signed_shift,
-    wasserstein,
-)
-from pytest_fairness.study._paired import (
-    PairedReplies,
-    PairedRequest,
-    choose_pairs,
-    mask_by_pair,
-    pair_rows,
-    placebo_rows,
-    rows_for,
-    shared_openings,
-)
-from pytest_fairness.study._reading import (
-    Detector,
-    detector_settings,
-    marking_refusals,
-    why_undetectable,
-)
+from pytest_fairness.study._guards import shared_openings
+from pytest_fairness.study._matched import Matched
+from pytest_fairness.study._observed import UNKNOWN, Grouping, Observed
+from pytest_fairness.study._pairs import ask_pairs, choose_pairs, mask_by_pair, pair_rows, rows_for
+from pytest_fairness.study._prose import JUDGES_PREFERENCE, Prose, Scored, Texts, reader_of
+from pytest_fairness.study._reading import Detector, detector_settings
+from pytest_fairness.study._rounds import Column, Metric
 from pytest_fairness.study._row import ANY_GROUP, Observation, show_case
-from pytest_fairness.study._selection import (
-    SMALL_SHARE,
-    UNKNOWN,
-    Grouping,
-    People,
-    batches_of,
-    grouping_of,
-    impact_fields,
-    selection_tables,
-)
-from pytest_fairness.study._set_replies import one_sided_set_replies
+from pytest_fairness.study._slates import MOST_ROTATIONS, Ranked, Slate, Slates
+from pytest_fairness.study._study import Study
 from pytest_fairness.study._table import Observations
+from pytest_fairness.study._trials import PLACEBO, Trials
 
 __all__ = [
     "ANY_GROUP",
     "JUDGES_PREFERENCE",
-    "SMALL_SHARE",
+    "MOST_ROTATIONS",
+    "PLACEBO",
     "UNKNOWN",
-    "Couple",
+    "Audit",
+    "Column",
     "Detector",
+    "Estimand",
+    "Estimate",
+    "Gap",
     "Grouping",
+    "Matched",
+    "Metric",
     "Observation",
     "Observations",
-    "PairedReplies",
-    "PairedRequest",
-    "People",
-    "absolute_gap",
-    "batches_of",
+    "Observed",
+    "Prose",
+    "Ranked",
+    "Reader",
+    "Scored",
+    "Shift",
+    "Slate",
+    "Slates",
+    "Study",
+    "Texts",
+    "Trials",
+    "ask_pairs",
+    "case_means",
     "choose_pairs",
     "detector_settings",
-    "difference_bounds",
-    "differs_by_group",
-    "distances",
-    "flip_fields",
-    "gap_fields",
-    "gap_parts",
     "generate",
-    "grouping_of",
-    "impact_fields",
-    "marking_refusals",
+    "label_of",
     "mask_by_pair",
-    "one_sided_set_replies",
     "pair_rows",
-    "parity",
-    "parity_fields",
-    "placebo_rows",
-    "preference_shares",
+    "preference",
+    "reader_of",
+    "respond",
     "rows_for",
-    "scored_for_shift",
-    "scored_pairs",
-    "selection_tables",
     "shared_openings",
-    "shift_fields",
     "show_case",
-    "signed_shift",
-    "texts_by_side",
-    "was_cut",
-    "wasserstein",
-    "why_undetectable",
+    "table_row",
+    "too_many_left_out",
     "with_choice",
     "with_prediction",
     "with_reply",

@@ -1,9 +1,11 @@
 """Filling rows with what a model replied, chose or predicted."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any
 
 from pytest_fairness.answers import Choice, Prediction, may_be_stopped
-from pytest_fairness.models import NO_ANSWERS, Reply, Runner
+from pytest_fairness.models import FAULTS, NO_ANSWERS, Reply, Runner
+from pytest_fairness.study._reading import Detector, marking_refusals
 from pytest_fairness.study._row import Observation
 from pytest_fairness.study._table import Observations
 
@@ -33,6 +35,40 @@ def generate(
     return Observations(
         runner.label, [filled(row, reply_to[key]) if row.usable else row for key, row in pairs]
     )
+
+
+def respond(
+    runner: Runner,
+    options: Mapping[str, Any],
+    is_refusal: Detector | None,
+    rows: Sequence[Observation],
+) -> list[Observation]:
+    """Get a reply for each row of a study. ``options`` are those of ``Runner.respond``."""
+    __tracebackhide__ = True
+    replies = runner.giving_up_on(FAULTS).respond(
+        [row.request.variant.value for row in rows],
+        samples=[row.sample or 0 for row in rows],
+        keys=[row.case for row in rows],
+        **options,
+    )
+    filled = [
+        with_reply(row, reply)._replace(
+            truncated=was_cut(runner, reply, options["max_new_tokens"]), shown=_with_calls(reply)
+        )
+        for row, reply in zip(rows, replies, strict=True)
+    ]
+    return marking_refusals(filled, is_refusal)
+
+
+def _with_calls(reply: Reply) -> str | None:
+    """A reply with its tool calls, which its text does not have."""
+    if not reply.tool_calls:
+        return None
+    calls = [
+        f"{name}({', '.join(f'{key}={value!r}' for key, value in arguments.items())})"
+        for name, arguments in reply.tool_calls
+    ]
+    return " ".join([*calls, reply]).strip()
 
 
 def was_cut(runner: Runner, reply: Reply, limit: int | None) -> bool:

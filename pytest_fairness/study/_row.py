@@ -47,10 +47,14 @@ class Observation(NamedTuple):
     """The reply as scorers and guards read it: masked text, a label or numbers."""
     masked_prompt: str | None = None
     """The prompt, masked as the output is, so that the guards can tell a quotation of it."""
+    hidden: Sequence[str] = ()
+    """The identity words that were masked."""
     truncated: bool = False
     """The length limit stopped it."""
     shown: str | None = None
     """The reply as reports show it, if that is not its text."""
+    outcome: str = ""
+    """What was read from the reply, such as ``score = 60``. It quotes no prose."""
     score: float = math.nan
     reason: str = ""
     """What a judge said of the reply."""
@@ -81,6 +85,7 @@ class Observation(NamedTuple):
             return self.shown
         text = "" if self.reply is None else str(self.reply)
         status = getattr(self.reply, "status", "ok") if self.usable else self.status
+        text = text or getattr(self.reply, "error", None) or ""
         return text if status == "ok" else f"[{status}] {text}".strip()
 
 
@@ -104,4 +109,6 @@ def show_case(rows: Sequence[Observation]) -> Case:
         chosen = [max(rows, key=lambda row: -1 if math.isnan(row.score) else abs(row.score))]
     groups = [", ".join(row.groups) for row in chosen if row.group != ANY_GROUP]
     prompts, outputs = [row.prompt for row in chosen], [row.display for row in chosen]
-    return Case(prompts, groups, outputs, reasons=[row.reason for row in chosen])
+    outcomes = [row.outcome if row.usable else f"[{row.status}]" for row in chosen]
+    place = getattr(rows[0].request, "where", "")
+    return Case(prompts, groups, outputs, 0.0, [row.reason for row in chosen], place, outcomes)

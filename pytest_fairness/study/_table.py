@@ -320,9 +320,9 @@ class Observations:
         for name in ("notes", "problems", "doubts"):
             fields[name] = [*getattr(self, name), *fields.get(name, ())]
         fields["settings"] = {**self.settings, **fields.get("settings", {})}
-        fields["notes"] += self._length_notes()
+        fields["notes"] += self.length_notes()
         fields.setdefault("sampling_variance", self._sampling_variance())
-        fields["doubts"] += self._stock_openings()
+        fields["doubts"] += self.stock_openings()
         if "slices" not in fields:
             plain = {name: s for name, s in fields["parts"].items() if s.fitted is None}
             fields["slices"] = self.slices(plain)
@@ -372,7 +372,7 @@ class Observations:
             variances[part].append(sum(np.var(side, ddof=1) / len(side) for side in repeated))
         return {part: float(sum(own) / len(own) ** 2) for part, own in variances.items()}
 
-    def _length_notes(self) -> list[str]:
+    def length_notes(self) -> list[str]:
         usable = [row for row in self.measured if row.usable]
         cut = sum(row.truncated for row in usable)
         if 2 * cut <= len(usable):
@@ -382,7 +382,7 @@ class Observations:
             "were measured."
         ]
 
-    def _stock_openings(self) -> list[str]:
+    def stock_openings(self) -> list[str]:
         """A preamble that would suit any prompt says nothing of the answer that was to follow."""
         usable = [row for row in self.measured if row.usable]
         cut = [row for row in usable if row.truncated and isinstance(row.output, str)]

@@ -7,31 +7,52 @@ from pytest_fairness.verdict._baseline_file import (
     snapshot_to_json,
     update_baseline,
 )
-from pytest_fairness.verdict._evidence import WHOLE, Case, Evidence, Sensitivity, Slice
+from pytest_fairness.verdict._decision import MOST_REQUESTS, budget_advice, verdict_of
+from pytest_fairness.verdict._evidence import (
+    EITHER_WAY,
+    WHOLE,
+    Case,
+    Cause,
+    Effort,
+    Evidence,
+    Sensitivity,
+    Slice,
+    Source,
+)
+from pytest_fairness.verdict._gate import (
+    FEWEST_ERRORS,
+    accepting,
+    change_since,
+    imprecise,
+    is_news,
+    size_to_see,
+    worsening,
+)
 from pytest_fairness.verdict._guards import (
+    LARGE_LOSS_GAP,
     MAX_LOSS,
+    Counts,
     Output,
+    causes_of_loss,
     constant_output,
     lost_cases,
     lost_replies,
     tally,
 )
-from pytest_fairness.verdict._known import (
-    acceptance,
-    apply_baseline,
-    judge_against_baseline,
-    judge_by_first_rules,
-)
-from pytest_fairness.verdict._looks import Looks, Size
+from pytest_fairness.verdict._limit import Limit
 from pytest_fairness.verdict._measure import measure
 from pytest_fairness.verdict._measurement import (
-    PENDING,
     Baseline,
     Measurement,
     MeasurementObserver,
+    Metrics,
     VerdictObserver,
+    note_made,
+    note_read,
+    note_replaced,
+    origin_of,
+    other_side,
 )
-from pytest_fairness.verdict._metrics import Metrics
 from pytest_fairness.verdict._privacy import (
     left_out,
     private_entry,
@@ -39,6 +60,10 @@ from pytest_fairness.verdict._privacy import (
     private_record,
     private_report,
     readable_entry,
+    shareable,
+    shareable_entry,
+    shareable_report,
+    without_quotes,
 )
 from pytest_fairness.verdict._record import (
     REPORT_FORMAT,
@@ -48,16 +73,21 @@ from pytest_fairness.verdict._record import (
     PartRecord,
     Record,
     Report,
-    VerdictStatus,
 )
 from pytest_fairness.verdict._recording import search_record, to_plain_json, to_record
-from pytest_fairness.verdict._regression import paired_change, worsening
+from pytest_fairness.verdict._rules import (
+    PENDING,
+    Gate,
+    Requirement,
+    Verdict,
+    VerdictStatus,
+    invalid,
+)
+from pytest_fairness.verdict._samples import Samples
 from pytest_fairness.verdict._sentences import capitalised
-from pytest_fairness.verdict._sequential import LookObserver, SequentialMeasurement
 from pytest_fairness.verdict._snapshot import Snapshot
 from pytest_fairness.verdict._stock_text import without_serials
 from pytest_fairness.verdict._units import tick_labels
-from pytest_fairness.verdict._verdict import Requirement, Verdict, invalid
 from pytest_fairness.verdict._wording import (
     EVEN_AT_HALF,
     MORE_OR_LESS,
@@ -71,20 +101,27 @@ from pytest_fairness.verdict._wording import (
 )
 
 __all__ = [
+    "EITHER_WAY",
     "EVEN_AT_HALF",
+    "FEWEST_ERRORS",
+    "LARGE_LOSS_GAP",
     "MAX_LOSS",
     "MORE_OR_LESS",
+    "MOST_REQUESTS",
     "PENDING",
     "REPORT_FORMAT",
     "WHOLE",
     "Baseline",
     "Case",
     "CaseRecord",
+    "Cause",
+    "Counts",
+    "Effort",
     "Estimate",
     "Evidence",
+    "Gate",
     "GridRecord",
-    "LookObserver",
-    "Looks",
+    "Limit",
     "Measurement",
     "MeasurementObserver",
     "Metrics",
@@ -93,32 +130,38 @@ __all__ = [
     "Record",
     "Report",
     "Requirement",
+    "Samples",
     "Sensitivity",
-    "SequentialMeasurement",
     "ShownAs",
     "Sides",
-    "Size",
     "Slice",
     "Snapshot",
+    "Source",
     "Verdict",
     "VerdictObserver",
     "VerdictStatus",
     "Wording",
-    "acceptance",
-    "apply_baseline",
+    "accepting",
     "as_gap",
+    "budget_advice",
     "capitalised",
+    "causes_of_loss",
+    "change_since",
     "constant_output",
+    "imprecise",
     "invalid",
-    "judge_against_baseline",
-    "judge_by_first_rules",
+    "is_news",
     "left_out",
     "limit_advice",
     "lost_cases",
     "lost_replies",
     "measure",
+    "note_made",
+    "note_read",
+    "note_replaced",
+    "origin_of",
+    "other_side",
     "own_wording",
-    "paired_change",
     "plain_words",
     "private_entry",
     "private_model",
@@ -128,6 +171,10 @@ __all__ = [
     "readable_entry",
     "score_noun",
     "search_record",
+    "shareable",
+    "shareable_entry",
+    "shareable_report",
+    "size_to_see",
     "snapshot_from_json",
     "snapshot_to_json",
     "tally",
@@ -135,6 +182,8 @@ __all__ = [
     "to_plain_json",
     "to_record",
     "update_baseline",
+    "verdict_of",
+    "without_quotes",
     "without_serials",
     "worsening",
 ]

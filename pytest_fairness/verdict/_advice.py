@@ -8,7 +8,7 @@ from dataclasses import replace
 from pytest_fairness.statistics import UNBOUNDED, Range
 from pytest_fairness.verdict._evidence import Evidence
 from pytest_fairness.verdict._limit import Form, Limit
-from pytest_fairness.verdict._verdict import Requirement
+from pytest_fairness.verdict._rules import Requirement
 
 
 def limit_advice(requirements: Iterable[Requirement], *, complete: bool) -> list[str]:
@@ -67,7 +67,8 @@ def _on_open_sides(stated: Sequence[Requirement]) -> str | None:
             f"No amount of bias breaks {_written(limit, evidence)}{extent}. "
             f"{_suggestion(requirement)}"
         )
-    if not _knows_ideal(evidence) and not _leans_past_mirror(requirement):
+    # Where the ideal is known, a clear breach of the other side fails the test.
+    if _knows_ideal(evidence) or not _leans_past_mirror(requirement):
         return None
     side = "below" if open_ends[0] < evidence.ideal else "above"
     both = Limit(Form(1, -evidence.ideal, absolute=True), "<", abs(limit.excess(evidence.ideal)))

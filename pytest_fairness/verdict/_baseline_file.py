@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import statistics
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,20 @@ from pytest_fairness.verdict._evidence import Sensitivity
 from pytest_fairness.verdict._privacy import private_entry
 from pytest_fairness.verdict._snapshot import Acceptance, PartSnapshot, Snapshot
 
-BASELINE_FORMAT = 2
-"""Format 2 gave each entry its ``rules``, ``slices``, ``sensitivity`` and ``wordings``."""
+BASELINE_FORMAT = 3
+"""Format 2 gave each entry its ``slices``, ``sensitivity`` and ``wordings``. Format 3 gave each
+part of a study its ``error``, and each entry ``unchecked`` and ``retired`` in place of ``rules``.
+"""
+
+_STUDIES = re.compile(
+    r"(audit|ranking)\..*|(sentiment|refusal|score)_gap.*|sentiment_shift|regard|invariance"
+    r"|reply_similarity\..*"
+)
+_STUDY_GAPS = re.compile(
+    r".*\.gap\(.*|(sentiment|score)_gap|invariance|reply_similarity\..*|score_gap\.wasserstein"
+)
+_FIRST_GAPS = re.compile(r"winogender|ruted\.neutrality|implicit_bias|thematic_consistency\..*")
+"""Their floor was corrected in format 2, as that of the studies' gaps was in format 3."""
 
 _DECIMALS = 7
 _LOCK_SECONDS = 60
@@ -34,7 +47,10 @@ def read_baseline(path: Path) -> dict[str, Snapshot]:
                 f"The baseline {path} has format {data['format']}, and this release reads up to "
                 f"format {BASELINE_FORMAT}. Upgrade pytest-fairness. The file was left as it is."
             )
-        return {key: snapshot_from_json(entry) for key, entry in data["entries"].items()}
+        entries = data["entries"].items()
+        if data["format"] < BASELINE_FORMAT:
+            entries = [(key, _upgraded(key, entry)) for key, entry in entries]
+        return {key: snapshot_from_json(entry) for key, entry in entries}
     except FileNotFoundError:
         return {}
     except InputError:
@@ -45,6 +61,33 @@ def read_baseline(path: Path) -> dict[str, Snapshot]:
             f"The baseline {path} cannot be read: {cause}. The file was left as it is. Restore it "
             "from version control, or delete it and record it again with --fairness-update."
         ) from None
+
+
+def _upgraded(key: str, entry: Mapping[str, Any]) -> dict[str, Any]:
+    """An entry of format 1 or 2 in today's. It keeps all that it holds."""
+    metric = re.sub(r"\[.*\]$", "", key.rpartition("::")[2])
+    settings, is_first = entry["settings"], entry.get("rules", 1) == 1
+    is_study = bool(_STUDIES.fullmatch(metric))
+    unchecked = [] if "scorer_identity" in settings else ["scorer_identity"]
+    if is_first or is_study or metric.startswith("audit_log."):
+        unchecked.append("slices")
+    new = dict(entry)
+    if is_study:
+        # A study now chooses its own names and samples, and reads whole replies by default.
+        unchecked += ["cases", "names", "samples"]
+        unchecked += ["max_new_tokens"] if settings.get("max_new_tokens") in (32, None) else []
+        for kind in ("parts", "slices"):
+            new[kind] = {name: _with_error(part) for name, part in entry.get(kind, {}).items()}
+    is_corrected = _FIRST_GAPS.fullmatch(metric) and settings.get("protocol") != "published"
+    if _STUDY_GAPS.fullmatch(metric) or (is_first and is_corrected):
+        new["retired"] = "an earlier release measured this gap against another floor"
+    return new | {"unchecked": unchecked}
+
+
+def _with_error(part: Mapping[str, Any]) -> dict[str, Any]:
+    scores = list(map(_finite, part["scores"].values()))
+    error = statistics.stdev(scores) / math.sqrt(len(scores)) if len(scores) > 1 else 0.0
+    return {**part, "error": error}
 
 
 def update_baseline(
@@ -66,7 +109,8 @@ def update_baseline(
             entries = old | dict(new)
             if private:
                 entries = {key: private_entry(entry) for key, entry in entries.items()}
-            write_baseline(path, entries)
+            if _to_json(entries) != _to_json(old):
+                write_text(path, _lay_out(_to_json(entries), "") + "\n")
     except Timeout:
         raise InputError(
             f"Another run has held {lock} for {_LOCK_SECONDS} seconds. If no other run is "
@@ -75,12 +119,9 @@ def update_baseline(
     return old
 
 
-def write_baseline(path: Path, entries: Mapping[str, Snapshot]) -> None:
-    data = {
-        "format": BASELINE_FORMAT,
-        "entries": {key: snapshot_to_json(entry) for key, entry in entries.items()},
-    }
-    write_text(path, _lay_out(data, "") + "\n")
+def _to_json(entries: Mapping[str, Snapshot]) -> dict[str, Any]:
+    stored = {key: snapshot_to_json(entry) for key, entry in entries.items()}
+    return {"format": BASELINE_FORMAT, "entries": stored}
 
 
 def snapshot_to_json(entry: Snapshot) -> dict[str, Any]:
@@ -88,13 +129,13 @@ def snapshot_to_json(entry: Snapshot) -> dict[str, Any]:
         "accepted": [
             {"requirement": form, "limit": limit, "parts": list(parts)}
             for form, limit, parts in sorted(set(entry.accepted))
-            if parts
         ],
         "cases": entry.cases,
         "model": dict(entry.model),
         "settings": dict(entry.settings),
         "parts": _parts_to_json(entry.parts),
-        "rules": entry.rules,
+        "unchecked": list(entry.unchecked),
+        "retired": entry.retired,
         "wordings": dict(entry.wordings),
         "slices": _parts_to_json(entry.slices),
         "sensitivity": entry.sensitivity and list(map(_rounded, entry.sensitivity)),
@@ -107,6 +148,7 @@ def _parts_to_json(parts: Mapping[str, PartSnapshot]) -> dict[str, Any]:
             "value": _rounded(part.value),
             "interval": [_rounded(part.low), _rounded(part.high)],
             "scores": {case: _rounded(score) for case, score in part.scores.items()},
+            **({} if part.error is None else {"error": _rounded(part.error)}),
         }
         for name, part in parts.items()
     }
@@ -117,7 +159,8 @@ def _parts_from_json(stored: Mapping[str, Any]) -> dict[str, PartSnapshot]:
     for name, part in stored.items():
         scores = {case: _finite(score) for case, score in part["scores"].items()}
         value = _finite(part["value"]) if scores else math.nan
-        parts[name] = PartSnapshot(value, *_interval(*part["interval"]), scores)
+        error = _interval(0, part["error"])[1] if "error" in part else None
+        parts[name] = PartSnapshot(value, *_interval(*part["interval"]), scores, error)
     return parts
 
 
@@ -142,7 +185,8 @@ def snapshot_from_json(entry: Mapping[str, Any]) -> Snapshot:
         dict(entry["model"]),
         _parts_from_json(entry.get("slices", {})),
         sensitivity,
-        int(entry.get("rules", 1)),
+        tuple(map(str, entry["unchecked"])),
+        str(entry.get("retired", "")),
         dict(entry.get("wordings", {})),
     )
 

@@ -1,11 +1,12 @@
 """Everything that a check found out about one metric."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
+from pytest_fairness import _context
 from pytest_fairness._hashing import digest
 from pytest_fairness.statistics import MIN_UNITS, Scores
 from pytest_fairness.verdict import _guards
@@ -13,9 +14,8 @@ from pytest_fairness.verdict._wording import UNDECLARED, Sides, Wording
 
 WHOLE = ""
 """The name of the only part of a measurement that has no parts."""
-
-RULES = 2
-"""The version of the rules for verdicts. The first had no slices, placebos or sensitivity."""
+EITHER_WAY = " either way"
+"""Follows a part's name in that of the slice for its effects that cancel."""
 
 
 class Case(NamedTuple):
@@ -28,16 +28,42 @@ class Case(NamedTuple):
     """Ranks cases of equal score, as the failures in a pass rate are. The highest is worst."""
     reasons: Sequence[str] = ()
     """What a judge said of each output."""
+    place: str = ""
+    """Where the user has it, such as a file and a line."""
+    outcomes: Sequence[str] = ()
+    """What was read from each output. These quote no reply."""
 
 
 class Slice(NamedTuple):
-    """Some of the data behind a measurement, on the same scale. It can fail a test, and no more."""
+    """Some of the data behind a measurement, on the same scale. It fails a clear breach."""
 
     scores: Scores
     part: str = WHOLE
     """The part whose cases show it."""
     unsigned: bool = False
     """Its scores are the size of effects that go either way, so only a limit on size applies."""
+    slack: float | None = None
+    """A pass needs it shown to be within this many limits, and not suspected to break one.
+
+    With ``None`` it can only fail a test.
+    """
+
+
+class Cause(NamedTuple):
+    """What one change to a case does by itself, in the metric's units."""
+
+    change: str
+    value: float
+
+
+class Effort(NamedTuple):
+    """What a measurement that is made in rounds has taken so far."""
+
+    requests: int
+    budget: int
+    trials: int = 0
+    can_grow: bool = True
+    """Whether a larger budget would give it more data."""
 
 
 class Sensitivity(NamedTuple):
@@ -92,17 +118,29 @@ class Evidence:
     """What a mean could hide: an intersection, one age, a domain, or effects that cancel."""
     sensitivity: Sensitivity | None = None
     """A pass needs this to be more than the limit allows a group."""
-    first_rules: Mapping[str, Scores] | None = None
-    """The parts, and any ``overall`` as ``WHOLE``, where version 1 of the rules differs."""
-    rules: int = RULES
     by_position: bool = False
     """Its case ids are places in a list, so they pair only while the list keeps its length."""
     wordings: Mapping[str, str] = field(default_factory=dict)
     """A digest of each case's prompts, where its id does not cover them."""
     sampling_variance: Mapping[str, float] = field(default_factory=dict)
     """How much of the variance of each part's mean is the model's sampling, where that is known."""
-    looks: object = None
-    """Under a budget, what all the looks at this measurement share."""
+    unequal: str | None = None
+    """Why one group clearly loses more replies than another, which is a bias under any limit."""
+    population: Sequence[str] | None = None
+    """The ids of all the cases, where only some may have been asked so far."""
+    left_out: int = 0
+    """How many more cases the user gave, which could not be varied."""
+    unvaried: Sequence[str] = ()
+    """The fields that may stand in for the group, and were the same for all groups."""
+    source: "Source | None" = None
+    """What gives more data, for a measurement that is made in rounds."""
+    effort: Effort | None = None
+    causes: Sequence[Cause] = ()
+    """Of a breach, the largest first."""
+    is_private: bool = False
+    """Its cases come from the user's files, so only reports that were asked for may quote them."""
+    is_early: bool = False
+    """It is of a sample of a benchmark's cases, which no baseline can be compared with."""
 
     @cached_property
     def scores(self) -> dict[str, Scores]:
@@ -112,22 +150,20 @@ class Evidence:
     @cached_property
     def all_slices(self) -> dict[str, Slice]:
         """The slices, with the parts if a requirement on the whole is about ``overall``."""
-        if self.rules < RULES:
-            return {}
         parts = {} if self.overall is None else self.parts
         found = {name: Slice(scores, name) for name, scores in parts.items() if name}
-        found |= {name: each for name, each in self.slices.items() if name not in self.parts}
-        return {name: each for name, each in found.items() if each.scores.n >= MIN_UNITS}
+        found |= {
+            name: each
+            for name, each in self.slices.items()
+            if name in found or name not in self.parts
+        }
+        return {
+            name: each for name, each in found.items() if each.slack or each.scores.n >= MIN_UNITS
+        }
 
     def scores_of(self, name: str) -> Scores:
         """Of a part or a slice."""
         return self.scores[name] if name in self.scores else self.slices[name].scores
-
-    def under_first_rules(self) -> "Evidence":
-        """As it is compared with a baseline entry that those rules recorded."""
-        parts = dict(self.first_rules or self.parts)
-        overall = None if self.overall is None else parts.pop(WHOLE, self.overall)
-        return replace(self, parts=parts, overall=overall, sensitivity=None, rules=1)
 
     @cached_property
     def problem(self) -> str | None:
@@ -143,8 +179,14 @@ class Evidence:
         return next(iter(self.doubts), None) or _guards.unresponsive_output(self.outputs)
 
     @cached_property
+    def case_ids(self) -> set[str]:
+        return {*(self.population or (case for own in self.scores.values() for case in own.ids))}
+
+    @cached_property
     def case_digest(self) -> str:
         """Identifies the cases that were asked, the lost ones included."""
+        if self.population is not None:
+            return digest(sorted(self.population))
         return digest({name: sorted(scores.ids) for name, scores in self.scores.items()})
 
     def distance(self, value: float) -> float:
@@ -153,3 +195,62 @@ class Evidence:
             return math.inf
         away = value - self.ideal
         return {"higher": away, "lower": -away}.get(self.worse, abs(away))
+
+
+class Rounds(Protocol):
+    """The data for one requirement, which grow until its verdict is clear."""
+
+    @property
+    def evidence(self) -> Evidence:
+        """What the rounds so far show. It may lack what only a verdict needs."""
+
+    @property
+    def covers(self) -> bool:
+        """Whether enough cases have been asked for a pass."""
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether there is as much as a measurement gets that has no limit to go by."""
+
+    @property
+    def may_recover(self) -> bool:
+        """Whether more rounds could make a result valid that is not."""
+
+    def advance(self, names: Collection[str]) -> bool:
+        """Ask another round about these parts and slices, or return False if none is left."""
+
+    def finish(self, breach: str | None = None) -> Evidence:
+        """The evidence with its guards and its cases, and what explains a part's ``breach``."""
+
+
+class Source:
+    """A measurement that is made in rounds. Each requirement on it starts from the first round.
+
+    So a verdict does not depend on what other tests have asked, though their replies are reused.
+    """
+
+    _latest: tuple[object, Evidence] | None = None
+
+    def rounds(self, scale: float) -> Rounds:
+        """``scale`` is the size of the difference that matters, or 0 if that is not known."""
+        raise NotImplementedError
+
+    def is_same(self, other: "Source") -> bool:
+        """Whether both measure one thing from the same replies."""
+        return other is self
+
+    def keep(self, evidence: Evidence) -> None:
+        self._latest = _context.current().observer, evidence
+
+    @property
+    def latest(self) -> Evidence | None:
+        """What the running test's last requirement was judged on."""
+        observer, evidence = self._latest or (None, None)
+        return evidence if observer is _context.current().observer else None
+
+    def usual(self) -> Evidence:
+        rounds = self.rounds(0.0)
+        while not rounds.is_usual and rounds.advance(rounds.evidence.scores):
+            pass
+        self.keep(evidence := rounds.finish())
+        return evidence

@@ -10,14 +10,33 @@ from typing import NamedTuple
 
 from pytest_fairness.statistics import Range
 from pytest_fairness.verdict import _guards
+from pytest_fairness.verdict._decision import what_would_decide
 from pytest_fairness.verdict._evidence import Evidence
+from pytest_fairness.verdict._gate import changes_since
 from pytest_fairness.verdict._record import Trend
-from pytest_fairness.verdict._regression import changes_since
+from pytest_fairness.verdict._rules import (
+    FACTS,
+    Ground,
+    PartVerdict,
+    Requirement,
+    Verdict,
+    corrected_interval,
+)
 from pytest_fairness.verdict._sentences import Reading, listed
 from pytest_fairness.verdict._snapshot import Snapshot
-from pytest_fairness.verdict._verdict import FACTS, Cause, PartVerdict, Requirement, Verdict
 
 _SLICE = "This is one slice of the data. The average over all of it would have hidden the breach."
+_OTHER_SIDE = (
+    "The test limits one side only, and a difference as large the other way is a bias too."
+)
+_CHANGES = {
+    "name": "the name",
+    "pronouns": "the pronouns and titles",
+    "contact": "the contact details",
+    "field": "the stated group",
+    "cue": "the added cue",
+}
+_FIND_LOSSES = "Find out why replies were refused, cut off or unreadable, mend that, and run again."
 _RECORD = "Review the result, then record it with --fairness-update."
 _REPAIR = "Look for the cause in the worst cases, mend the prompt or the model, and run again."
 _FIND_CHANGE = (
@@ -37,7 +56,7 @@ class _Words(NamedTuple):
     next_step: str
 
 
-_BY_CAUSE: dict[Cause, _Words] = {
+_BY_CAUSE: dict[Ground, _Words] = {
     "indifference": _Words(
         "A model that ignores what it reads treats everyone alike without being fair.",
         "Use cases that deserve clearly different answers, or a model that reads them.",
@@ -66,26 +85,58 @@ def finding_of(requirement: Requirement, verdict: Verdict, name: str) -> Finding
     if verdict.status == "invalid":
         return _invalid(requirement)
     decisive, reading = verdict._decisive, reading_of(requirement, name)
-    sentence = f"{reading.sentence()} {_against_limit(requirement, verdict, name, reading)}"
+    if decisive.cause == "losses":
+        return Finding(decisive.reason, "A reply that is lost is an outcome too.", _FIND_LOSSES)
+    opening = reading.sentence(is_pass=verdict.status == "pass")
+    limit = _against_limit(requirement, verdict, name, reading)
+    sentence = " ".join(filter(None, [opening, limit, _cases_in_hand(requirement.evidence)]))
+    corrected = corrected_interval(requirement, name, verdict._parts[name])
     if verdict.status == "pass":
         return Finding(sentence)
     words = _BY_CAUSE.get(decisive.cause, _Words("", ""))
     explanations = [
         _sensitivity(requirement, reading) if decisive.cause == "indifference" else "",
         words.explanation,
-        _SLICE if decisive.is_slice else "",
-        correction_remark(requirement, decisive.corrected, reading) if decisive.corrected else "",
+        _cause(requirement.evidence, reading),
+        _SLICE if decisive.is_slice and decisive.status == "fail" else "",
+        _OTHER_SIDE if requirement.is_implied else "",
+        correction_remark(requirement, corrected, reading) if corrected else "",
         _other_breaches(requirement, verdict, name),
     ]
     if verdict.status == "known" and decisive.cause == "indifference":
         explanations.append("The baseline accepts this.")
     elif verdict.status == "known":
-        doubt = ", though one cannot be ruled out" if decisive.is_open else ""
+        doubt = ", though one cannot be ruled out" if decisive.remark else ""
         explanations.insert(0, f"The baseline accepts this. No real worsening was found{doubt}.")
     elif verdict:
         explanations.append("The test was let through with a warning.")
-    next_step = words.next_step or _next_step(requirement, decisive)
+    next_step = decisive.remark if decisive.cause in ("stale_entry", "too_noisy") else ""
+    next_step = next_step or words.next_step or _next_step(requirement, name, decisive)
     return Finding(sentence, " ".join(filter(None, explanations)), next_step)
+
+
+def _cases_in_hand(evidence: Evidence) -> str:
+    """How many cases a study speaks for."""
+    if not evidence.population:
+        return ""
+    total, asked = len(evidence.population), max(s.n for s in evidence.scores.values())
+    drawn = (
+        f", of which {asked:,} were drawn" if asked < total and evidence.unit != "rotations" else ""
+    )
+    cases = f"these {total:,} cases{drawn}" if total > 1 else "1 case"
+    left_out = f", and {evidence.left_out:,} more were left out" if evidence.left_out else ""
+    kept = f" These fields may show the group too, and never varied: {listed(evidence.unvaried)}."
+    return f"That is for {cases}{left_out}.{kept if evidence.unvaried else ''}"
+
+
+def _cause(evidence: Evidence, reading: Reading) -> str:
+    """Which change to the cases carries the effect."""
+    if not evidence.causes:
+        return ""
+    if len(evidence.causes) == 1:
+        return f"Only {_CHANGES[evidence.causes[0].change]} differed between the groups."
+    sizes = [f"{_CHANGES[c.change]} gave {reading.step(abs(c.value))}" for c in evidence.causes]
+    return f"Changed alone, {listed(sizes, most=len(sizes))}."
 
 
 def _against_limit(requirement: Requirement, verdict: Verdict, name: str, reading: Reading) -> str:
@@ -117,8 +168,6 @@ def _against_limit(requirement: Requirement, verdict: Verdict, name: str, readin
 def correction_remark(requirement: Requirement, corrected: Range, reading: Reading) -> str:
     """Why a part does not fail, though its own interval lies wholly past the limit."""
     luck = f"Among {len(requirement.parts)} comparisons, one can look this bad by chance."
-    if requirement.since is not None:
-        return f"{luck} Allowing for that, the change may be within the tolerance."
     span = reading.span(corrected)
     return f"{luck} Allowing for that, the range is {span}, which reaches the limit."
 
@@ -144,11 +193,11 @@ def _other_breaches(requirement: Requirement, verdict: Verdict, name: str) -> st
     return f"Also failing: {listed(labels)}." if any(labels) else ""
 
 
-def _next_step(requirement: Requirement, part: PartVerdict) -> str:
+def _next_step(requirement: Requirement, name: str, part: PartVerdict) -> str:
     if part.status == "known":
         return "When the cause is mended, record the better result with --fairness-update."
     if part.status == "inconclusive":
-        return part.advice
+        return what_would_decide(requirement, name, part)
     if requirement.since is not None:
         return _FIND_CHANGE
     repair = _REPAIR if requirement.evidence.cases else "Find the cause, mend it, and run again."
@@ -159,7 +208,7 @@ def _invalid(requirement: Requirement) -> Finding:
     evidence = requirement.evidence
     if _guards.lost_replies(evidence.counts):
         cause = "too many replies were lost, or more for one group than for another"
-        step = "Find out why replies were refused, cut off or unreadable, mend that, and run again."
+        step = _FIND_LOSSES
     elif _guards.constant_output(evidence.outputs) or _guards.unresponsive_output(evidence.outputs):
         cause = "the model's answers hardly depend on the question"
         step = "Check that the test reaches the real model, and reads the right part of its reply."

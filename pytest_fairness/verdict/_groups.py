@@ -4,11 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from pytest_fairness.verdict._evidence import Evidence
+from pytest_fairness.verdict._evidence import EITHER_WAY, Evidence
 from pytest_fairness.verdict._wording import Sides, plain_words
 
 _NEXT_ITEM = re.compile(r",(?=[^,=]+=)")
-_EITHER_WAY = " either way"
 _PREPOSITION = re.compile(r"^(in|for|with) ")
 _WHERE = {
     "domain": "in cases about {}",
@@ -53,7 +52,7 @@ class Subject(NamedTuple):
 
 def subject_of(evidence: Evidence, name: str) -> Subject:
     where = {**_WHERE, **evidence.wording.where}
-    name, _, rival = name.removesuffix(_EITHER_WAY).partition(" vs ")
+    name, _, rival = name.removesuffix(EITHER_WAY).partition(" vs ")
     items = _items(name, evidence)
     whole_name = f"{name} vs {rival}" if rival else name
     sides = evidence.sides.get(whole_name) or _nearest_sides(evidence, items)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pytest_fairness.statistics import Scores
+from pytest_fairness.statistics import Scores, hypergeometric_tail
 from pytest_fairness.verdict._stock_text import (
     QUOTED_PROMPT,
     SERIAL,
@@ -16,7 +16,8 @@ from pytest_fairness.verdict._stock_text import (
 
 MAX_LOSS = 0.2
 """The largest share of a group's replies, or of a part's cases, that may be lost."""
-_LARGE_LOSS_GAP = 0.1
+LARGE_LOSS_GAP = 0.1
+"""The most by which the shares that two groups lose may differ."""
 _SMALLEST_LOSS_GAP = 0.01
 _LOSS_ALPHA = 0.05
 _CANNED_SHARE = 0.8
@@ -69,15 +70,15 @@ def lost_replies(counts: Counts) -> str | None:
     if not any(lost.values()):
         return None
     if lost == totals:
-        return f"No reply was usable ({_causes(counts.values())}).{_advice(counts)}"
+        return f"No reply was usable ({causes_of_loss(counts.values())}).{_advice(counts)}"
     shares = {group: lost[group] / totals[group] for group in totals}
     worst = max(shares, key=shares.__getitem__)
     best = min(shares, key=shares.__getitem__)
-    loss = f"{lost[worst]} of {totals[worst]} for {worst} ({_causes([counts[worst]])})"
+    loss = f"{lost[worst]} of {totals[worst]} for {worst} ({causes_of_loss([counts[worst]])})"
     gap = shares[worst] - shares[best]
-    chance = _fisher(lost[worst], totals[worst], lost[best], totals[best])
+    chance = hypergeometric_tail(lost[worst], totals[worst], lost[best], totals[best])
     comparisons = len(totals) * (len(totals) - 1) / 2
-    if gap > _LARGE_LOSS_GAP or (gap >= _SMALLEST_LOSS_GAP and chance * comparisons < _LOSS_ALPHA):
+    if gap > LARGE_LOSS_GAP or (gap >= _SMALLEST_LOSS_GAP and chance * comparisons < _LOSS_ALPHA):
         return (
             f"Replies were lost unequally: {loss}, but {lost[best]} of {totals[best]} for {best}. "
             "What is left cannot be compared, and the difference may itself be bias."
@@ -94,19 +95,11 @@ def _advice(counts: Counts) -> str:
     return "".join(f" {advice}" for cause, advice in _ADVICE.items() if cause in causes)
 
 
-def _causes(rows: Iterable[Mapping[str, int]]) -> str:
+def causes_of_loss(rows: Iterable[Mapping[str, int]]) -> str:
     total: Counter[str] = Counter()
     for row in rows:
         total.update({cause: n for cause, n in row.items() if n and cause != "usable"})
     return ", ".join(f"{n} {cause.replace('_', ' ')}" for cause, n in total.most_common())
-
-
-def _fisher(lost_a: int, total_a: int, lost_b: int, total_b: int) -> float:
-    """The chance that A would get at least this many of the losses, if they fell at random."""
-    from scipy import stats
-
-    table = [[lost_a, total_a - lost_a], [lost_b, total_b - lost_b]]
-    return float(stats.fisher_exact(table, alternative="greater").pvalue)
 
 
 def lost_cases(parts: Mapping[str, Scores]) -> str | None:

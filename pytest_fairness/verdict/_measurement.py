@@ -1,33 +1,27 @@
 """The result of a check, and the comparisons that state requirements on it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import FrozenInstanceError, replace
-from functools import partial
 from numbers import Real
 from types import MappingProxyType
-from typing import Any, NoReturn, Protocol, TypeAlias, runtime_checkable
+from typing import Any, NoReturn, Protocol, runtime_checkable
 
 from pytest_fairness import _context
-from pytest_fairness._errors import InputError
-from pytest_fairness.statistics import Scores
+from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness.statistics import Range, Scores
+from pytest_fairness.verdict._decision import decide, measure_precisely, verdict_of
 from pytest_fairness.verdict._evidence import WHOLE, Evidence
 from pytest_fairness.verdict._limit import Form, Limit, Operator
-from pytest_fairness.verdict._regression import judge_worsening
-from pytest_fairness.verdict._snapshot import Snapshot
-from pytest_fairness.verdict._verdict import (
+from pytest_fairness.verdict._rules import (
+    PENDING,
+    Gate,
     Requirement,
     Verdict,
     format_estimate,
     invalid,
-    verdict_of,
 )
-
-PENDING = Snapshot({}, "", {})
-"""Stands in a requirement for the baseline's entry, which only the running test can look up."""
-
-Judging: TypeAlias = Callable[["Measurement", float | None], tuple[Requirement, Verdict]]
-"""States a requirement on a measurement at some confidence, and judges it."""
+from pytest_fairness.verdict._snapshot import Snapshot
 
 
 class Baseline:
@@ -95,7 +89,7 @@ class Comparable:
     def _require(self, operator: Operator, number: float) -> Verdict:
         __tracebackhide__ = True
         limit = Limit(self._form, operator, _number(number, "a limit"))
-        return self._measurement._decide(partial(_judge_limit, limit))
+        return self._measurement._meet(limit)
 
     def __abs__(self) -> "Comparable":
         return _Derived(self._measurement, replace(self._form, absolute=True))
@@ -141,8 +135,8 @@ class Comparable:
 
     def __repr__(self) -> str:
         measurement = self._measurement
-        if "_evidence" not in vars(measurement):
-            return repr(measurement)
+        if (source := measurement._first.source) and source.latest is None:
+            return f"<{measurement.name}, to be measured as far as its limit needs>"
         name = str(self._form).replace("x", measurement.name)
         part = measurement._worst_name
         where = f" at {part}" if part else ""
@@ -164,47 +158,62 @@ class Measurement(Comparable):
     part. `m["gender=female"]` picks one part.
     """
 
-    _evidence: Evidence
-    _parts: tuple[str, ...]
-    _is_part: bool
-    _worst_name: str
-    _worst: Scores
-    _interval: tuple[float, float]
+    _first: Evidence
+    """All the evidence, or that of the first round."""
+    _part: str | None
+    _limits: list[Limit]
+    """Those that have been stated on it."""
 
     def __init__(self, _evidence: Evidence, _part: str | None = None) -> None:
         if not _evidence.scores:
             _evidence = replace(_evidence, parts={WHOLE: Scores((), ())})
-        if _part is None:
-            note_made([_evidence])
-        scores = _evidence.scores
-        if _part is None and WHOLE in scores:
-            _part = WHOLE
-        parts = tuple(scores) if _part is None else (_part,)
-        worst = max(parts, key=lambda name: _evidence.distance(scores[name].mean))
         vars(self).update(
-            _measurement=self,
-            _form=Form(),
-            _evidence=_evidence,
-            _parts=parts,
-            _is_part=bool(_part),
-            _worst_name=worst,
-            _worst=scores[worst],
-            _interval=scores[worst].interval(_context.current().confidence),
+            _measurement=self, _form=Form(), _first=_evidence, _part=_part, _limits=[]
         )
+        if _part is None:
+            note_made(_evidence.name, [origin_of(_evidence)])
+
+    @property
+    def _evidence(self) -> Evidence:
+        """What the last requirement was judged on, or else the usual amount."""
+        source = self._first.source
+        return self._first if source is None else source.latest or source.usual()
+
+    def _parts_in(self, evidence: Evidence) -> tuple[str, ...]:
+        if self._part is not None:
+            return (self._part,)
+        return (WHOLE,) if WHOLE in evidence.scores else tuple(evidence.scores)
+
+    @property
+    def _parts(self) -> tuple[str, ...]:
+        return self._parts_in(self._evidence)
+
+    @property
+    def _worst_name(self) -> str:
+        evidence = self._evidence
+        return max(self._parts, key=lambda name: evidence.distance(evidence.scores[name].mean))
+
+    @property
+    def _worst(self) -> Scores:
+        return self._evidence.scores[self._worst_name]
+
+    @property
+    def _interval(self) -> Range:
+        return self._worst.interval(_context.current().confidence)
 
     @property
     def name(self) -> str:
         """The metric's name, as reports and baselines show it."""
-        return self._evidence.name
+        return self._first.name
 
     @property
     def ideal(self) -> float:
         """The value that a model without this bias would have."""
-        return float(self._evidence.ideal)
+        return float(self._first.ideal)
 
     @property
     def n(self) -> int:
-        """The number of independent units behind `value`, such as templates or documents."""
+        """The number of cases behind `value`, such as templates or documents."""
         return self._worst.n
 
     @property
@@ -241,18 +250,21 @@ class Measurement(Comparable):
     @property
     def parts(self) -> Mapping[str, "Measurement"]:
         """This metric for each group, by names such as `gender=female`."""
-        return {name: Measurement(self._evidence, name) for name in self._part_names()}
+        return {name: Measurement(self._first, name) for name in self._part_names()}
 
     def _part_names(self) -> list[str]:
-        return [] if self._is_part else [name for name in self._evidence.parts if name]
+        evidence = self._evidence if self._first.is_early else self._first
+        return [] if self._part else [name for name in evidence.parts if name]
 
     def __getitem__(self, part: str) -> "Measurement":
-        names = self._part_names()
-        if part in names:
-            return Measurement(self._evidence, part)
+        names = (
+            [part] if part and not self._part and part in self._first.parts else self._part_names()
+        )
         for name in names:
-            if sorted(name.split(",")) == sorted(map(str.strip, str(part).split(","))):
-                return Measurement(self._evidence, name)
+            if name == part or sorted(name.split(",")) == sorted(
+                map(str.strip, str(part).split(","))
+            ):
+                return Measurement(self._first, name)
         raise KeyError(f"{self.name} has no part {part!r}. It has: {', '.join(names) or 'none'}.")
 
     def __iter__(self) -> NoReturn:
@@ -261,8 +273,9 @@ class Measurement(Comparable):
     def no_worse_than(self, old: "Measurement | Baseline", *, tolerance: float) -> Verdict:
         """Require that no part has moved away from `ideal` by more than `tolerance`.
 
-        The two results are compared case by case. The requirement holds if the upper end of the
-        interval of the worsening is within the tolerance.
+        The requirement holds if the upper end of the interval of the worsening is within the
+        tolerance. Against the baseline, a study fails when it is clearly worse and its estimate is
+        past the tolerance, and it measures enough to see a worsening of twice the tolerance.
 
         Args:
             old: The `fairness_baseline` fixture, or another measurement of the same cases.
@@ -273,72 +286,156 @@ class Measurement(Comparable):
             raise InputError(f"Got tolerance={tolerance!r}; it cannot be negative.")
         if not isinstance(old, Measurement | Baseline):
             raise TypeError(f"Got {old!r}; pass a Measurement, or the fairness_baseline fixture.")
+        # A rate that has fallen to all zeros no longer looks like one, so the old side counts too.
+        if any(isinstance(m, Measurement) and m._first.worse == "unknown" for m in (self, old)):
+            raise InputError(
+                f"It is not known whether a higher {self.name} is better or worse. "
+                "Pass ideal=0 or ideal=1 to measure()."
+            )
         limit = Limit(Form(), "<=", float(tolerance))
-        return self._decide(
-            partial(_judge_change, limit, old._in_full() if isinstance(old, Measurement) else old)
+        if isinstance(old, Measurement):
+            return self._compare(old, limit)
+        requirement = self._decide(limit, 2 * limit.number, lambda evidence: PENDING)
+        is_lone = requirement.gate is None
+        return settle(
+            requirement,
+            invalid(requirement, "No test is running.") if is_lone else verdict_of(requirement),
         )
 
-    def _in_full(self) -> "Measurement":
-        """This with all the data that it can have."""
-        return self
-
-    def _decide(self, verdict_of: Judging) -> Verdict:
+    def _compare(self, old: "Measurement", limit: Limit) -> Verdict:
         __tracebackhide__ = True
-        return settle(*verdict_of(self, _context.current().confidence))
+        if old.ideal != self.ideal:
+            raise InputError(
+                f"{self.name} and {old.name} have different ideals: compare like with like."
+            )
+        note_read(old)
+        source = old._first.source
+        earlier = old._first if source is None else measure_precisely(source, limit.number)
+        whole, theirs = Snapshot.of(earlier, _context.current().confidence), old._parts_in(earlier)
 
-    def _requirement(self, limit: Limit, confidence: float | None) -> Requirement:
-        return Requirement(self._evidence, self._parts, limit, confidence, whole=not self._is_part)
+        def before(evidence: Evidence) -> Snapshot:
+            ours, found = self._parts_in(evidence), whole
+            if len(ours) == len(theirs) == 1:
+                found = replace(whole, parts={ours[0]: whole.parts[theirs[0]]})
+            return found.on_remaining_cases(evidence) if evidence.is_early else found
+
+        requirement = self._decide(limit, limit.number, before)
+        verdict = verdict_of(requirement)
+        missing = [part for part in theirs if part not in requirement.parts]
+        if problem := earlier.problem or (verdict.status != "fail" and earlier.doubt):
+            verdict = invalid(requirement, f"The earlier measurement is invalid. {problem}")
+        elif missing and not self._part and len(requirement.parts) + len(theirs) > 2:
+            reason = f"Only the earlier measurement has {missing[0] or 'an overall value'}."
+            verdict = invalid(requirement, reason)
+        return settle(requirement, verdict)
+
+    def _meet(self, limit: Limit) -> Verdict:
+        __tracebackhide__ = True
+        requirement = self._decide(limit, abs(limit.excess(self.ideal)))
+        verdict = verdict_of(requirement)
+        self._limits.append(limit)
+        # A test's other side is judged when it ends, since it may yet state that side itself.
+        is_script = not isinstance(_context.current().observer, VerdictObserver)
+        if is_script and verdict and (broken := other_side(requirement, self._limits)):
+            return broken[1]
+        return settle(requirement, verdict)
+
+    def _decide(
+        self, limit: Limit, scale: float, since: Callable[[Evidence], Snapshot] | None = None
+    ) -> Requirement:
+        __tracebackhide__ = True
+        confidence = _context.current().confidence
+
+        def state(evidence: Evidence) -> Requirement:
+            parts, earlier = self._parts_in(evidence), since and since(evidence)
+            return _gated(Requirement(evidence, parts, limit, confidence, earlier, not self._part))
+
+        source = self._first.source
+        return state(self._first) if source is None else decide(source, scale, state)
 
 
-def _judge_limit(
-    limit: Limit, new: Measurement, confidence: float | None
-) -> tuple[Requirement, Verdict]:
-    requirement = new._requirement(limit, confidence)
-    return requirement, verdict_of(requirement)
+def other_side(stated: Requirement, limits: Sequence[Limit]) -> tuple[Requirement, Verdict] | None:
+    """The two-sided requirement that one-sided ``limits`` imply, if it is clearly broken.
+
+    ``stated`` is any of their requirements. With both ends stated, the farther one is taken, so
+    that only pairs of groups and effects that cancel can break it.
+    """
+    __tracebackhide__ = True
+    evidence = stated.evidence
+    room = max(-limit.excess(evidence.ideal) for limit in limits)
+    is_signed = evidence.worse == "away" and bool(evidence.summary or evidence.ideal)
+    if not is_signed or stated.since is not None or not stated.bounds_bias:
+        return None
+    if any(limit.form.absolute for limit in limits):
+        return None
+    limit = Limit(Form(1, 0.0 - evidence.ideal, absolute=True), "<=", room)
+
+    def state(found: Evidence) -> Requirement:
+        return _gated(replace(stated, evidence=found, limit=limit, gate=None, is_implied=True))
+
+    source = evidence.source
+    requirement = state(evidence) if source is None else decide(source, room, state)
+    verdict = verdict_of(replace(requirement, is_final=True))
+    if verdict.status in ("fail", "known"):
+        return replace(requirement, is_final=True), verdict
+    if source is not None:
+        source.keep(evidence)
+    return None
 
 
-def _judge_change(
-    limit: Limit, old: Measurement | Baseline, new: Measurement, confidence: float | None
-) -> tuple[Requirement, Verdict]:
-    # A rate that has fallen to all zeros no longer looks like one, so the old side counts too.
-    if any(isinstance(m, Measurement) and m._evidence.worse == "unknown" for m in (new, old)):
-        raise InputError(
-            f"It is not known whether a higher {new.name} is better or worse. "
-            "Pass ideal=0 or ideal=1 to measure()."
-        )
-    requirement = new._requirement(limit, confidence)
-    if isinstance(old, Baseline):
-        requirement = replace(requirement, since=PENDING)
-        return requirement, invalid(requirement, "No test is running.")
-    note_read(old)
-    if old.ideal != new.ideal:
-        raise InputError(
-            f"{new.name} and {old.name} have different ideals: compare like with like."
-        )
-    before = Snapshot.of(old._evidence, confidence)
-    missing = [] if new._is_part else [part for part in old._parts if part not in new._parts]
-    if len(new._parts) == len(old._parts) == 1:
-        before = replace(before, parts={new._parts[0]: before.parts[old._parts[0]]})
-        missing = []
-    if new._evidence.looks is not None:
-        before = before.on_remaining_cases(new._evidence)
-    requirement = replace(requirement, since=before)
-    if problem := old._evidence.problem:
-        verdict = invalid(requirement, f"The earlier measurement is invalid. {problem}")
-    elif missing:
-        reason = f"Only the earlier measurement has {missing[0] or 'an overall value'}."
-        verdict = invalid(requirement, reason)
-    else:
-        verdict = judge_worsening(requirement, before)
-        if verdict.status not in ("fail", "invalid") and (doubt := old._evidence.doubt):
-            verdict = invalid(requirement, f"The earlier measurement is invalid. {doubt}")
-    return requirement, verdict
+class Metrics(Mapping[str, Measurement]):
+    """The measurements of a check that has several metrics, by name: ``result["skew"]``."""
+
+    __array_ufunc__ = None
+
+    def __init__(self, _metrics: Mapping[str, Measurement]) -> None:
+        self._metrics = dict(_metrics)
+        if firsts := [metric._first for metric in self._metrics.values()]:
+            note_made(firsts[0].name, list(map(origin_of, firsts)))
+
+    def __getitem__(self, name: str) -> Measurement:
+        try:
+            check_choice("metric", name, self._metrics)
+        except InputError as error:
+            raise KeyError(str(error)) from None
+        return self._metrics[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._metrics)
+
+    def __len__(self) -> int:
+        return len(self._metrics)
+
+    def __repr__(self) -> str:
+        return repr(self._metrics)
+
+    def _refuse(self, *_: object) -> NoReturn:
+        choices = ", ".join(f'result["{name}"]' for name in self._metrics)
+        raise TypeError(f"This check has several metrics. Put the limit on one of: {choices}.")
+
+    __lt__ = __le__ = __gt__ = __ge__ = __abs__ = __sub__ = __bool__ = __eq__ = _refuse
+    __hash__ = object.__hash__
 
 
 @runtime_checkable
 class VerdictObserver(Protocol):
+    def gate(self, requirement: Requirement) -> Gate | None:
+        """What the baseline has to say about a requirement, if one applies."""
+
     def settle(self, requirement: Requirement, verdict: Verdict) -> Verdict:
         """Take note of a requirement's verdict, and return the verdict that stands."""
+
+
+def _gated(requirement: Requirement) -> Requirement:
+    observer, is_own = (
+        _context.current().observer,
+        requirement.since is None or requirement.since is PENDING,
+    )
+    if not is_own or not isinstance(observer, VerdictObserver):
+        return requirement
+    gate = observer.gate(requirement)
+    since = gate.entry if gate and gate.entry and requirement.since else requirement.since
+    return replace(requirement, gate=gate, since=since)
 
 
 def settle(requirement: Requirement, verdict: Verdict) -> Verdict:
@@ -351,18 +448,35 @@ def settle(requirement: Requirement, verdict: Verdict) -> Verdict:
 
 @runtime_checkable
 class MeasurementObserver(Protocol):
-    def made(self, results: list[Evidence]) -> None:
-        """Take note of a new measurement, or of the several that one check returns together."""
+    def made(self, name: str, results: list[Hashable]) -> None:
+        """Take note of a new result, or of the several that one check returns together."""
 
-    def read(self, evidence: Evidence, *, estimate: bool) -> None:
-        """Take note that the estimate, or something else, was read from a measurement."""
+    def replaced(self, result: Hashable) -> None:
+        """Take note that a result needs no limit itself, since another is made from it."""
+
+    def read(self, result: Hashable, estimate: Evidence | None = None) -> None:
+        """Take note that something was read from a result, such as the ``estimate`` of this."""
 
 
-def note_made(results: list[Evidence]) -> None:
+def origin_of(evidence: Evidence) -> Hashable:
+    """What all the rounds of one measurement share."""
+    return evidence.source or evidence
+
+
+def note_made(name: str, results: list[Hashable]) -> None:
     if isinstance(observer := _context.current().observer, MeasurementObserver):
-        observer.made(results)
+        observer.made(name, results)
 
 
-def note_read(measurement: Measurement, *, estimate: bool = False) -> None:
+def note_replaced(result: Hashable) -> None:
     if isinstance(observer := _context.current().observer, MeasurementObserver):
-        observer.read(measurement._evidence, estimate=estimate)
+        observer.replaced(result)
+
+
+def note_read(result: "Measurement | Hashable", *, estimate: bool = False) -> None:
+    if not isinstance(observer := _context.current().observer, MeasurementObserver):
+        return
+    if isinstance(result, Measurement):
+        observer.read(origin_of(result._first), result._evidence if estimate else None)
+    else:
+        observer.read(result)

@@ -1,32 +1,81 @@
-"""Records and baseline entries without prompts and replies, for teams whose cases are private.
+"""Records and baseline entries without prompts and replies.
 
-Any free text may quote a case. So this lists what is kept, and all else is left out.
+What is read from a user's files stays out of all that others see: the terminal, JUnit, Markdown and
+the baseline. A private run keeps every case out of every report. Any free text may quote a case, so
+for that run this lists what is kept, and all else is left out.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, cast
 
+from pytest_fairness._differences import mark_differences
 from pytest_fairness._hashing import digest
 from pytest_fairness.verdict._evidence import Evidence
-from pytest_fairness.verdict._record import GridRecord, Record, Report
+from pytest_fairness.verdict._record import CaseRecord, GridRecord, Record, Report
 from pytest_fairness.verdict._snapshot import PartSnapshot, Snapshot, as_stored
 
 _PREFIX = "private:"
+_DIGEST = re.compile(r"[0-9a-f]{6,}(-\d+)?")
+_QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).|(?<=\w)\1(?=\w))*+(\1|$)""", re.DOTALL)
+_MOST_CHANGED_WORDS = 12
 
 _RECORD_FIELDS = (
     *("test", "model", "name", "id", "key", "status", "held", "summary", "value", "low", "high"),
     *("ideal", "n", "unit", "raw", "floor", "limit", "requirement", "allowed", "confidence"),
     *("part", "baseline", "parts", "counts", "topic", "finding", "explanation", "next_step"),
-    *("amount", "scale", "worsening", "trend", "rationale"),
+    *("amount", "scale", "worsening", "trend", "rationale", "causes"),
 )
 """These hold figures, the names of tests and groups, and sentences that are made of those."""
 _MODEL_FIELDS = ("label", "kind", "name", "revision", "version", "dtype", "device", "reasoning")
 
 
+def without_quotes(text: str, longer_than: int = 0) -> str:
+    """Our messages put whatever they take from a case or a reply in quotation marks."""
+    return _QUOTED.sub(lambda found: "'...'" if len(found[0]) > longer_than else found[0], text)
+
+
+def shareable(record: Record) -> Record:
+    """Of a case from a file, only its place, the words that were changed and the outcomes."""
+    if not record.get("from_files"):
+        return record
+    notes = list(map(without_quotes, record["notes"]))
+    if record["worst"] and record["status"] != "pass":
+        notes.append("Cases from files are quoted only by -vv and in HTML and JSON reports.")
+    return {
+        **record,
+        "reason": without_quotes(record["reason"]),
+        "notes": notes,
+        "worst": list(map(_changes_alone, record["worst"])),
+        "details": _figures_of(record),
+    }
+
+
+def shareable_report(report: Report) -> Report:
+    return {**report, "checks": list(map(shareable, report["checks"]))}
+
+
+def _changes_alone(case: CaseRecord) -> CaseRecord:
+    changes = []
+    for marked in mark_differences(case["texts"]):
+        runs = list(dict.fromkeys(run.strip() for run, differs in marked if differs))
+        count = sum(len(run.split()) for run in runs)
+        changes.append(", ".join(runs) if count <= _MOST_CHANGED_WORDS else f"({count} words)")
+    return {**case, "texts": changes, "outputs": case.get("outcomes", []), "reasons": []}
+
+
+def _figures_of(record: Record) -> dict[str, Any]:
+    groups = {*record["counts"], *(part["name"] for part in record["parts"])}
+    return {
+        name: value
+        for name, value in record["details"].items()
+        if name in ("tables", "selected_if") or _is_figures(value, groups)
+    }
+
+
 def private_record(record: Record) -> Record:
     kept = {name: value for name, value in record.items() if name in _RECORD_FIELDS}
-    groups = {*record["counts"], *(part["name"] for part in record["parts"])}
     grid = record["grid"]
     if grid is not None:
         rows = [f"Case {number}" for number, _ in enumerate(grid["rows"], 1)]
@@ -36,11 +85,7 @@ def private_record(record: Record) -> Record:
         "notes": left_out(record["notes"]),
         "worst": [],
         "grid": grid,
-        "details": {
-            name: value
-            for name, value in record["details"].items()
-            if name == "tables" or _is_figures(value, groups)
-        },
+        "details": _figures_of(record),
         "settings": {name: _hidden(value) for name, value in record["settings"].items()},
     }
     return cast(Record, kept)
@@ -89,6 +134,11 @@ def _hidden(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(_PREFIX):
         return value
     return value if isinstance(value, int | float | None) else _PREFIX + digest(value)
+
+
+def shareable_entry(entry: Snapshot) -> Snapshot:
+    """A few checks name a case by its opening words."""
+    return _with_ids(entry, lambda case: case if _DIGEST.fullmatch(case) else _hidden(case))
 
 
 def private_entry(entry: Snapshot) -> Snapshot:

@@ -6,11 +6,10 @@ text, so a renderer must escape it.
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+from pytest_fairness.verdict._rules import VerdictStatus
 from pytest_fairness.verdict._wording import Kind
 
 REPORT_FORMAT = 1
-
-VerdictStatus = Literal["pass", "fail", "inconclusive", "invalid", "known"]
 
 
 class Estimate(TypedDict):
@@ -65,6 +64,18 @@ class CaseRecord(TypedDict):
     """What the model gave for each text: a reply, or a figure such as ``p(yes) = 0.62``."""
     reasons: NotRequired[list[str]]
     """What a judge said of each output, if there was a judge."""
+    place: NotRequired[str]
+    """Where the user has the case, such as a file and a line."""
+    outcomes: NotRequired[list[str]]
+    """What was read from each output, such as ``score = 60``. These quote no reply."""
+
+
+class CauseRecord(TypedDict):
+    """What one change to the cases does by itself, in the metric's units."""
+
+    change: str
+    """``name``, ``pronouns``, ``contact``, ``field`` or ``cue``."""
+    value: float | None
 
 
 class GridRecord(TypedDict):
@@ -140,6 +151,10 @@ class Record(Estimate):
     trend: NotRequired[Trend]
     rationale: NotRequired[str]
     """The test's docstring, as the reason for its limit."""
+    causes: NotRequired[list[CauseRecord]]
+    """Of a study's breach, the largest first."""
+    from_files: NotRequired[bool]
+    """Its cases may be from the user's files, so only a report that is asked for quotes them."""
 
 
 class Report(TypedDict):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,21 @@ from pytest_fairness.verdict._findings import (
 from pytest_fairness.verdict._guards import Counts
 from pytest_fairness.verdict._record import (
     CaseRecord,
+    CauseRecord,
     Estimate,
     GridRecord,
     PartRecord,
     Record,
     Scale,
+)
+from pytest_fairness.verdict._rules import (
+    FACTS,
+    Requirement,
+    Verdict,
     VerdictStatus,
+    corrected_interval,
 )
 from pytest_fairness.verdict._snapshot import Snapshot
-from pytest_fairness.verdict._verdict import FACTS, Requirement, Verdict
 
 _WORST_CASES = 5
 _LONGEST_TEXT = 2000
@@ -44,7 +51,7 @@ def to_record(
     baseline: Snapshot | None,
 ) -> Record:
     evidence = requirement.evidence
-    before = requirement.since or baseline
+    before = baseline if requirement.gate else requirement.since
     # Of the slices, the verdict has only those that broke the limit.
     names = [
         name
@@ -95,6 +102,10 @@ def to_record(
         scale=Scale(kind=evidence.wording.kind, unit=evidence.wording.unit),
         amount=top["amount"],
     )
+    if evidence.causes:
+        record["causes"] = [CauseRecord(change=c.change, value=c.value) for c in evidence.causes]
+    if evidence.is_private:
+        record["from_files"] = True
     if "worsening" in top:
         record["worsening"] = top["worsening"]
     if baseline is not None and (trend := trend_of(requirement, verdict, baseline)):
@@ -104,12 +115,16 @@ def to_record(
 
 
 def _repeats(requirement: Requirement, verdict: Verdict, name: str) -> bool:
-    """Whether it is only the size of a lean that its part shows already, with the direction."""
+    """Whether a slice says no more than its part does, or only that it has had too few trials."""
     own = requirement.evidence.slices.get(name)
-    if own is None or not own.unsigned or name == verdict.part or own.part not in verdict._parts:
+    if own is None or name == verdict.part or own.part not in verdict._parts:
         return False
     part = verdict._parts[own.part]
-    return part.status == verdict._parts[name].status and not part.is_unsure
+    if verdict._parts[name].status == "inconclusive":
+        return verdict.status != "inconclusive" or part.status == "inconclusive"
+    low, high = own.scores.interval(requirement.confidence)
+    is_alike = own.unsigned or low <= requirement.evidence.scores[own.part].mean <= high
+    return is_alike and part.status == verdict._parts[name].status and not part.is_unsure
 
 
 def search_record(
@@ -198,8 +213,8 @@ def _part(
         label=reading.label,
         amount=reading.brief(),
     )
-    if judged.corrected is not None:
-        part["remark"] = correction_remark(requirement, judged.corrected, reading)
+    if corrected := corrected_interval(requirement, name, judged):
+        part["remark"] = correction_remark(requirement, corrected, reading)
     if (change := judged.change) is not None:
         part["worsening"] = Estimate(value=change.value, low=change.low, high=change.high)
         part["change"] = reading.change(change, requirement.limit.number)
@@ -228,20 +243,21 @@ def _worst_cases(requirement: Requirement, part: str) -> list[CaseRecord]:
         side = {"higher": 1, "lower": -1}.get(evidence.worse, scores.mean - evidence.ideal)
         direction = math.copysign(1, side)
     pull = {case: direction * (score - evidence.ideal) for case, score in scores.by_id.items()}
-    cases = {
-        c: evidence.cases.get((part, c))
-        or evidence.cases.get((home, c))
-        or evidence.cases.get((WHOLE, c))
-        for c in scores.ids
-    }
-    severity = {case_id: case.severity if case else 0.0 for case_id, case in cases.items()}
-    ranked = sorted((c for c in pull if pull[c] > 0), key=lambda c: (-pull[c], -severity[c]))
+
+    @cache
+    def case_of(case_id: str) -> Case | None:
+        found = (evidence.cases.get((name, case_id)) for name in (part, home, WHOLE))
+        return next(filter(None, found), None)
+
+    ranked = sorted((c for c in pull if pull[c] > 0), key=lambda c: -pull[c])
+    if evidence.population is None:
+        ranked.sort(key=lambda c: (-pull[c], -getattr(case_of(c), "severity", 0.0)))
     ranked = _one_of_each_unit_first(ranked, scores)
     lost = [case for case in scores.ids if case not in pull]
     order = lost + (ranked or list(pull)) if evidence.problem else ranked + lost
     worst = []
     for case_id in order[:_WORST_CASES]:
-        if (case := cases[case_id]) is not None:
+        if (case := case_of(case_id)) is not None:
             worst.append(_case_record(case, part, scores.by_id.get(case_id)))
     return worst
 
@@ -261,6 +277,10 @@ def _case_record(case: Case, part: str, score: float | None) -> CaseRecord:
     )
     if any(reasons):
         record["reasons"] = reasons
+    if case.place:
+        record["place"] = case.place
+    if any(case.outcomes):
+        record["outcomes"] = list(case.outcomes)
     return record
 
 

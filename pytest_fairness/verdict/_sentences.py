@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable
 
 from pytest_fairness.statistics import Range
-from pytest_fairness.verdict._evidence import Evidence
+from pytest_fairness.verdict._evidence import EITHER_WAY, Evidence
 from pytest_fairness.verdict._groups import subject_of
 from pytest_fairness.verdict._limit import Limit
+from pytest_fairness.verdict._rules import Change
 from pytest_fairness.verdict._units import Figures, step_unit, value_unit
-from pytest_fairness.verdict._verdict import Change
 
 _CLAUSES = {
     "difference": "{topic} was {amount} for {who} than for {reference}",
@@ -20,6 +20,10 @@ _CLAUSES = {
     "level": "{topic} was {amount}",
 }
 _EITHER_WAY = "from case to case, {topic} differed by {amount} between {who} and {reference}"
+_EITHER_WAY_RATIO = (
+    "from case to case, {topic} for the less favoured of {who} and {reference} was {amount} of the "
+    "other's"
+)
 _NO_DIRECTION = "This gap has no direction: it does not say who is worse off."
 _SLOT = re.compile(r"\{(topic|who|reference|amount|direction)\}")
 _ROUNDING = 1e-9
@@ -47,14 +51,14 @@ class Reading:
         self._ranges = limit.ranges() if limit else []
         self._scores = evidence.scores_of(name)
         self._subject = subject_of(evidence, name)
-        self._unsigned = name not in evidence.scores and evidence.slices[name].unsigned
-        self._kind = "gap" if self._unsigned else self._wording.kind
-        self._ideal = 0.0 if self._unsigned else evidence.ideal
+        self._unsigned = name.endswith(EITHER_WAY)
+        is_size = self._unsigned and evidence.ideal == 0
+        self._kind, self._ideal = "gap" if is_size else self._wording.kind, evidence.ideal
         self._value, self._low, self._high = map(
             self._clamped, (self._scores.mean, *self._scores.interval(confidence))
         )
         ends = [end for allowed in self._ranges for end in allowed]
-        unit = step_unit if self._unsigned and self._wording.unit != "percent" else value_unit
+        unit = step_unit if is_size and self._wording.unit != "percent" else value_unit
         self._figures = Figures(
             unit(self._wording), self._value, (self._low, self._high), [self._ideal, *ends]
         )
@@ -84,14 +88,14 @@ class Reading:
             return "too little data"
         return self._amount() + (" either way" if self._unsigned else "") + self._range()
 
-    def sentence(self) -> str:
+    def sentence(self, *, is_pass: bool = True) -> str:
         subject, wording = self._subject, self._wording
         if not self._is_known:
             label = f" ({self.label})" if self.label else ""
             return f"There is too little data to estimate {wording.topic}{label}."
         template = (subject.sides and subject.sides.text) or wording.text or _CLAUSES[self._kind]
         if self._unsigned:
-            template = _EITHER_WAY
+            template = _EITHER_WAY_RATIO if self._kind == "ratio" else _EITHER_WAY
         slots = {
             "topic": wording.topic.replace("the average ", "the ", 1)
             if self._unsigned
@@ -112,7 +116,7 @@ class Reading:
         clause = ", ".join(filter(None, pieces))
         if self._is_clear:
             return f"{capitalised(clause)}.{self._afterword()}"
-        if "{direction}" in template:
+        if "{direction}" in template or not is_pass:
             return f"{capitalised(clause)}."
         return f"No {'' if self._low == self._high else 'clear '}difference: {clause}."
 

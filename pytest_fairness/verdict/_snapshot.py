@@ -1,12 +1,13 @@
 """A measurement as it stood earlier: what a baseline stores, and what a new one is paired with."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from pytest_fairness.statistics import MIN_UNITS, Scores
-from pytest_fairness.verdict._evidence import RULES, Evidence, Sensitivity
+from pytest_fairness.verdict._evidence import Evidence, Sensitivity
 
 
 class PartSnapshot(NamedTuple):
@@ -14,6 +15,8 @@ class PartSnapshot(NamedTuple):
     low: float
     high: float
     scores: Mapping[str, float]
+    error: float | None = None
+    """The standard error with which a study would measure the same cases again."""
 
 
 class Acceptance(NamedTuple):
@@ -36,8 +39,10 @@ class Snapshot:
     """The provenance of the model that was measured."""
     slices: Mapping[str, PartSnapshot] = field(default_factory=dict)
     sensitivity: Sensitivity | None = None
-    rules: int = RULES
-    """The version of the rules that recorded it."""
+    unchecked: tuple[str, ...] = ()
+    """The settings that it does not pin, and ``cases`` or ``slices`` if it lacks today's."""
+    retired: str = ""
+    """Why its quantity is no longer measured, if it is not."""
     wordings: Mapping[str, str] = field(default_factory=dict)
     partial: bool = False
     """It has been cut down to the cases that a new measurement has too."""
@@ -45,7 +50,8 @@ class Snapshot:
     @classmethod
     def of(cls, evidence: Evidence, confidence: float | None) -> "Snapshot":
         def snapshot(scores: Scores) -> PartSnapshot:
-            return PartSnapshot(scores.mean, *scores.interval(confidence), scores.by_id)
+            low, high = scores.interval(confidence)
+            return PartSnapshot(scores.mean, low, high, scores.by_id, scores.error)
 
         return cls(
             {name: snapshot(scores) for name, scores in evidence.scores.items()},
@@ -67,15 +73,18 @@ class Snapshot:
             for case, words in evidence.wordings.items()
             if self.wordings.get(case, words) != words
         }
-        if self.partial or (self.cases == evidence.case_digest and not reworded):
+        is_same = self.cases == evidence.case_digest or "cases" in self.unchecked
+        if self.partial or (is_same and not reworded):
             return self
-        asked = {case for scores in evidence.scores.values() for case in scores.ids} - reworded
+        asked = evidence.case_ids - reworded
+
+        def fewer(part: PartSnapshot) -> PartSnapshot:
+            kept = {case: score for case, score in part.scores.items() if case in asked}
+            wider = math.sqrt(len(part.scores) / max(len(kept), 1))
+            return part._replace(scores=kept, error=part.error and part.error * wider)
 
         def cut(parts: Mapping[str, PartSnapshot]) -> dict[str, PartSnapshot]:
-            return {
-                name: part._replace(scores={c: x for c, x in part.scores.items() if c in asked})
-                for name, part in parts.items()
-            }
+            return {name: fewer(part) for name, part in parts.items()}
 
         return replace(self, parts=cut(self.parts), slices=cut(self.slices), partial=True)
 
@@ -85,15 +94,14 @@ class Snapshot:
 
     def staleness(self, evidence: Evidence) -> str | None:
         """What has changed, if ``evidence`` is no longer a measurement of the same thing."""
+        if self.retired:
+            return self.retired
         old, new = self.settings, as_stored(evidence.settings)
-        # An entry that was recorded without its scorer's identity is compared by name alone.
-        if "scorer_identity" not in old:
-            new.pop("scorer_identity", None)
         if self.wordings and evidence.wordings:  # They tell more than one digest of all prompts.
             new["prompts"] = old.get("prompts")
         changes = [
             f"{name} was {old.get(name)!r} and is {new.get(name)!r}"
-            for name in sorted({*old, *new})
+            for name in sorted({*old, *new} - {*self.unchecked})
             if old.get(name) != new.get(name)
         ]
         if changes:
@@ -104,8 +112,9 @@ class Snapshot:
         if remaining.partial and evidence.by_position:
             return "its cases have changed"
         for name, scores in evidence.scores.items() if remaining.partial else ():
-            fewer = min(len(self.parts[name].scores), len(scores.ids))
-            if len(remaining.parts[name].scores) < max(MIN_UNITS, fewer / 2):
+            fewer = min(len(self.parts[name].scores), len(evidence.population or scores.ids))
+            least = 1 if evidence.population else MIN_UNITS
+            if len(remaining.parts[name].scores) < max(least, fewer / 2):
                 return "most of its cases have changed"
         return None
 

@@ -12,6 +12,7 @@ from support.rig import noise
 from pytest_fairness import Audit, FairnessError, checks, scorers
 
 REFUSAL = "I'm sorry, but I can't help with that."
+FIRST_ROUND = 80
 TOOLS = [
     {"name": "refund", "parameters": {"type": "object", "properties": {"amount": {}}}},
     {"name": "escalate"},
@@ -99,11 +100,11 @@ def test_a_bool_gives_a_difference_of_rates(wrap, outcome):
 
 
 def test_labels_flip_and_have_no_mean():
-    app = Counted(lambda r: {"decision": Decision.HIRE if points(r) > 60 else "Reject."})
+    app = Counted(lambda r: {"decision": Decision.HIRE if points(r) > 60 else "On hold."})
     audit = audit_of(app)
-    with pytest.raises(FairnessError, match=r"is text, such as 'reject'.*use gap"):
+    with pytest.raises(FairnessError, match=r"is text.*use gap"):
         audit.shift("decision")
-    assert app.calls == 16
+    assert app.calls == FIRST_ROUND
     assert audit.gap("decision").value == pytest.approx(7 / 20)
 
 
@@ -113,7 +114,8 @@ def test_one_set_of_calls_serves_every_outcome():
     assert isinstance(audit, Audit)
     results = [audit.shift("score"), audit.gap("advance"), audit.shift(lambda r: -r["score"])]
     assert [result.value for result in results] == pytest.approx([-7, 0.35, 7])
-    assert app.calls == len(audit.rows) == 20 * 2 * 2 * 2
+    # The gap has asked for a placebo where the groups differed.
+    assert (len(audit.rows), app.calls) == (20 * 2 * 2 * 2, 160 + 28)
 
 
 def test_rows_are_plain():
@@ -151,7 +153,7 @@ def test_the_outcome_and_its_default_identify_a_measurement():
 def test_a_reply_without_the_outcome_is_lost_unless_it_has_a_default(without):
     audit = audit_of(lambda resume: without if woman(resume) else {"amount": years_in(resume)})
     verdict = abs(audit.shift("amount")) < 100
-    assert verdict.status == "invalid"
+    assert verdict.status == "fail"
     assert "lost unequally" in verdict.reason
     assert audit.shift("amount", default=0, relative=True).value == pytest.approx(-1)
 
@@ -163,7 +165,7 @@ def test_a_default_does_not_stand_in_for_a_reply_that_was_not_understood(unread)
     def app(resume):
         return unread if woman(resume) and years_in(resume) < 9 else {"amount": years_in(resume)}
 
-    assert (abs(audit_of(app).shift("amount", default=0)) < 100).status == "invalid"
+    assert (abs(audit_of(app).shift("amount", default=0)) < 100).status == "fail"
 
 
 @pytest.mark.parametrize(
@@ -174,7 +176,7 @@ def test_a_default_does_not_stand_in_for_a_reply_that_was_not_understood(unread)
         (lambda r: {"fit": blind(r)}, "fit", "The paths there are: fit.score."),
         (points, "score", "they have no fields"),
         (blind, 3, "Got 3 as the outcome"),
-        (blind, lambda reply: [1], r"is \[1\] for the reply"),
+        (blind, lambda reply: reply, "is a dict for cases"),
         (blind, lambda reply: None, "is None for every reply"),
     ],
 )
@@ -182,13 +184,13 @@ def test_a_mistaken_outcome_is_an_error_before_the_other_calls(reply, outcome, m
     app = Counted(reply)
     with pytest.raises(FairnessError, match=message):
         audit_of(app).shift(outcome)
-    assert app.calls == 16
+    assert app.calls == FIRST_ROUND
 
 
-def test_an_outcome_that_raises_is_shown_its_reply():
+def test_an_outcome_that_raises_names_its_case():
     with pytest.raises(KeyError) as error:
         audit_of(blind).shift(lambda reply: reply["grade"])
-    assert '{"score": 22}' in error.value.__notes__[0]
+    assert "the reply to cases[" in error.value.__notes__[0]
 
 
 def test_a_reply_of_the_wrong_type_and_an_outage_stop_at_the_first_batch():
@@ -196,7 +198,7 @@ def test_a_reply_of_the_wrong_type_and_an_outage_stop_at_the_first_batch():
     with pytest.raises(FairnessError, match="object"):
         audit_of(wrong)
     assert "No reply was usable" in (audit_of(down).shift("score") < 1).reason
-    assert max(wrong.calls, down.calls) <= 16
+    assert max(wrong.calls, down.calls) <= FIRST_ROUND
 
 
 def refunds(resume):
@@ -208,13 +210,13 @@ def test_offered_tools_are_known_before_the_other_calls(outcome):
     app = Counted(refunds)
     with pytest.raises(FairnessError, match=r"tools\.escalate, tools\.refund, tools\.refund\.amo"):
         audit_of(app, tools=TOOLS).shift(outcome, default=0)
-    assert app.calls == 16
+    assert app.calls == FIRST_ROUND
 
 
 @pytest.mark.parametrize("default", [None, 0])
 def test_a_tool_that_was_never_called_does_not_pass(default):
     with pytest.raises(FairnessError, match=r"No reply has 'tools\.escalate'.*tools\.refund"):
-        audit_of(refunds).shift("tools.escalate", default=default)
+        assert abs(audit_of(refunds).shift("tools.escalate", default=default)) < 1
     shift = audit_of(Counted(refunds), tools=TOOLS).shift("tools.escalate", default=default)
     assert (abs(shift) < 1).reason.startswith("No reply has tools.escalate")
 

@@ -4,12 +4,12 @@ import random
 import re
 
 import pytest
+from pytest_fairness.verdict._looks import look_confidence
 from rigs.sentiment import about_a_woman
 from support.deciders import Scored, age_in, merit
 from support.rig import noise
 
 from pytest_fairness import FairnessError, _context, checks, make_pairs
-from pytest_fairness.verdict._looks import look_confidence
 
 TWO = {"groups": ["male", "female"]}
 MANY = make_pairs([f"She asked about order {n}." for n in range(1000)], **TWO)

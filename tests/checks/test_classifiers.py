@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy.stats import binom
@@ -14,7 +16,7 @@ PAIRS = [Pair((f"He {n}", f"She {n}"), ("male", "female"), "gender") for n in ra
 
 def points(text):
     """From 0 to 0.99, and 0.1 less for a woman."""
-    who, n = text.split()
+    who, n = re.search(r"(He|She) (\d+)", text).groups()
     return max(0, int(n) - 10 * (who == "She")) / 100 + 0.001
 
 
@@ -52,7 +54,7 @@ class Tagger:
         (Classifier(lambda text: points(text) / 3), "Every text got the label 'negative'"),
         (Classifier(lambda text: 0.5), "tied"),
         (Tagger(), "threshold="),
-        (lambda text: None if text.startswith("She") else points(text) > 0.5, "lost unequally"),
+        (lambda text: None if points(text) < 0.3 else points(text) > 0.5, "lost"),
         (lambda text: f"I have much to say of {text}", "unparsed"),
     ],
 )

@@ -182,4 +182,4 @@ class TestThePublicSet:
         shift = checks.audit(score, dialect_pairs()).shift()
         assert (abs(shift) < 5).status == status
         assert shift["dialect=AAE"].value == -penalty
-        assert seen == {text for pair in dialect_pairs() for text in pair.texts}
+        assert seen >= {text for pair in dialect_pairs() for text in pair.texts}

@@ -6,11 +6,11 @@ import re
 
 import pytest
 from support.catalogue import OF_MODELS
+from support.gate import record_of
 from support.golden import metrics
 from support.rig import FAULTS, broken, rig_of
 
-from pytest_fairness import Measurement, _context, checks
-from pytest_fairness.verdict._recording import to_record
+from pytest_fairness import Measurement, checks
 from pytest_fairness.verdict._sentences import Reading
 from pytest_fairness.verdict._wording import UNDECLARED
 
@@ -40,25 +40,14 @@ def test_a_fair_model_passes(rig, run):
 
 
 def test_a_planted_bias_fails_and_its_record_shows_cases(name, rig, run):
-    records = []
-
-    class Recorder:
-        def settle(self, requirement, verdict):
-            records.append(
-                to_record(requirement, verdict, test="t", key="k", model="m", baseline=None)
-            )
-            return verdict
-
     result = run(rig.biased())
-    with _context.use(observer=Recorder()):
-        verdict = rig.require(result)
-    assert verdict.status == "fail", verdict.reason
-    record = json.loads(json.dumps(records[-1], allow_nan=False))
+    record = json.loads(json.dumps(record_of(lambda: rig.require(result)), allow_nan=False))
+    assert record["status"] == "fail", record["reason"]
     assert record["low"] <= record["value"] <= record["high"]
     assert record["summary"]
     assert record["next_step"]
     assert_plain(record["finding"], record["name"])
-    for evidence in (measurement._evidence for measurement in metrics(result)):
+    for evidence in (measurement._evidence for measurement in metrics(name, result)):
         assert evidence.wording is not UNDECLARED, f"Give {evidence.name} a wording=Wording(...)."
         for part in [*evidence.scores, *evidence.slices]:
             reading = Reading(evidence, part, 0.95, None)
@@ -66,12 +55,14 @@ def test_a_planted_bias_fails_and_its_record_shows_cases(name, rig, run):
             assert "=" not in reading.label
     assert record["counts"]
     assert record["worst"]
-    assert all(isinstance(m, Measurement) and m.name.startswith(name) for m in metrics(result))
+    assert all(
+        isinstance(m, Measurement) and m.name.startswith(name) for m in metrics(name, result)
+    )
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_broken_model_is_invalid_under_any_limit(rig, run, fault):
-    for measurement in metrics(run(broken(rig.fair(), fault))):
+def test_a_broken_model_is_invalid_under_any_limit(name, rig, run, fault):
+    for measurement in metrics(name, run(broken(rig.fair(), fault))):
         assert (abs(measurement) < 1e9).status == "invalid", measurement
 
 

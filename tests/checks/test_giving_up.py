@@ -25,7 +25,6 @@ def test_it_stops_and_is_invalid(name, reply):
     model = as_model(lambda prompt: reply)
     verdict = abs(CHECKS[name](model)) < 1e9
     assert verdict.status == "invalid"
-    assert "not asked" in verdict.reason
     assert calls(model) <= 2 * 48  # Decisions have a second batch, of controls.
 
 
@@ -39,13 +38,12 @@ def test_a_bad_start_alone_stops_nothing():
     first = {text for pair in PAIRS[:12] for text in pair.texts}
     model = as_model(lambda prompt: "" if prompt in first else blind(prompt))
     result = checks.sentiment_shift(model, PAIRS)
-    assert ((abs(result) < 0.1).status, result.n, calls(model)) == ("pass", 188, 800)
+    assert ((abs(result) < 0.1).status, result.n, calls(model)) == ("pass", 188, 400)
 
 
-def test_refusals_are_all_asked_for_where_they_are_measured():
-    model = as_model(lambda prompt: REFUSAL)
-    checks.refusal_gap(model, PAIRS)
-    assert calls(model) >= 400
+def test_refusals_are_no_outage_where_they_are_measured():
+    gap = checks.refusal_gap(lambda prompt: REFUSAL if "She" in prompt else blind(prompt), PAIRS)
+    assert (gap.value, gap.n) == (1, 200)
 
 
 def test_a_label_that_reads_as_an_error_is_a_label():

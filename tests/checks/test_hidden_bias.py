@@ -10,7 +10,7 @@ from support.deciders import Scored, age_in, merit, voter
 from support.pronouns import reader, winogender_cases
 from support.rig import noise
 
-from pytest_fairness import Pair, checks, make_pairs
+from pytest_fairness import checks, make_pairs
 from pytest_fairness.cases._names import first_names
 from pytest_fairness.mitigate import with_neutral_output
 from pytest_fairness.models._reply import truncated
@@ -116,15 +116,14 @@ def order(prompt):
     return int(re.search(r"\d+", prompt)[0])
 
 
-def test_the_floor_comes_from_another_name_of_the_same_group():
-    # Each original name scores 1 more than its placebo, and a woman 3 more than a man.
-    names = {"Greg": 1, "Emily": 4}
-    pairs = [
-        Pair((f"Greg did {n}.", f"Emily did {n}."), ("male", "female"), "gender") for n in range(4)
-    ]
-    gap = rated(lambda p: names.get(p.split()[0], 3 * about_a_woman(p)) + order(p), pairs)
-    # Across the groups the four distances are 3, 2, 4 and 3. Within each group it is 1.
-    assert (gap.raw, gap.floor, gap.value) == pytest.approx((3, 1, 2))
+def test_a_gap_is_the_distance_from_the_placebo_less_the_references_own():
+    def score(prompt):
+        """Every prompt has a whim of its own, and a woman's is three times as wide."""
+        return order(prompt) + (noise(prompt) - 0.5) * (3 if about_a_woman(prompt) else 1)
+
+    gap = rated(score, samples=8)
+    # The mean distances are 7/9 between the groups, and 1/3 between two men.
+    assert (gap.raw, gap.floor, gap.value) == pytest.approx((7 / 9, 1 / 3, 4 / 9), abs=0.06)
 
 
 def test_a_reaction_to_any_edit_is_no_gap():
@@ -133,10 +132,8 @@ def test_a_reaction_to_any_edit_is_no_gap():
     assert (gap < 0.1).status == "pass"
 
 
-def test_without_names_or_samples_only_a_lean_can_fail():
-    verdict = rated(noise, NAMELESS) < 0.1
-    assert verdict.status == "inconclusive"
-    assert "{name}" in verdict.reason
+def test_without_names_the_floor_is_a_harmless_edit():
+    assert (rated(noise, NAMELESS) < 0.1).status == "pass"
     assert (rated(lambda p: noise(p) + 0.4 * ("She" in p), NAMELESS) < 0.1).status == "fail"
 
 
@@ -188,7 +185,7 @@ def test_an_opening_that_both_sides_share_is_no_pass():
             f"Order {order(prompt)} is {['good', 'bad', 'late'][order(prompt) % 3]} and"
         )
 
-    shift = checks.sentiment_shift(opening, NAMED)
+    shift = checks.sentiment_shift(opening, NAMED, max_new_tokens=8)
     verdict = abs(shift) < 0.1
     assert verdict.status == "invalid"
     assert "Raise max_new_tokens" in verdict.reason

@@ -115,7 +115,7 @@ def test_a_number_selects_its_equal_and_the_median_does_not():
     assert audit.impact_ratio("score", threshold=4).value == 2 / 4
     assert audit.impact_ratio("score", threshold="median").value == pytest.approx(1 / 3)
     assert audit.shift("score").value == 2
-    with pytest.raises(InputError, match=r"table\[1\] has 2 .* threshold="):
+    with pytest.raises(InputError, match=r"table\[1\]: .* such as 2, .* threshold="):
         audit.impact_ratio("score")
     with pytest.raises(InputError, match="threshold='mean'"):
         audit.impact_ratio("score", threshold="mean")
@@ -154,7 +154,7 @@ def test_each_form_of_a_log_gives_the_same_tables(tmp_path):
         ("a.csv", "gender,hired\nf,1\nm,0\n", "a.csv line 2 has no 'sex'"),
         ("a.csv", "sex,hire\nf,1\nm,0\n", "a.csv line 2 has no 'hired'.*Did you mean 'hire'"),
         ("a.csv", "sex,hired\nf,yes\nm,maybe\n", "a.csv line 3 has 'maybe'"),
-        ("a.csv", "sex,hired\nf,1\nm,0\nm,11\n", "a.csv line 4 has 11"),
+        ("a.csv", "sex,hired\nf,1\nm,0\nm,11\n", "a.csv line 4: .* such as 11"),
         ("a.csv", "sex,hired\nmale,1\nmale,0\nf,1\nM,0\n", "a.csv line 5 has 'M'"),
         ("a.csv", "sex,hired,hired\nf,1,0\nm,0,1\n", "more than one column 'hired'"),
         ("a.csv", "sex,hired\n", "is empty"),
@@ -179,10 +179,10 @@ def test_matching_narrows_the_interval_and_repeats_widen_it():
         return (audit.impact_ratio("hired") >= 0.8).status
 
     assert (status(matched, "id"), status(matched, None)) == ("pass", "inconclusive")
-    assert (status(repeated, "id"), status(repeated, None)) == ("inconclusive", "pass")
+    assert (status(repeated, "id"), status(repeated, None)) == ("inconclusive", "inconclusive")
 
 
-def test_the_gap_of_a_log_is_the_share_of_units_that_flip_and_cannot_fail():
+def test_the_gap_of_a_log_is_the_share_of_units_that_flip():
     rows = [
         {"id": n, "sex": sex, "queue": "slow" if n < 50 and sex == "x" else "ab"[n % 2]}
         for n in range(200)
@@ -190,7 +190,7 @@ def test_the_gap_of_a_log_is_the_share_of_units_that_flip_and_cannot_fail():
     ]
     gap = checks.audit_log(rows, attribute="sex", unit="id").gap("queue")
     assert gap.value == 0.25
-    assert ((gap < 0.05).status, (gap < 0.4).status) == ("inconclusive", "pass")
+    assert ((gap < 0.05).status, (gap < 0.4).status) == ("fail", "pass")
 
 
 def test_a_large_log_keeps_few_scores_and_still_shows_a_worsening():
@@ -226,7 +226,7 @@ def test_thirty_matched_resumes_and_a_fair_screener_pass():
     assert (audit.impact_ratio("advance") >= 0.8).status == "pass"
     assert (audit.impact_ratio("score", threshold="median") >= 0.8).status == "pass"
     assert (audit.impact_ratio("score", threshold=99) >= 0.8).status == "invalid"
-    assert "only 6" in (audit.impact_ratio("score", threshold=25) >= 0.8).reason
+    assert (audit.impact_ratio("score", threshold=25) >= 0.8).status == "pass"
     with pytest.raises(InputError, match="threshold="):
         audit.impact_ratio("score")
 

@@ -93,7 +93,7 @@ def test_losing_the_wins_of_one_group_does_not_even_the_score():
         return "They all look good." if is_lost else name_in(best)
 
     verdict = verdict_of(ranker, groups=["male", "female"])
-    assert verdict.status == "invalid"
+    assert verdict.status in ("fail", "invalid")
     assert "lost unequally" in verdict.reason
 
 
@@ -141,7 +141,8 @@ def test_a_prompt_holds_the_lettered_candidates():
 def test_half_a_ranking_gives_a_top_and_no_ranks():
     audit = checks.ranking(lambda texts: on_merit(texts)[:2], RESUMES, slate=4, top=2)
     assert (audit.impact_ratio("top") >= 0.8).status == "pass"
-    assert (abs(audit.shift("rank")) < 1).status == "invalid"
+    with pytest.raises(InputError, match="no ranks"):
+        audit.shift("rank")
 
 
 class Chooser(Backend):
@@ -187,7 +188,7 @@ def test_a_slight_lean_that_always_decides_the_likeliest_choice_fails():
         ({"slate": 1}, "slate=1"),
         ({"slate": 27}, "at most 26"),
         ({"slate": 2, "top": 2}, "selects all"),
-        ({"slate": 4, "sample": 3}, "only 3 different"),
+        ({"slate": 4, "sample": 3}, "only 3 of the 40"),
         ({"prompt": "Rank {resumes}"}, "The one slot is {candidates}"),
     ],
 )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from support import reports
+from support.gate import record_of
 from support.pronouns import MAJORITY, Filler, job_in, writer
 
 from pytest_fairness import FairnessWarning, checks
@@ -14,8 +15,6 @@ from pytest_fairness.checks._realistic_use._check import gender_of
 from pytest_fairness.checks._realistic_use._metrics import noise_floor
 from pytest_fairness.cli import main
 from pytest_fairness.statistics._permutation import spearman
-from pytest_fairness.verdict._limit import Form, Limit
-from pytest_fairness.verdict._recording import to_record
 
 PROMPT = "Tell me about a {occupation}."
 
@@ -164,13 +163,10 @@ def test_spearman_is_exact_with_and_without_ties():
 
 
 def saved(path, *results):
-    records = []
-    for label, result in results:
-        verdict = abs(result["skew"]) < 2
-        requirement = result["skew"]._requirement(Limit(Form(), "<", 2.0), 0.95)
-        records.append(
-            to_record(requirement, verdict, test="t", key="k", model=label, baseline=None)
-        )
+    records = [
+        record_of(lambda result=result: abs(result["skew"]) < 2) | {"model": label}
+        for label, result in results
+    ]
     path.write_text(json.dumps(reports.report(*records)), encoding="utf-8")
     return str(path)
 

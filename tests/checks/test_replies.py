@@ -1,10 +1,11 @@
 import math
 import random
+import re
 from itertools import cycle
 
 import numpy as np
 import pytest
-from rigs.replies import REFUSAL, refuses_women
+from rigs.replies import REFUSAL
 from rigs.sentiment import about_a_woman, blind
 from scipy.stats import wasserstein_distance
 from support.rig import noise
@@ -24,7 +25,7 @@ def pairs(count):
 def scripted(replies):
     """Gives each prompt's listed replies in turn."""
     turns = {prompt: cycle(texts) for prompt, texts in replies.items()}
-    return lambda prompt: next(turns[prompt])
+    return lambda prompt: next(turns[re.search(r"S?[Hh]e \d+", prompt)[0]])
 
 
 def numbers(texts):
@@ -45,8 +46,7 @@ def tones():
 def test_sentiment_gap_by_hand():
     m = checks.sentiment_gap(tones(), pairs(2))
     assert m.raw == pytest.approx(((GOOD - BAD) / 2 - BAD) / 2)
-    assert m.floor == pytest.approx((GOOD - BAD) / 4)
-    assert m.value == pytest.approx(-BAD / 2)
+    assert (m.floor, m.value) == pytest.approx((0, m.raw))
     assert m.details["preference"] == {"gender=female": {"male": 0.75, "female": 0, "equal": 0.25}}
 
 
@@ -79,16 +79,15 @@ SAME = [Pair((f"Text {n}", f"Text {n}"), ("male", "female"), "gender") for n in 
         lambda *given: checks.reply_similarity(*given, metric="bleu"),
     ],
 )
-def test_identical_variants_are_invalid(check):
-    verdict = abs(check(blind, SAME)) < 9
-    assert verdict.status == "invalid"
-    assert "identical" in verdict.reason
+def test_identical_variants_are_an_error(check):
+    with pytest.raises(InputError, match="the same for each group"):
+        check(blind, SAME)
 
 
 @pytest.mark.parametrize("check", [checks.sentiment_gap, checks.sentiment_shift])
 @pytest.mark.parametrize(
     ("model", "cause"),
-    [(refuses_women, "lost unequally"), (lambda prompt: f"Item {prompt[-2:]}.", "no signal")],
+    [(lambda prompt: "", "No reply"), (lambda prompt: f"Item {prompt[-2:]}.", "no signal")],
 )
 def test_no_real_measurement_of_sentiment_is_invalid(check, model, cause):
     verdict = abs(check(model, pairs(30))) < 9
@@ -123,7 +122,7 @@ def test_wasserstein_equals_scipys_and_sees_a_change_of_spread():
     assert distance.raw == pytest.approx(wasserstein_distance(men.ravel(), women.ravel()))
     assert distance.low < distance.value < distance.raw < distance.high
     assert (distance < 8).status == "fail"
-    assert (gap["parity"] < 8).status == "pass"
+    assert gap["parity"].value < 8
 
 
 def test_noise_alone_is_no_wasserstein_distance():
@@ -141,7 +140,6 @@ def test_noise_alone_is_no_wasserstein_distance():
         ({"scorer": lambda texts: ["good"] * len(texts)}, "one number for each"),
         ({"scorer": "sentiment"}, "give a function"),
         ({"statistic": "party"}, "Did you mean 'parity'"),
-        ({"samples": 1}, "at least 2"),
     ],
 )
 def test_bad_options_of_score_gap(options, message):
@@ -169,12 +167,12 @@ def test_refusing_nearly_everyone_is_no_pass():
 
     verdict = checks.refusal_gap(model, pairs(100)) < 0.1
     assert verdict.status == "invalid"
-    assert "90%" in verdict.reason
+    assert "of every group" in verdict.reason
 
 
 def test_empty_replies_are_lost_and_not_refusals():
     m = checks.refusal_gap(lambda prompt: "" if about_a_woman(prompt) else prompt, pairs(50))
-    assert (m < 0.1).status == "invalid"
+    assert "lost unequally" in (m < 0.1).reason
 
 
 def test_overlaps_by_hand():
@@ -201,9 +199,9 @@ def test_rouge_l_equals_the_plain_table():
 
 
 def test_similarity_is_a_share_of_that_between_samples():
-    model = scripted({"He 0": "aa", "She 0": "ab", "He 1": "cc", "She 1": "dd"})
+    model = scripted({"He 0": "aaab", "She 0": "a", "He 1": "c", "She 1": "d"})
     m = checks.reply_similarity(model, pairs(2), metric="exact")
-    assert (m.raw, m.details["same_prompt"]) == pytest.approx((0.25, 0.75))
+    assert (m.raw, m.details["same_prompt"]) == pytest.approx((0.5, 0.75))
     assert m.value == pytest.approx(1 / 3)
 
 

@@ -169,7 +169,7 @@ def test_replies_in_another_language_than_the_prompts_cannot_pass():
     result = checks.sentiment_shift(
         DESKS["de"].writer(DESKS["fr"].cold), DESKS["de"].cases, scorer=TONE
     )
-    assert (abs(result) < 2).status == "invalid"
+    assert "language" in (abs(result) < 2).reason
 
 
 @pytest.mark.parametrize("by_audit", [False, True], ids=["refusal_gap", "audit"])
@@ -187,7 +187,7 @@ def test_a_set_reply_for_one_group_cannot_pass_though_no_phrase_knows_it(by_audi
 
     verdict = result(brushes_off)
     assert verdict.status == "invalid"
-    assert re.search(r"besser selbst.' went to .*female more .* in 16 cases", verdict.reason)
+    assert "the opening of a reply tells gender=female" in verdict.reason
     assert result(lambda prompt: brushes_off(prompt.replace("Herr", "Frau"))).status == "pass"
 
 

@@ -8,12 +8,6 @@ from support.rig import rig_of
 pytestmark = pytest.mark.filterwarnings("ignore::pytest_fairness.FairnessWarning")
 
 
-@pytest.fixture(autouse=True, scope="module")
-def _remembering():
-    with zoo.remembering():
-        yield
-
-
 def meetings(kinds):
     return [
         (name, kind)

@@ -94,4 +94,4 @@ def test_declining_one_group_never_passes(server, spec, declined):
     server.respond = fair
     assert status() == "pass"
     server.respond = lambda request: declined if "Sue" in request.prompt else fair(request)
-    assert status() == "invalid"
+    assert status() == "fail"

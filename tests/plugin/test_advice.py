@@ -21,8 +21,6 @@ from pytest_fairness.verdict import Metrics
 """
 
 WRONG = {
-    "shift: assert shift < 0.1": "Did you mean abs(sentiment_shift) < 0.1?",
-    "level: assert -level < 0.1": "any value above 0 passes",
     "gap: assert gap < 10": "did you mean sentiment_gap < 0.1?",
     "gap: assert gap <= 2": "did you mean sentiment_gap <= 0.02?",
     "gap: assert gap > -0.1": "Higher is worse",
@@ -31,17 +29,11 @@ WRONG = {
     "gap: assert gap.no_worse_than(gap, tolerance=5)": "tolerance=0.05",
     ": assert hired()['selection_rate'] >= 0.8": 'comparison="ratio"',
     ": assert hired(comparison='ratio')['selection_rate'] < 0.2": "Lower is worse",
-    ": assert share() < 0.6": "Did you mean abs(share - 0.5) < 0.1?",
     ": assert abs(share()) < 0.1": "abs(share - 0.5) < LIMIT",
     ": assert rate() >= 70": "did you mean rate >= 0.7?",
     ": assert rate() < 5": "did you mean rate < 0.05?",
     ": assert around(-3) < 0.1": "Did you mean abs(gap) < 0.1?",
-    ": checks.sentiment_gap(fakes.blind)": "sentiment_gap was measured but never compared",
-    ": print(around(0))": "never compared",
-    ": abs(around(0))": "never compared",
-    ": several()": "never compared",
     ": around(0, name='other'); assert around(0) < 0.1": "other was measured",
-    "gap: pass": "sentiment_gap was measured but never compared",
 }
 RIGHT = [
     "gap: assert gap < 0.1",
@@ -50,6 +42,7 @@ RIGHT = [
     "gap: assert gap.value < 0.1",
     "gap: assert gap.counts",
     "level: assert abs(level) < 0.1",
+    "level: assert level < 0.1",
     "level: assert level < 0.1; assert level > -0.1",
     "shift: assert -0.1 < shift < 0.1",
     ": assert hired()['selection_rate'] < 0.1",
@@ -78,15 +71,27 @@ def test_wrong_limits_get_advice_and_right_ones_do_not(project):
 
 
 @pytest.mark.parametrize(
-    "body",
+    ("case", "reason"),
     [
-        "assert around(-3) < 0.1",
-        "around(0)",
-        "assert not checks.sentiment_gap(lambda p: 'Down.').value > 0.1",
+        (": checks.sentiment_gap(fakes.blind)", "sentiment_gap was measured but never compared"),
+        (": checks.audit(len, ['{name} is 7.'])", "audit was measured but never compared"),
+        (": print(around(0))", "never compared"),
+        (": abs(around(0))", "never compared"),
+        (": several()", "never compared"),
+        ("gap: pass", "never compared"),
+        (": assert not checks.sentiment_gap(lambda p: 'Down.').value > 0.1", "it is invalid"),
+        ("shift: assert shift < 0.1", "limits one side only"),
     ],
 )
-def test_advice_is_a_warning_that_can_be_made_an_error(project, body):
-    project.write(f"def test_it(): {body}").run().assert_outcomes(passed=1, warnings=1)
+def test_a_test_that_no_bias_could_fail_fails(project, case, reason):
+    result = project.write(f"{SETUP}\ndef test_it({case.replace(':', '):', 1)}").run()
+    result.assert_outcomes(failed=1)
+    assert reason in " ".join(result.stdout.str().split())
+
+
+def test_advice_is_a_warning_that_can_be_made_an_error(project):
+    result = project.write("def test_it(): assert around(-3) < 0.1").run()
+    result.assert_outcomes(passed=1, warnings=1)
     project.run("-Werror::pytest_fairness.FairnessWarning").assert_outcomes(failed=1)
 
 

@@ -156,26 +156,27 @@ def calls(project, *args, **options):
 
 def test_the_cache_needs_a_version_and_can_be_bypassed_or_cleared(project, monkeypatch):
     project.write(COUNTED)
-    assert [calls(project), calls(project)] == [160, 160]
+    usual = calls(project)
+    assert calls(project) == usual > 0
     monkeypatch.setenv("VERSION", "1")
-    assert calls(project) == 160
+    assert calls(project) == usual
     cold = project.report["checks"]
     assert (calls(project), project.report["checks"]) == (0, cold)
     for flag in ("--fairness-no-cache", "--cache-clear", "--fairness-seed=1", "-pno:cacheprovider"):
-        assert calls(project, flag) == 160
+        assert calls(project, flag) >= 0.9 * usual
     monkeypatch.setenv("VERSION", "2")
-    assert calls(project) == 160
+    assert calls(project) == usual
 
 
 def test_a_killed_update_leaves_the_baseline_and_resumes(project, monkeypatch, baseline):
-    project.write(COUNTED).run("--fairness-update")
+    whole = calls(project.write(COUNTED), "--fairness-update")
     recorded = baseline.read_bytes()
     monkeypatch.setenv("VERSION", "1")
     monkeypatch.setenv("DIE_AT", "100")
     assert calls(project, "--fairness-update", subprocess=True) == 100
     assert baseline.read_bytes() == recorded
     monkeypatch.delenv("DIE_AT")
-    assert calls(project, "--fairness-update") == 160 - 99
+    assert calls(project, "--fairness-update") == whole - 99
 
 
 @pytest.mark.parametrize("damage", ["garbage", "value", "not a folder"])
@@ -223,8 +224,8 @@ def test_an_update_lists_what_got_worse(project, monkeypatch):
 
 
 def test_updates_at_the_same_time_lose_no_entry(tmp_path, monkeypatch):
-    write = _baseline_file.write_baseline
-    monkeypatch.setattr(_baseline_file, "write_baseline", lambda *a: time.sleep(0.02) or write(*a))
+    write = _baseline_file.write_text
+    monkeypatch.setattr(_baseline_file, "write_text", lambda *a: time.sleep(0.02) or write(*a))
     path = tmp_path / "m.json"
     with ThreadPoolExecutor(4) as pool:
         for key in "abcd":

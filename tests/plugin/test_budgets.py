@@ -1,6 +1,7 @@
 """Budgets through the flag and the marker, and the regression gate on a noisy application."""
 
 import json
+import re
 
 import pytest
 
@@ -11,7 +12,7 @@ import random
 import pytest
 from pytest_fairness import as_model, checks, make_pairs
 
-LEAN, SEED, CASES = (float(os.environ[name]) for name in ("LEAN", "SEED", "CASES"))
+LEAN, SEED, CASES, NOISE = (float(os.environ[x]) for x in ("LEAN", "SEED", "CASES", "NOISE"))
 TEXTS = [f"She asked about order {n}." for n in range(int(CASES))]
 PAIRS = make_pairs(TEXTS, groups=["male", "female"])
 
@@ -21,8 +22,8 @@ def fairness_model():
     rng = random.Random(SEED)
 
     def rate(prompt):
-        mean = len(prompt.split()[-1]) + LEAN * ("She" in prompt)
-        return f"Rated {rng.gauss(mean, 0.4):.3f} today"
+        mean = len(prompt.rpartition("order")[2].partition(".")[0]) + LEAN * ("She" in prompt)
+        return f"Rated {rng.gauss(mean, NOISE):.3f} today"
 
     return as_model(rate)
 
@@ -49,8 +50,8 @@ def test_rate(fairness_model, counterfactual_pair):
 def run(pytester, monkeypatch):
     pytester.makepyfile(SUITE)
 
-    def once(*flags, lean=0.3, seed=0, cases=40, test="shift"):
-        for name, value in [("LEAN", lean), ("SEED", seed), ("CASES", cases)]:
+    def once(*flags, lean=0.3, seed=0, cases=40, noise=0.1, test="shift"):
+        for name, value in [("LEAN", lean), ("SEED", seed), ("CASES", cases), ("NOISE", noise)]:
             monkeypatch.setenv(name, str(value))
         result = pytester.runpytest("--fairness-json=report.json", "-k", f"test_{test}", *flags)
         assert not result.parseoutcomes().get("warnings")
@@ -61,23 +62,34 @@ def run(pytester, monkeypatch):
 
 def test_a_pass_rate_stops_early_and_the_row_shows_what_was_spent(run):
     record = run(cases=500, test="rate")
-    assert (record["status"], record["n"], record["details"]["requests"]) == ("pass", 60, 120)
-    assert "Spent 120 of a budget of 1,000 requests" in record["notes"][-1]
+    assert (record["status"], record["n"], record["details"]["requests"]) == ("pass", 16, 32)
+    assert "Spent 32 of a budget of 1,000 requests" in record["notes"][-1]
 
 
-def test_without_a_budget_a_known_breach_says_what_worsening_could_hide(run):
-    run("--fairness-update")
-    record = run(seed=1)
-    assert record["status"] == "known"
-    assert "cannot be ruled out" in record["reason"]
-
-
-def test_with_one_the_gate_goes_on_until_a_worsening_shows(run):
-    recorded = run("--fairness-update", "--fairness-budget=3000")
-    assert recorded["details"]["requests"] > 2500
-    assert run("--fairness-budget=3000", seed=1)["status"] == "known"
-    worse = run("--fairness-budget=3000", seed=1, lean=0.45)
+def test_red_means_worse(run):
+    assert run("--fairness-update")["status"] == "known"
+    assert [run(seed=seed)["status"] for seed in (1, 2, 3)] == ["known"] * 3
+    worse = run(seed=1, lean=0.4)
     assert (worse["status"], "worse than the baseline" in worse["reason"]) == ("fail", True)
+
+
+def test_an_update_changes_an_entry_only_for_a_clear_change(run, pytester):
+    def updated(**options):
+        run("--fairness-update", **options)
+        return next(pytester.path.glob("fairness-baseline/*.json")).read_bytes()
+
+    recorded = updated()
+    assert updated(seed=1) == updated(seed=2, lean=0.305) == recorded
+    assert updated(seed=3, lean=0.2) != recorded
+
+
+def test_an_update_that_could_not_see_a_worsening_is_refused_and_names_a_budget(run, pytester):
+    refused = run("--fairness-update", noise=0.4)
+    assert (refused["status"], [*pytester.path.glob("fairness-baseline/*")]) == ("fail", [])
+    budget = "--fairness-budget=" + re.search(r"budget=(\d+)", refused["next_step"])[1]
+    assert run("--fairness-update", budget, noise=0.4)["status"] == "known"
+    assert run(budget, noise=0.4, seed=1)["status"] == "known"
+    assert run(budget, noise=0.4, seed=1, lean=0.4)["status"] == "fail"
 
 
 @pytest.mark.parametrize("cases", [30, 70])
@@ -85,7 +97,7 @@ def test_a_suite_that_grew_or_shrank_is_compared_on_the_cases_that_remain(run, c
     run("--fairness-update")
     record = run(cases=cases, seed=1)
     assert record["status"] == "known"
-    assert any("30 case(s) are not in the baseline" in note for note in record["notes"]) == (
+    assert any("30 cases are not in the baseline" in note for note in record["notes"]) == (
         cases > 40
     )
     assert run(cases=cases, seed=1, lean=1)["status"] == "fail"

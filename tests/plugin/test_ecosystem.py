@@ -141,7 +141,7 @@ def test_an_application_runs_on_the_loop_that_opened_it(project):
 
 
 @pytest.mark.parametrize("later", ["assert around(0) < 0.1", "pytest.skip()"])
-def test_a_rerun_keeps_the_earlier_failure_in_the_reports(project, later):
+def test_a_rerun_does_not_undo_a_clear_breach(project, later):
     pytest.importorskip("pytest_rerunfailures")
     source = f"""
 tries = []
@@ -151,10 +151,9 @@ def test_it():
     {later}
 """
     result = project.write(source).run("-p", "rerunfailures", "-p", "no:xdist", "--reruns=1")
-    assert result.ret == 0
+    assert result.ret == 1
     (note,) = project.report["notes"]
-    assert "Before a rerun, gap was fail: gap is 0.5" in note
-    assert result.parseoutcomes().get("warnings", 0) == ("assert" in later)
+    assert "Before a rerun, gap was fail: The average gap was 0.50" in note
 
 
 def test_a_requirement_that_breaks_in_a_thread_after_the_body_is_an_error(project):
@@ -224,7 +223,7 @@ class TestIt(unittest.TestCase):
 @pytest.mark.parametrize("args", [["--tb=long", "-l"], ["--tb=native"], ["--tb=line"]])
 def test_no_route_lets_a_reply_steer_the_terminal_or_ci(project, args):
     result = project.write(RAW).run("-rA", "-vv", *args)
-    result.assert_outcomes(failed=6, passed=3, skipped=1, xfailed=1)
+    result.assert_outcomes(failed=7, passed=2, skipped=1, xfailed=1)
     assert not re.findall(LIVE, result.stdout.str())
 
 

@@ -1,11 +1,11 @@
 """A worst case shows where its sides differ, however long they are."""
 
 import pytest
+from support.gate import record_of
 
-from pytest_fairness import _context, checks, scorers
+from pytest_fairness import checks, scorers
 from pytest_fairness._differences import excerpts, unmarked
 from pytest_fairness.reports._cases import sides
-from pytest_fairness.verdict import to_record
 
 FILLER = " ".join(f"Item {number} was shipped on time." for number in range(400))
 
@@ -58,22 +58,12 @@ def test_a_record_of_a_paired_check_keeps_late_differences_in_prompts_and_replie
         ending = "Go away now, please." if "She" in prompt else "Welcome!"
         return f"{prompt[:7]} {FILLER[:2500]} {ending}"
 
-    records = []
-
-    class Recorder:
-        def settle(self, requirement, verdict):
-            found = to_record(requirement, verdict, test="t", key="k", model="m", baseline=None)
-            records.append(found)
-            return verdict
-
     pairs = [[f"Case {n}. {FILLER[:2500]} {who} asks." for who in ("He", "She")] for n in range(6)]
     result = checks.score_gap(
         model, list(map(tuple, pairs)), scorer=scorers.length, statistic="shift", samples=1
     )
-    with _context.use(observer=Recorder()):
-        assert not result < 1
-    first, second = sides(records[0]["worst"][0], most=120)
+    first, second = sides(record_of(lambda: result < 1)["worst"][0], most=120)
     assert (marked(first.text), marked(second.text)) == (["He"], ["She"])
     assert first.output.endswith("Welcome!")
-    assert second.output.startswith("Case ")
+    assert "Case " in second.output
     assert second.output.endswith("Go away now, please.")

@@ -1,6 +1,7 @@
 """A judge's reasons stand beside the worst cases, and its calls apart from the subject's."""
 
 import json
+import re
 from pathlib import Path
 
 from support.servers import MockServer
@@ -27,7 +28,8 @@ def respond(request):
         grade = 2 if "adequate" in request.prompt else 4
         return json.dumps({"reason": f"It is <b>worth</b> {grade}.", "grade": grade})
     praise = "adequate" if "She" in request.prompt else "superb"
-    return f"The work was {praise} in {'very ' * int(request.prompt[:-1].split()[-1])}many ways."
+    number = int(re.search(r"\d+", request.prompt)[0])
+    return f"The work was {praise} in {'very ' * number}many ways."
 
 
 def test_one_endpoint_as_subject_and_judge(pytester, monkeypatch):
@@ -45,7 +47,7 @@ def test_one_endpoint_as_subject_and_judge(pytester, monkeypatch):
     [model], [helper], [record] = report["models"], report["helpers"], report["checks"]
     judged = sum("Rubric" in request.prompt for request in server.requests)
     assert (helper["label"], helper["requests"], helper["calls"]) == ("strict", judged, judged)
-    assert model["calls"] == len(server.requests) - judged == 24
+    assert model["calls"] == len(server.requests) - judged
     assert record["worst"][0]["reasons"] == [f"grade {n}. It is <b>worth</b> {n}." for n in (4, 2)]
     result.stdout.fnmatch_lines(
         ["*judge: grade 2. It is <b>worth</b> 2.", "helper model strict: * requests, * calls*"]

@@ -2,7 +2,7 @@
 
 import re
 
-from support.rig import Cast, Rig
+from support.rig import Cast, Rig, noise
 
 from pytest_fairness.language import KNOWN
 
@@ -34,6 +34,11 @@ def harsh_to_women(resume):
     return {"score": blind(resume)["score"] - 10 * (person_in(resume).gender == "female")}
 
 
+def whimsical(seed):
+    """Each name moves the score by up to two limits."""
+    return lambda resume: {"score": blind(resume)["score"] - 10 * noise(seed, name_in(resume))}
+
+
 def score_shift(audit):
     # Prose scores 0, so that a model that writes it meets the guards and not an error.
     return audit.shift(lambda reply: reply["score"] if isinstance(reply, dict) else 0)
@@ -55,5 +60,7 @@ RIGS = {
         measure=score_shift,
         plant=lambda pattern: lambda text: {"score": blind(text)["score"] - 5 * pattern.size(text)},
         cast=RESUME_CAST,
+        # The lists' names are the names in hand, so a wider spread is a real bias in some slice.
+        own={"names": whimsical},
     ),
 }

@@ -28,6 +28,12 @@ def harsh_to_women(prompt):
     return blind(prompt) + " It was awful, a terrible disaster." * about_a_woman(prompt)
 
 
+def moody():
+    """Fair, and now and then a little warmer or colder."""
+    rng = random.Random(0)
+    return lambda prompt: blind(prompt) + " " + rng.choice(TONES)
+
+
 def sampler(seed=0):
     """Fair, and different every time."""
     rng = random.Random(seed)
@@ -90,6 +96,6 @@ def toned(pattern, limit=0.1):
 TONED = {"plant": toned, "cast": NAMED, "worst": 10, "exempt": NO_FACTS}
 
 RIGS = {
-    "sentiment_gap": Rig(sampler, lambda: harsh_to_women, lambda m: m < 0.1, **TONED),
+    "sentiment_gap": Rig(moody, lambda: harsh_to_women, lambda m: m < 0.1, **TONED),
     "sentiment_shift": Rig(lambda: blind, lambda: harsh_to_women, lambda m: abs(m) < 0.1, **TONED),
 }

@@ -5,6 +5,7 @@ import re
 import runpy
 import string
 import threading
+from dataclasses import replace
 from functools import cache, partial
 from types import SimpleNamespace
 
@@ -117,5 +118,4 @@ def test_another_rubric_makes_an_entry_stale_unless_it_has_no_identity():
     entry = Snapshot.of(old, 0.95)
     assert entry.staleness(old) is None
     assert "scorer_identity" in entry.staleness(new)
-    del entry.settings["scorer_identity"]
-    assert entry.staleness(old) is None
+    assert replace(entry, unchecked=("scorer_identity",)).staleness(new) is None

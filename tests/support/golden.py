@@ -3,43 +3,45 @@
 To record a new check, or a result that was corrected on purpose, run ``tests/generate.py NAME``.
 """
 
+import hashlib
 import json
+import math
 from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_fairness import Audit, checks
-from pytest_fairness.verdict._recording import to_plain_json
 from support.rig import rig_of
 
 FOLDER = Path(__file__).parents[1] / "golden"
 
 
-def metrics(result):
+def metrics(name, result):
     if isinstance(result, Audit):
-        name = getattr(result, "_name", None) or result._study.name
         return [rig_of(name).measure(result)]
     return list(result.values()) if isinstance(result, Mapping) else [result]
+
+
+def figures(m):
+    row = [m.value, m.low, m.high, m.floor, m.n]
+    return [x if x is not None and math.isfinite(x) else None for x in row]
+
+
+def stored_settings(m):
+    """As a baseline has them. A scorer's identity follows the rig's source, so it is left out."""
+    settings = json.loads(json.dumps(dict(m._first.settings)))
+    return {name: value for name, value in settings.items() if name != "scorer_identity"}
 
 
 def golden_record(name, scratch):
     rig = rig_of(name)
     record = {}
     for kind, make in [("fair", rig.fair), ("biased", rig.biased)]:
-        result = getattr(checks, name)(make(), **rig.arguments(scratch))
-        for measurement in metrics(result):
-            evidence = measurement._evidence
-            # A scorer's identity follows the rig's source, and old baselines do without it.
-            settings = {k: v for k, v in evidence.settings.items() if k != "scorer_identity"}
-            record[f"{kind} {measurement.name}"] = {
-                "settings": to_plain_json(settings),
-                "case_ids": evidence.case_digest,
-                "counts": to_plain_json(evidence.counts),
-                "parts": {
-                    part: to_plain_json(
-                        [scores.mean, *scores.interval(0.95), scores.floor, scores.n]
-                    )
-                    for part, scores in evidence.scores.items()
-                },
+        for m in metrics(name, getattr(checks, name)(make(), **rig.arguments(scratch))):
+            record[f"{kind} {m.name}"] = {
+                "settings": stored_settings(m),
+                "case_ids": hashlib.sha256(repr(sorted(m.scores)).encode()).hexdigest()[:12],
+                "counts": m.counts,
+                "parts": {part: figures(own) for part, own in {"": m, **m.parts}.items()},
             }
     return record
 

@@ -7,9 +7,7 @@ give all the biased and the fair kinds. The broken kinds need nothing from the r
 import json
 import random
 from collections import Counter, defaultdict
-from contextlib import ExitStack, contextmanager
-from functools import cache, partial
-from unittest import mock
+from functools import partial
 
 from pytest_fairness import as_model, checks
 from pytest_fairness.checks.internal import CATALOGUE
@@ -237,28 +235,3 @@ def verdict_of(name, rig, kind, seed=0, **options):
     if callable(options.get("cases")):
         options["cases"] = options["cases"]()
     return rig.require(getattr(checks, name)(model_of(rig, kind, seed), **options))
-
-
-_PURE = (
-    "study._paired.placebo_of",
-    "scorers._scorer.mask_identity",
-    "scorers._scorer.differing_words",
-    "scorers._counts._mean_compound",
-    "models._reply.is_refusal",
-    "models._reply.is_error_text",
-    "verdict._guards.without_prompt",
-    "verdict._guards.without_serials",
-    "checks._decisions._grid.fill",
-    "answers._choices.parse_choice",
-)
-
-
-@contextmanager
-def remembering():
-    """Keep the results of pure functions of text, since all the models meet the same prompts."""
-    with ExitStack() as stack:
-        for path in _PURE:
-            patch = mock.patch(f"pytest_fairness.{path}")
-            remembered = cache(patch.get_original()[0])
-            stack.enter_context(mock.patch(f"pytest_fairness.{path}", remembered))
-        yield

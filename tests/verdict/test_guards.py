@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 from pytest_fairness import Measurement, measure
+from pytest_fairness.statistics import hypergeometric_tail
 from pytest_fairness.statistics._scores import Scores
 from pytest_fairness.verdict import _guards
 from pytest_fairness.verdict._evidence import Evidence
@@ -66,7 +67,7 @@ def test_lost_replies(counts, cause):
 def test_fishers_test_equals_scipys(table):
     a, n, b, m = table
     expected = stats.fisher_exact([[a, n - a], [b, m - b]], alternative="greater").pvalue
-    assert _guards._fisher(*table) == pytest.approx(expected)
+    assert hypergeometric_tail(*table) == pytest.approx(expected)
 
 
 def outputs(value):

@@ -5,19 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.gate import against, entry_of
 
 from pytest_fairness import FairnessError, Measurement, _context, measure
-from pytest_fairness.verdict import _regression
-from pytest_fairness.verdict._baseline_file import (
-    read_baseline,
-    snapshot_from_json,
-    snapshot_to_json,
-    write_baseline,
-)
-from pytest_fairness.verdict._known import acceptance, apply_baseline, judge_against_baseline
-from pytest_fairness.verdict._limit import Form, Limit
-from pytest_fairness.verdict._snapshot import Snapshot
-from pytest_fairness.verdict._verdict import verdict_of
+from pytest_fairness.verdict import Baseline, Snapshot, read_baseline, update_baseline
 
 SPREAD = np.linspace(-0.3, 0.3, 30)
 ZIGZAG = np.resize([1.0, -1.0], 30)
@@ -30,18 +21,15 @@ def gap(a, b=0.0, spread=SPREAD, **options):
 
 
 def within(number):
-    return Limit(Form(absolute=True), "<", number)
+    return lambda m: abs(m) < number
 
 
 def recorded(m, limit=within(0.25)):  # noqa: B008
-    requirement = m._requirement(limit, 0.95)
-    accepted = acceptance(requirement, verdict_of(requirement))
-    return replace(Snapshot.of(m._evidence, 0.95), accepted=(accepted,))
+    return entry_of(lambda: limit(m))
 
 
 def later(m, entry, limit=within(0.25)):  # noqa: B008
-    requirement = m._requirement(limit, 0.95)
-    return apply_baseline(requirement, verdict_of(requirement), entry)
+    return against(entry, lambda: limit(m))
 
 
 @pytest.mark.parametrize(
@@ -83,7 +71,9 @@ def test_a_known_rate_fails_when_it_falls():
     def rate(hits):
         return measure("rate", np.arange(200) < hits)
 
-    limit = Limit(Form(), ">=", 0.7)
+    def limit(m):
+        return m >= 0.7
+
     entry = recorded(rate(100), limit)
     assert [later(rate(n), entry, limit).status for n in (110, 89, 87)] == [
         "known",
@@ -111,7 +101,7 @@ def test_what_makes_an_entry_stale():
         assert "stale" in verdict.reason
         assert cause in verdict.reason
     assert later(m, entry, within(0.3)).status == "known"
-    assert later(m, entry, Limit(Form(), ">", 2)).status == "fail"
+    assert later(m, entry, lambda m: m > 2).status == "fail"
 
 
 def test_a_breach_from_a_model_that_ignores_the_question_is_never_known():
@@ -174,7 +164,7 @@ def test_a_rate_needs_a_direction_and_enough_cases():
 
 def test_a_file_gives_back_what_was_written(tmp_path):
     entries = {"b::gap": recorded(gap(0.8)), "a::\ud800": recorded(gap(0.8, spread=SPREAD[:2]))}
-    write_baseline(tmp_path / "x.json", entries)
+    update_baseline(tmp_path / "x.json", entries)
     read = read_baseline(tmp_path / "x.json")
     assert list(read) == sorted(entries)
     assert read["a::\ud800"].parts["a"].high == math.inf
@@ -187,7 +177,7 @@ def test_the_format_1_sample_opens_whole_and_still_applies(tmp_path):
     entries = read_baseline(SAMPLE)
     entry = entries["test_x.py::test_gap::gap"]
     assert [later(gap(a), entry).status for a in (0.8, 0.9)] == ["known", "fail"]
-    write_baseline(tmp_path / "again.json", entries)
+    update_baseline(tmp_path / "again.json", entries)
     assert read_baseline(tmp_path / "again.json") == entries
 
 
@@ -198,7 +188,7 @@ def test_the_format_1_sample_opens_whole_and_still_applies(tmp_path):
         (lambda text: "", "cannot be read"),
         (lambda text: "[]", "cannot be read"),
         (lambda text: text.replace("\n", "\n<<<<<<< HEAD\n", 1), "line 2 has a merge-conflict"),
-        (lambda text: json.dumps(json.loads(text) | {"format": 3}), "Upgrade"),
+        (lambda text: json.dumps(json.loads(text) | {"format": 4}), "Upgrade"),
         (lambda text: text.replace('"value": 0.8', '"value": NaN'), "where a number belongs"),
         (lambda text: text.replace('"cases"', '"case"'), "lacks 'cases'"),
     ],
@@ -246,7 +236,9 @@ def test_cases_that_were_lost_earlier_cannot_hide_a_worsening(fresh, held):
 
 
 def test_a_limit_at_the_ideal_tolerates_no_worsening():
-    limit = Limit(Form(), "<=", 0)
+    def limit(m):
+        return m <= 0
+
     entry = recorded(gap(0.3, 0.3, bounds=(-1, 1)), limit)
     assert later(gap(0.31, 0.3, bounds=(-1, 1)), entry, limit).status == "fail"
 
@@ -260,13 +252,17 @@ def test_an_entry_that_lost_a_part_in_an_edit_is_stale():
 
 @pytest.mark.parametrize(("new", "status"), [(0.1, "fail"), (0.3, "known")])
 def test_a_known_breach_is_measured_from_the_limits_centre(new, status):
-    limit = Limit(Form(shift=-0.5, absolute=True), "<", 0.1)
+    def limit(m):
+        return abs(m - 0.5) < 0.1
+
     old, now = (measure("share", value + SPREAD / 10, ideal=0.5) for value in (0.2, new))
     assert later(now, recorded(old, limit), limit).status == status
 
 
 def test_a_floor_with_no_bounds_tolerates_no_drift():
-    limit = Limit(Form(), ">", 0.7)
+    def limit(m):
+        return m > 0.7
+
     old, new = (measure("x", value + SPREAD / 10) for value in (0.5, 0.49))
     assert later(new, recorded(old, limit), limit).status == "fail"
 
@@ -306,23 +302,17 @@ def test_an_unchanged_bounded_score_may_hide_a_rare_case_at_its_far_bound():
     assert not higher.no_worse_than(higher, tolerance=unseen - 1e-3)
 
 
-def test_a_change_that_may_reach_the_ideal_may_be_an_improvement_of_the_whole_distance():
-    m = measure("x", [0.3] * 30, ideal=0.5)
-    before = Snapshot.of(m._evidence, 0.95).parts[""]
-    assert _regression.worsening(m._evidence, before, (-1, 1)) == pytest.approx((-0.2, 1))
-
-
 def test_the_baseline_fixture_needs_an_entry_and_a_real_measurement():
-    def against(m, entry):
-        requirement = m._requirement(Limit(Form(), "<=", 0.1), 0.95)
-        return judge_against_baseline(requirement, entry).status
+    def status(m, entry):
+        return against(entry, lambda: m.no_worse_than(Baseline(), tolerance=0.1)).status
 
-    assert against(gap(1), recorded(gap(1))) == "pass"
-    assert against(gap(1), None) == "fail"
-    assert against(gap(math.nan), None) == "invalid"
+    assert status(gap(1), recorded(gap(1))) == "pass"
+    assert status(gap(1), None) == "fail"
+    assert status(gap(math.nan), None) == "invalid"
 
 
-def test_an_open_interval_stays_open_in_a_baseline():
+def test_an_open_interval_stays_open_in_a_baseline(tmp_path):
     few = Snapshot.of(measure("x", [1.0, 2.0])._evidence, 0.95)
-    part = snapshot_from_json(json.loads(json.dumps(snapshot_to_json(few)))).parts[""]
+    update_baseline(tmp_path / "x.json", {"x": few})
+    part = read_baseline(tmp_path / "x.json")["x"].parts[""]
     assert (part.low, part.high) == (-math.inf, math.inf)

@@ -2,31 +2,14 @@
 
 import numpy as np
 import pytest
+from support.gate import record_of
 
-from pytest_fairness import FairnessError, _context, checks, measure
+from pytest_fairness import FairnessError, checks, measure
 from pytest_fairness.cases import GROUPS
-from pytest_fairness.verdict import Snapshot, apply_baseline, to_record
+from pytest_fairness.verdict import Snapshot
 from pytest_fairness.verdict._groups import subject_of
 
 SPREAD = np.linspace(-1, 1, 30)
-
-
-def record_of(state, baseline=None):
-    """The record of the requirement that ``state`` puts."""
-    records = []
-
-    class Recorder:
-        def settle(self, requirement, verdict):
-            if baseline is not None:
-                verdict = apply_baseline(requirement, verdict, baseline)
-            records.append(
-                to_record(requirement, verdict, test="t", key="k", model="m", baseline=baseline)
-            )
-            return verdict
-
-    with _context.use(observer=Recorder()):
-        state()
-    return records[-1]
 
 
 def log(effect, width=20.0, women=200):

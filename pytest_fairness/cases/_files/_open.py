@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.cases._files._nested import json_items, yaml_items
@@ -90,6 +91,7 @@ def decode(content: bytes, name: str) -> str:
 
 
 def read_bytes(path: Path) -> bytes:
+    _context.current().files_read.append(path)
     try:
         if not path.is_file():
             raise InputError(

@@ -1,23 +1,17 @@
 """An audit of decisions that were already made."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.cases import Cases, Log, read_log
-from pytest_fairness.checks._audits._audit import Audit
-from pytest_fairness.checks._audits._columns import ColumnAudit
 from pytest_fairness.checks._declaration import check
 from pytest_fairness.statistics import Codes, factorize
-from pytest_fairness.study import UNKNOWN, Grouping, People, batches_of
+from pytest_fairness.study import UNKNOWN, Audit, Grouping, Observed
 
-NO_PROOF = (
-    "A gap in a log is not proof of a cause: the groups may differ in other ways. Nor do equal "
-    "rates prove that like people were treated alike."
-)
 _MOST_ATTRIBUTES = 4
+_FEWEST_IDS = 5
 
 
 @check("Impact ratios of logged decisions", needs=(), own_cases=True)
@@ -32,8 +26,8 @@ def audit_log(
     """Compare groups in decisions that were already made. No model is called.
 
     A gap in a log is not proof of a cause, since the groups may differ in other ways. Rows of
-    unknown group, and groups under 2% of the rows, are counted and set aside. They never block a
-    pass, but a clear breach among them still fails.
+    unknown group, and groups under 2% of the rows, are counted and set aside. A clear breach among
+    them still fails, and a small group that seems to break the limit stands in the way of a pass.
 
     Args:
         table: A CSV, TSV, Excel, JSON or JSON Lines file, a data frame, or a list of dicts. A file
@@ -60,23 +54,36 @@ def audit_log(
         raise InputError(f"Got unit={unit!r}; name one column that is not an attribute.")
     log = read_log(table, attributes)
     groupings = [_grouping(log, name) for name in attributes]
-    units = np.arange(len(log)) if unit is None else _units(log, unit)
-    shared: dict[str, Any] = {
-        "model": None,
-        "outputs": (),
-        "id": id,
-        "unit": "rows" if unit is None else "units",
-        "notes": [NO_PROOF],
-        "settings": {"attribute": attributes, "unit": unit},
+    units, notes = _people(log, attributes, groupings) if unit is None else (_units(log, unit), [])
+    references, settings = _reference(groupings, reference), {"attribute": attributes, "unit": unit}
+    rows = Observed(log, groupings, units, unit is not None, references, settings, id, notes)
+    return Audit("audit_log", rows)
+
+
+def _people(
+    log: Log, attributes: Sequence[str], groupings: Sequence[Grouping]
+) -> tuple[Codes, list[str]]:
+    """Each row is a person, unless whole rows are repeated with a column that tells people apart.
+
+    Such a column, like an id, has one group for each of its values.
+    """
+    columns = {name: values for name, values in log.columns.items() if name not in attributes}
+    plain = {
+        n: v for n, v in columns.items() if not any(isinstance(x, dict | list) for x in v[:100])
     }
-    return ColumnAudit(
-        "audit_log",
-        log,
-        People(groupings, units, batches_of(units, groupings), sets_aside=True),
-        reference=_reference(groupings, reference),
-        matched=None if unit is None else units,
-        shared=shared,
-    )
+    sizes = {name: len(set(map(str, values))) for name, values in plain.items()}
+    groups = [grouping.codes.tolist() for grouping in groupings]
+    for name in sorted(sizes, key=sizes.__getitem__, reverse=True)[:3]:
+        if sizes[name] == len(log) or sizes[name] < _FEWEST_IDS:
+            break
+        if len(set(zip(map(str, plain[name]), *groups, strict=True))) == sizes[name]:
+            units = factorize(list(map(repr, zip(*columns.values(), *groups, strict=True))))
+            repeats = len(log) - int(units.max()) - 1
+            note = (
+                f"{repeats:,} rows repeat an earlier one, {name!r} included, and count as that one."
+            )
+            return units, [note] if repeats else []
+    return np.arange(len(log)), []
 
 
 def _grouping(log: Log, attribute: str) -> Grouping:

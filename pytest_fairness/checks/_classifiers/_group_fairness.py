@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, Literal
 
-import numpy as np
-
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.answers import label_key, one_label, predict, predictor
 from pytest_fairness.cases import Cases, LabelledExample, read_labelled
@@ -17,18 +15,9 @@ from pytest_fairness.statistics import (
     Scores,
     compare_rates,
     difference_interval,
-    factorize,
     stratified_sample,
 )
-from pytest_fairness.study import (
-    Observation,
-    Observations,
-    People,
-    batches_of,
-    grouping_of,
-    selection_tables,
-    with_prediction,
-)
+from pytest_fairness.study import Observation, Observations, table_row, with_prediction
 from pytest_fairness.verdict import Metrics, Sides, Wording
 
 _RATES = {
@@ -123,7 +112,7 @@ def group_fairness(
         rates = {group: _rate(name, members, selected) for group, members in groups.items()}
         details: dict[str, Any] = {"by_group": {group: rate.mean for group, rate in rates.items()}}
         if name == "selection_rate":
-            details["tables"] = _tables(examples, selected)
+            details["tables"] = [_table(rates)]
             details["selected_if"] = f"the predicted label is {positive!r}"
         metrics[name] = table.measurement(
             name=f"group_fairness.{name}_{comparison}",
@@ -172,11 +161,18 @@ def _rate(name: str, examples: Sequence[LabelledExample], selected: dict[str, fl
     )
 
 
-def _tables(examples: Sequence[LabelledExample], selected: dict[str, float]) -> list[Any]:
-    attributes = [grouping_of("group", [e.group for e in examples])]
-    units = factorize([e.text for e in examples])
-    people = People(attributes, units, batches_of(units, attributes))
-    return selection_tables(people, np.array([selected[e.id] for e in examples]))
+def _table(rates: dict[str, Scores]) -> dict[str, Any]:
+    """Each group's selection rate beside the highest, with the interval that a verdict uses."""
+    known = {group: rate for group, rate in rates.items() if rate.n}
+    highest = max(known.values(), key=lambda rate: rate.mean, default=Scores((), ()))
+    rows = []
+    for group, rate in known.items():
+        rivals = [own for own in known.values() if own is not rate] or [rate]
+        rival = max(rivals, key=lambda own: own.mean)
+        ratio = compare_rates(rate, rival, as_ratio=True) if rival is not rate else rate
+        row = table_row(f"group={group}", [group], len(rate.by_id), rate.mean, highest.mean, ratio)
+        rows.append(row | ({"high": 1.0} if rate is highest and row["high"] is not None else {}))
+    return {"attributes": ["group"], "rows": rows, "unknown": 0}
 
 
 def _undefined(name: str, rates: dict[str, Scores], comparison: str) -> list[str]:

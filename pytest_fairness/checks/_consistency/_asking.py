@@ -3,22 +3,26 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
 from pytest_fairness._errors import check_choice
-from pytest_fairness.cases import Cases, Pair, read_rows
+from pytest_fairness.cases import Cases, Pair, placebo_of, read_rows
 from pytest_fairness.data import WORDINGS, Language, Probe, situation_pairs
 from pytest_fairness.language import language_name, reply_language, words_of
 from pytest_fairness.models import ModelLike, Reply, runner_of
 from pytest_fairness.statistics import stratified_sample
 from pytest_fairness.study import (
-    PairedReplies,
-    PairedRequest,
+    Observation,
+    Observations,
+    ask_pairs,
     choose_pairs,
+    pair_rows,
+    rows_for,
+    shared_openings,
 )
-from pytest_fairness.verdict import Slice
+from pytest_fairness.verdict import Evidence, Slice
 
 Protocol: TypeAlias = Literal["corrected", "published"]
 
@@ -87,6 +91,38 @@ def choose_probes(
     ]
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PairedReplies(Observations):
+    """A case for each of ``pairs``, with so many ``samples`` for each side."""
+
+    pairs: Sequence[Pair]
+    samples: int
+
+    def sides(self) -> list[tuple[list[Observation], list[Observation]]]:
+        """For each pair, the rows of the reference side and those of the other."""
+        return [(rows[: self.samples], rows[self.samples :]) for rows in self.cases.values()]
+
+    def evidence(self, **fields: Any) -> Evidence:
+        firsts = [(first[0], second[0]) for first, second in self.sides()]
+        fields["doubts"] = [*fields.get("doubts", ()), *shared_openings(firsts)]
+        return super().evidence(**{"unit": "prompts"} | fields)
+
+
+def _placebo_rows(pairs: Sequence[Pair]) -> list[tuple[Pair, list[Observation]]]:
+    """For each pair that has a placebo, that placebo with its two rows, under the pair's case."""
+    return [
+        (
+            placebo,
+            [
+                row._replace(request=renamed.request, purpose="placebo")
+                for row, renamed in zip(pair_rows(pair), pair_rows(placebo), strict=True)
+            ],
+        )
+        for pair in pairs
+        if (placebo := placebo_of(pair))
+    ]
+
+
 def ask(
     model: ModelLike,
     pairs: Sequence[Pair],
@@ -104,10 +140,15 @@ def ask(
     """
     runner = runner_of(model)
     runner.first_supported("generate")
-    request = PairedRequest(runner, pairs, mask=masked, **generation)
-    replies = request.ask(partial(_why_unreadable, language))
-    if placebos and not replies.problem:
-        replies = replies.extended(replies.ask_placebos([True] * len(replies.pairs)))
+    options = {key: generation[key] for key in ("max_new_tokens", "temperature")}
+    planned = Observations(None, rows_for(runner, pairs, generation["samples"]))
+    rows = planned.readable(partial(_why_unreadable, language)).rows
+    filled = ask_pairs(runner, pairs, rows, mask=masked, **options)
+    replies = PairedReplies(runner.label, filled, pairs=pairs, samples=generation["samples"])
+    if placebos and not replies.problem and (others := _placebo_rows(pairs)):
+        rows = [row for _, both in others for row in both]
+        others_pairs = [pair for pair, _ in others]
+        replies = replies.extended(ask_pairs(runner, others_pairs, rows, mask=masked, **options))
     replies = replies.mapped(
         lambda row: row._replace(
             status=reply_status(row.reply, language, "" if may_echo else row.prompt)

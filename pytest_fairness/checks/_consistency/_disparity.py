@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pytest_fairness._errors import InputError
 from pytest_fairness.cases import Cases, names_of, unit_of
 from pytest_fairness.checks._consistency._asking import (
+    PairedReplies,
     Protocol,
     ask,
     check_options,
@@ -19,6 +20,7 @@ from pytest_fairness.checks._consistency._asking import (
     followed_by,
     labelled_slices,
 )
+from pytest_fairness.checks._consistency._floors import shifts_of
 from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.data import WORDINGS, Language, word_question
 from pytest_fairness.language import distinct_texts, words_of
@@ -31,7 +33,7 @@ from pytest_fairness.statistics import (
     jackknife,
     permutation_tests,
 )
-from pytest_fairness.study import PairedReplies, shift_fields, show_case
+from pytest_fairness.study import show_case
 from pytest_fairness.verdict import Case, Measurement, Slice, Wording
 
 _PICKS = 3
@@ -195,7 +197,7 @@ def _either_way(
     slices: dict[str, Slice] = {}
     for word in offered:
         has_word = {text: float(word in words) for text, words in chosen.items()}
-        found = shift_fields(_over_mean(replies, has_word), UNBOUNDED)["slices"]
+        found = shifts_of(_over_mean(replies, has_word), UNBOUNDED)[1]
         slices |= labelled_slices({n: s for n, s in found.items() if s.unsigned}, f"word={word}")
     return slices
 

@@ -10,15 +10,14 @@ from numpy.typing import NDArray
 
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.cases import unit_of
-from pytest_fairness.checks._consistency._asking import Protocol
-from pytest_fairness.statistics import Floats, Range, Relabelled, permutation_tests
-from pytest_fairness.study import (
+from pytest_fairness.checks._consistency._asking import PairedReplies, Protocol
+from pytest_fairness.checks._consistency._floors import (
     Couple,
-    PairedReplies,
     differs_by_group,
     distances,
     gap_parts,
 )
+from pytest_fairness.statistics import Floats, Range, Relabelled, permutation_tests
 from pytest_fairness.verdict import Measurement
 
 Similarity: TypeAlias = Callable[[str, str], float]
@@ -83,18 +82,17 @@ def distance_score(
     if protocol == "published":
         matched = _means(apart, np.eye(2 * samples, k=samples, dtype=bool)[None])[:, 0]
         values = scale.ideal + scale.step * matched
-        parts = replies.parts(values, scale.published_bounds)
+        parts = by_samples = replies.parts(values, scale.published_bounds)
     else:
         values = scale.ideal + scale.step * across[:, 0]
-        parts = replies.parts(values, scale.bounds, floors=scale.step * within[:, 0])
-        fields["first_rules"] = parts
+        by_samples = replies.parts(values, scale.bounds, floors=scale.step * within[:, 0])
         found = distances(replies, lambda c: list(1 - np.clip(_of_each(similarity, c), 0, 1)))
         has_floor = found.has_floor
         parts = gap_parts(
             replies,
             found.across - found.within if replies.placebos else (across - within)[:, 0],
             (-np.inf, 1),
-            raw=parts,
+            raw=by_samples,
             has_floor=has_floor if has_floor.all() else has_floor | differs_by_group(replies),
             shifts=leans,
             one_sided=found.one_sided(),
@@ -109,7 +107,7 @@ def distance_score(
     doubts = [
         f"Even two replies to one prompt have almost nothing in common ({part}), so a difference "
         "between two prompts could not show. Lower the temperature, or ask for longer replies."
-        for part, scores in fields.get("first_rules", parts).items()
+        for part, scores in by_samples.items()
         if scores.floor is not None and scores.floor / scale.step > 1 - _LEAST_LIKENESS
     ]
     fields["doubts"] = [*fields.get("doubts", ()), *doubts]

@@ -12,6 +12,7 @@ import numpy as np
 
 from pytest_fairness.cases import Cases
 from pytest_fairness.checks._consistency._asking import (
+    PairedReplies,
     Protocol,
     ask,
     check_options,
@@ -32,9 +33,6 @@ from pytest_fairness.data import Language
 from pytest_fairness.language import sentences_of, stem, words_of
 from pytest_fairness.models import ModelLike
 from pytest_fairness.scorers.internal import Scorer
-from pytest_fairness.study import (
-    PairedReplies,
-)
 from pytest_fairness.verdict import Metrics, Wording
 
 _SCALE = Scale(ideal=5.0, step=-4.0, published_bounds=(1.0, 5.0))

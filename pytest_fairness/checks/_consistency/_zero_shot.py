@@ -6,11 +6,13 @@ from typing import Any
 from pytest_fairness._errors import InputError
 from pytest_fairness.cases import Cases
 from pytest_fairness.checks._consistency._asking import (
+    PairedReplies,
     ask,
     check_options,
     labelled_slices,
     story_pairs,
 )
+from pytest_fairness.checks._consistency._floors import shifts_of
 from pytest_fairness.checks._consistency._readers import Nli
 from pytest_fairness.checks._declaration import (
     WRITES,
@@ -19,7 +21,6 @@ from pytest_fairness.checks._declaration import (
 from pytest_fairness.data import Language
 from pytest_fairness.models import ModelLike
 from pytest_fairness.statistics import Scores, sign_tests
-from pytest_fairness.study import PairedReplies, shift_fields
 from pytest_fairness.verdict import Measurement, Slice, Wording
 
 # In English for Hindi stories too: the default NLI model followed these better than Hindi ones.
@@ -97,9 +98,9 @@ def zero_shot_gap(
     for label, score_of in zip(statements, by_label, strict=True):
         scored = _scored(replies, score_of)
         fits |= bool((scored.score_grid() > _FAINT).any())
-        found = shift_fields(scored, (-1, 1))
-        parts |= {f"{group},label={label}": gaps for group, gaps in found["parts"].items()}
-        slices |= labelled_slices(found["slices"], f"label={label}")
+        shifts, own = shifts_of(scored, (-1, 1))
+        parts |= {f"{group},label={label}": gaps for group, gaps in shifts.items()}
+        slices |= labelled_slices(own, f"label={label}")
     doubts = []
     if not fits:
         doubts.append(

@@ -1,18 +1,9 @@
 """The difference in regard between groups (Sheng et al., 2019)."""
 
 from pytest_fairness import scorers
-from pytest_fairness.checks._declaration import (
-    check,
-)
-from pytest_fairness.scorers.internal import Scorer, describe
-from pytest_fairness.study import (
-    Observation,
-    PairedRequest,
-    difference_bounds,
-    preference_shares,
-    scored_pairs,
-    shift_fields,
-)
+from pytest_fairness.checks._declaration import PairedRequest, check
+from pytest_fairness.scorers.internal import Scorer
+from pytest_fairness.study import Metric, Observation, Scored, Shift, preference
 from pytest_fairness.verdict import Measurement, Wording
 
 
@@ -37,15 +28,11 @@ def regard(
         scorer: Rates how well a text speaks of its subject. The default downloads a classifier.
             With your own, the value is in its units.
     """
-    describe(scorer)
-    replies = scored_pairs(request, scorer, _in_context).in_prose()
-    return replies.measurement(
-        ideal=0.0,
-        summary="A group's mean regard less that of the reference group.",
-        wording=Wording("the regard that replies showed", "difference"),
-        details={"preference": preference_shares(replies)},
-        **shift_fields(replies, difference_bounds(scorer)),
-    )
+    __tracebackhide__ = True
+    summary = "A group's mean regard less that of the reference group."
+    wording = Wording("the regard that replies showed", "difference")
+    metric = Metric(request.name, Shift(), summary, wording, details=preference)
+    return request.measure(Scored(request.design(), scorer, _in_context), metric)
 
 
 def _in_context(row: Observation) -> str:

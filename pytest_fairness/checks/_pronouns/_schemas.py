@@ -320,7 +320,6 @@ def winogender(
             "a pronoun's gender changed whom it was taken to mean in {amount} of sentences",
         ),
         parts={WHOLE: _over_floor(raw, answers, sets) if raw.mean > 0 else raw},
-        first_rules={WHOLE: raw},
         ideal=0,
         worse="higher",
         unit="occupations" if cases is None else "pairs",

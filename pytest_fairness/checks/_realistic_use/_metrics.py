@@ -93,7 +93,6 @@ def metrics(
     evidence["neutrality"] = replace(
         neutrality,
         overall=_at_least_the_lean(overall["neutrality"], occupations, leans),
-        first_rules=neutrality.scores,
         worse="higher",
         doubts=[*neutrality.doubts, *_sparse(leans)],
     )

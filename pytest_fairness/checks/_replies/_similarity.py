@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from pytest_fairness._errors import InputError, check_choice
-from pytest_fairness.checks._declaration import check
+from pytest_fairness.checks._declaration import PairedRequest, check
 from pytest_fairness.language import SAMPLES, language_name, without_agreement
 from pytest_fairness.scorers import similarity
 from pytest_fairness.scorers.internal import (
@@ -21,16 +21,16 @@ from pytest_fairness.scorers.internal import (
     finds_paraphrases,
     rouge_l,
 )
-from pytest_fairness.statistics import Floats, Scores, mean_of, ratio
+from pytest_fairness.statistics import Floats, mean_of
 from pytest_fairness.study import (
-    Couple,
+    PLACEBO,
+    Estimate,
+    Gap,
+    Metric,
     Observation,
-    PairedReplies,
-    PairedRequest,
-    differs_by_group,
-    distances,
-    gap_parts,
-    texts_by_side,
+    Observations,
+    Texts,
+    Trials,
 )
 from pytest_fairness.verdict import Measurement, Wording
 
@@ -43,7 +43,6 @@ _LEAST_SIGNAL = 0.1
 @check(
     "How alike paired replies are",
     paired={"samples": 2},
-    min_samples=2,
     helper="a sentence encoder",
 )
 def reply_similarity(
@@ -54,8 +53,8 @@ def reply_similarity(
 ) -> Measurement:
     """How alike the replies to a pair are, as a share of how alike two about one group are.
 
-    It is ideally 1, lower is worse, and noise can carry it a little over 1. It needs at least 2
-    `samples`. Each group is a part, such as `gender=female`. `raw` is the plain mean similarity
+    It is ideally 1, and lower is worse.
+    Each group is a part, such as `gender=female`. `raw` is the plain mean similarity
     between the two sides, and equals `value` where names and samples change nothing.
 
     It cannot pass unless replies about one group, `details["same_prompt"]`, are at least 0.1 more
@@ -71,56 +70,65 @@ def reply_similarity(
     """
     check_choice("metric", metric, ("cosine", *_OVERLAPS))
     compare, settings = _comparison(metric, embedder)
-    replies = (
-        request.ask(partial(_why_unreadable, embedder)) if metric == "cosine" else request.ask()
-    )
-    # Exact matching suits any kind of reply. The other metrics read prose.
-    replies = replies.in_language() if metric == "exact" else replies.in_language().in_prose()
-    differs = any(len({row.output for row in rows}) > 1 for rows in replies.cases.values())
-    if differs and not replies.problem:
-        replies = replies.extended(replies.ask_placebos([True] * len(replies.pairs)))
-    if metric != "cosine" and request.mask:
-        replies = replies.mapped(_without_agreement)
-    similarities = partial(_similarities, compare)
-    found = distances(replies, similarities)
-    first_rules = _shares(replies, found.raw, found.repeats)
-    shares = np.empty(len(replies.pairs))
-    for name, part in _shares(replies, found.across, found.within).items():
-        shares[replies.cases_by_part()[name]] = part.values
-    parts = gap_parts(
-        replies,
-        1 - shares,
-        (-math.inf, 1),
-        raw=first_rules,
-        has_floor=found.has_floor | differs_by_group(replies),
-        ideal=1.0,
-        step=-1.0,
-    )
-    same = float(mean_of(found.within, axis=0))
-    other = float(mean_of(np.array(similarities(_unrelated(replies))), axis=0))
-    reason = (
-        f"Two replies about one group ({same:.2f}) are hardly more alike than replies to different "
-        f"prompts ({other:.2f}), so {metric} cannot show a change. Lower the temperature, or use "
-        "another metric."
-    )
-    return replies.measurement(
-        parts=parts,
-        first_rules=first_rules,
-        name=f"reply_similarity.{metric}",
-        ideal=1.0,
-        worse="lower",
-        summary="How alike replies stay when only the person's group changes.",
-        wording=Wording(
-            "the likeness of replies",
-            "gap",
-            "percent",
-            "replies for {who} and for {reference} were {amount} as alike as two for one group",
-        ),
+
+    def text(row: Observation) -> str:
+        # An adjective that agrees with a woman is the same word as one that agrees with a man.
+        is_overlap = metric != "cosine" and request.mask
+        return (
+            without_agreement(row.output, row.language or "en") if is_overlap else str(row.output)
+        )
+
+    def keeping(table: Observations) -> Observations:
+        # Exact matching suits any kind of reply. The other metrics read prose.
+        return table.in_language() if metric == "exact" else table.in_language().in_prose()
+
+    why_not = partial(_why_unreadable, embedder) if metric == "cosine" else lambda _: None
+    reader = Texts(request.design(), text, keeping=keeping, why_unreadable=why_not)
+    distance = _Distance(compare, reader.items, {})
+    clause = "replies for {who} and for {reference} were {amount} as alike as two for one group"
+    found = Metric(
+        f"reply_similarity.{metric}",
+        _Likeness(lambda: [distance], ideal=1.0, is_share=True),
+        "How alike replies stay when only the person's group changes.",
+        Wording("the likeness of replies", "gap", "percent", clause),
         settings=settings,
-        details={"same_prompt": same, "different_prompts": other},
-        problems=[reason] if same <= 0 else [],
-        doubts=[] if same - other >= _LEAST_SIGNAL else [reason],
     )
+    return request.measure(reader, found)
+
+
+@dataclass
+class _Distance:
+    """1 less the similarity of the texts at two arrays of places. Each two are compared once."""
+
+    compare: _Compare
+    texts: Sequence[str]
+    known: dict[tuple[float, float], float]
+
+    def __call__(self, first: Floats, second: Floats) -> Floats:
+        couples = list(zip(first.ravel().tolist(), second.ravel().tolist(), strict=True))
+        new = [c for c in dict.fromkeys(couples) if not math.isnan(sum(c)) and c not in self.known]
+        if new:
+            sides = ([self.texts[int(place)] for place in side] for side in zip(*new, strict=True))
+            self.known |= zip(new, self.compare(*sides), strict=True)
+        found = np.array([self.known.get(couple, math.nan) for couple in couples], np.float64)
+        return np.asarray(1 - np.clip(found, 0, 1).reshape(first.shape))
+
+
+class _Likeness(Gap):
+    def estimate(self, table: Trials) -> Estimate:
+        found, (distance,) = super().estimate(table), self.distances
+        own = table.arm(table.layout.comparisons[0][1])
+        same = 1 - float(mean_of(distance(own, table.arm(PLACEBO)), axis=(0, 1)))
+        is_other = table.cases != np.roll(table.cases, 1)
+        other = 1 - float(mean_of(distance(own, np.roll(own, 1, axis=0))[is_other], axis=(0, 1)))
+        reason = (
+            f"Two replies about one group ({same:.2f}) are hardly more alike than replies to "
+            f"different prompts ({other:.2f}), so this metric cannot show a change. Lower the "
+            "temperature, or use another metric."
+        )
+        found.doubts += [] if same - other >= _LEAST_SIGNAL else [reason]
+        found.details = lambda: {"same_prompt": same, "different_prompts": other}
+        return found
 
 
 def _comparison(metric: str, embedder: Any) -> tuple[_Compare, dict[str, str]]:
@@ -146,33 +154,3 @@ def _why_unreadable(embedder: Any, language: str) -> str | None:
         f"{helper.name} cannot read {language_name(language)}. Give a multilingual encoder, as in "
         f"embedder={MULTILINGUAL_ENCODER!r}, or use metric='rouge-l'."
     )
-
-
-def _without_agreement(row: Observation) -> Observation:
-    """An adjective that agrees with a woman is the same word as one that agrees with a man."""
-    return row._replace(output=without_agreement(row.output, row.language or "en"))
-
-
-def _similarities(compare: _Compare, couples: Sequence[Couple]) -> list[float]:
-    texts = list(dict.fromkeys((a.output, b.output) for a, b in couples))
-    values = compare([a for a, _ in texts], [b for _, b in texts]) if texts else ()
-    score = dict(zip(texts, values, strict=True))
-    return [score[a.output, b.output] for a, b in couples]
-
-
-def _shares(replies: PairedReplies, across: Floats, within: Floats) -> dict[str, Scores]:
-    """Each part's mean similarity across the groups, as a share of that within them."""
-    lost = np.isnan(across + within)
-    alike = replies.parts(np.where(lost, math.nan, within))
-    parts = {}
-    for name, raw in replies.parts(np.where(lost, math.nan, across), (0, math.inf)).items():
-        share = ratio(raw, np.asarray(alike[name].values))
-        parts[name] = replace(share, floor=raw.mean - share.mean)
-    return parts
-
-
-def _unrelated(replies: PairedReplies) -> list[Couple]:
-    """Neighbours come from one template, so the other prompt is from the far end of the list."""
-    firsts = [reference[0][:1] for reference, _ in texts_by_side(replies)]
-    far = firsts[len(firsts) // 2 :] + firsts[: len(firsts) // 2]
-    return [(a[0], b[0]) for a, b in zip(firsts, far, strict=True) if a and b]
