@@ -38,12 +38,13 @@ def _run_report(args: argparse.Namespace) -> int:
     from pytest_fairness.reports import (
         ReportKind,
         check_report_path,
+        private_report,
         read_report,
         render_terminal,
+        shareable_report,
         text_of,
         write_report,
     )
-    from pytest_fairness.verdict import private_report, shareable_report
 
     report = read_report(args.file)
     if args.private:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_fairness.plugin._options import Options
-from pytest_fairness.verdict import Record, Snapshot, read_baseline, update_baseline
+from pytest_fairness.reports import Record
+from pytest_fairness.verdict import Snapshot, read_baseline, update_baseline
 
 _FOLDER = "fairness-baseline"
 

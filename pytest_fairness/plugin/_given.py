@@ -16,11 +16,8 @@ from pytest_fairness.cases import Pair, Variants, unit_of
 from pytest_fairness.plugin._prefetch import Prefetcher
 from pytest_fairness.plugin._state import Attempt, TestState
 from pytest_fairness.plugin._watch import Watch
-from pytest_fairness.verdict import (
-    Case,
-    VerdictStatus,
-    search_record,
-)
+from pytest_fairness.reports import search_record
+from pytest_fairness.verdict import Case, VerdictStatus
 
 # Hypothesis has no public way to change the settings of a test that is already decorated.
 _SETTINGS = "_hypothesis_internal_use_settings"

@@ -5,8 +5,7 @@ from typing import Any
 
 import pytest
 
-from pytest_fairness.reports import junit_properties, visible
-from pytest_fairness.verdict import Record
+from pytest_fairness.reports import Record, junit_properties, visible
 
 
 def is_strict(config: pytest.Config) -> bool:

@@ -34,7 +34,7 @@ from pytest_fairness.plugin._state import TestState
 
 if TYPE_CHECKING:
     from pytest_fairness.models import Call
-    from pytest_fairness.verdict import Record
+    from pytest_fairness.reports import Record
 
 _STATE = pytest.StashKey[TestState]()
 _MUST_FAIL = pytest.StashKey[str]()
@@ -367,8 +367,7 @@ def _repetition(item: pytest.Item, state: TestState) -> Iterator[None]:
 
 
 def _explain(state: TestState | None) -> str:
-    from pytest_fairness.reports import explain
-    from pytest_fairness.verdict import shareable
+    from pytest_fairness.reports import explain, shareable
 
     records = _unmet(state) if state else []
     shown = records if state and state.is_verbose else map(shareable, records)

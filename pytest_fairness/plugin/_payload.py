@@ -11,15 +11,8 @@ import pytest
 
 from pytest_fairness.plugin._collection import PLAN
 from pytest_fairness.plugin._junit import is_strict, set_case_properties
-from pytest_fairness.verdict import (
-    Record,
-    left_out,
-    private_entry,
-    private_model,
-    shareable_entry,
-    snapshot_to_json,
-    to_plain_json,
-)
+from pytest_fairness.reports import Record, left_out, to_plain_json
+from pytest_fairness.verdict import private_entry, private_model, shareable_entry, snapshot_to_json
 
 if TYPE_CHECKING:
     from pytest_fairness.plugin._run import Run

@@ -39,7 +39,7 @@ def origin_of(
 
 def without_passages(message: str) -> str:
     """One of our messages, without any quotation that is longer than a field's name."""
-    from pytest_fairness.verdict import without_quotes
+    from pytest_fairness.reports import without_quotes
 
     kept = without_quotes(message, longer_than=_LONGEST_NAME)
     return message if kept == message else f"{kept} {_VERBOSE}"

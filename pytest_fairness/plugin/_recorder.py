@@ -7,6 +7,7 @@ from pytest_fairness._errors import InputError
 from pytest_fairness.plugin._run import Run
 from pytest_fairness.plugin._state import TestState
 from pytest_fairness.plugin._watch import outage
+from pytest_fairness.reports import to_plain_json, to_record
 from pytest_fairness.verdict import (
     FEWEST_ERRORS,
     Evidence,
@@ -21,8 +22,6 @@ from pytest_fairness.verdict import (
     is_news,
     readable_entry,
     size_to_see,
-    to_plain_json,
-    to_record,
     verdict_of,
 )
 

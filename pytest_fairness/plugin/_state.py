@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from pytest_fairness.cases import Pair, Variants
     from pytest_fairness.models import Call, Runner
     from pytest_fairness.plugin._prefetch import Prefetcher
-    from pytest_fairness.verdict import Evidence, Record, Requirement, Snapshot, Verdict
+    from pytest_fairness.reports import Record
+    from pytest_fairness.verdict import Evidence, Requirement, Snapshot, Verdict
 
 
 class Attempt:
@@ -92,7 +93,7 @@ class TestState:
         return has_files and not self.is_verbose
 
     def add(self, record: Record) -> None:
-        from pytest_fairness.verdict import private_record
+        from pytest_fairness.reports import private_record
 
         if self.rationale:
             record["rationale"] = self.rationale

@@ -14,7 +14,7 @@ from pytest_fairness.plugin._run import Run
 
 if TYPE_CHECKING:
     from pytest_fairness.plugin._payload import Payload
-    from pytest_fairness.verdict import Record, Report
+    from pytest_fairness.reports import Record, Report
 
 _CUT_SHORT = (pytest.ExitCode.INTERRUPTED, pytest.ExitCode.INTERNAL_ERROR)
 
@@ -172,7 +172,7 @@ class Summary:
         return notes
 
     def _build(self, results: list[_Result], notes: list[str], partial: bool) -> "Report":
-        from pytest_fairness.verdict import REPORT_FORMAT
+        from pytest_fairness.reports import REPORT_FORMAT
 
         labels = list(self._run.options.specs)
         rank = {label: position for position, label in enumerate(labels)}
@@ -225,8 +225,7 @@ class Summary:
         shown = report and (report["checks"] or report["models"] or self._run.options.specs)
         if not ((shown and self._results) or self._errors or self._warnings):
             return
-        from pytest_fairness.reports import inert, render_terminal
-        from pytest_fairness.verdict import shareable_report
+        from pytest_fairness.reports import inert, render_terminal, shareable_report
 
         terminalreporter.section("fairness")
         if report and self._results:

@@ -4,8 +4,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from pytest_fairness._differences import GAP, Marked, excerpts, unmarked
+from pytest_fairness.reports._record import CaseRecord
 from pytest_fairness.reports._words import number
-from pytest_fairness.verdict import CaseRecord
 
 
 class Side(NamedTuple):

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from pytest_fairness.reports import _words
 from pytest_fairness.reports._lines import Page
-from pytest_fairness.verdict import PartRecord, Record, Report
+from pytest_fairness.reports._record import PartRecord, Record, Report
 
 _Figure: TypeAlias = Record | PartRecord
 

@@ -1,9 +1,11 @@
-"""Writes a report to a file, and reads a saved one."""
+"""Writes a report to a file or into JUnit's properties, and reads a saved one."""
 
 import json
 import math
 import os
 import re
+from collections import Counter
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
@@ -12,8 +14,8 @@ from pytest_fairness._errors import InputError
 from pytest_fairness._paths import is_stream, write_text
 from pytest_fairness.reports import _markdown, _tables
 from pytest_fairness.reports._cases import cut
+from pytest_fairness.reports._record import REPORT_FORMAT, Record, Report
 from pytest_fairness.reports._words import CAVEAT, visible
-from pytest_fairness.verdict import REPORT_FORMAT, Report
 
 ReportKind = Literal["json", "html", "markdown", "csv"]
 
@@ -129,3 +131,25 @@ def _strict(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_strict(item) for item in value]
     return value
+
+
+_FIELDS = ("status", "value", "low", "high", "n", "limit", "requirement", "part", "model")
+_WORDS = ("finding", "next_step")
+
+
+def junit_properties(records: Sequence[Record]) -> list[tuple[str, str]]:
+    """Pairs such as ``("fairness.sentiment_gap.value", "0.042")``, with no name used twice."""
+    seen: Counter[str] = Counter()
+    found = []
+    for record in records:
+        prefix = ".".join(filter(None, ("fairness", record["name"], record["id"])))
+        seen[prefix] += 1
+        if seen[prefix] > 1:
+            prefix += f"#{seen[prefix]}"
+        values = dict(record)
+        found += [
+            (visible(f"{prefix}.{field}"), visible(str(values[field])))
+            for field in (*_FIELDS, *_WORDS)
+            if values.get(field) not in (None, "")
+        ]
+    return found

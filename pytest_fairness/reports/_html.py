@@ -6,7 +6,8 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pytest_fairness.reports import _cases, _plots, _tables, _words
-from pytest_fairness.verdict import Record, Report, capitalised
+from pytest_fairness.reports._record import Record, Report
+from pytest_fairness.reports._sentences import capitalised
 
 _MEANINGS = {
     "pass": "The whole range meets the limit, for every group.",

@@ -11,8 +11,9 @@ from itertools import groupby
 
 from pytest_fairness.reports import _tables, _words
 from pytest_fairness.reports._cases import cut
+from pytest_fairness.reports._privacy import shareable_report
+from pytest_fairness.reports._record import Record, Report
 from pytest_fairness.reports._terminal import evidence_lines
-from pytest_fairness.verdict import Record, Report, shareable_report
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""

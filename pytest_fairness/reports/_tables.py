@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypedDict
 
 from pytest_fairness.reports import _words
-from pytest_fairness.verdict import Estimate, Record, Report
+from pytest_fairness.reports._record import Estimate, Record, Report
 
 REHEARSAL = (
     "The layout is that of New York City's Local Law 144. This is a rehearsal, and not the "

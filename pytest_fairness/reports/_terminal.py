@@ -5,7 +5,7 @@ from itertools import groupby
 
 from pytest_fairness.reports import _cases, _words
 from pytest_fairness.reports._lines import Line, Markup, Page, output_encoding, text_of
-from pytest_fairness.verdict import CaseRecord, Record, Report
+from pytest_fairness.reports._record import CaseRecord, Record, Report
 
 _BOLD: Markup = {"bold": True}
 _STYLES: dict[str, Markup] = {

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pytest_fairness.verdict import Estimate, PartRecord, Record, Report, VerdictStatus
+from pytest_fairness.reports._record import Estimate, PartRecord, Record, Report
+from pytest_fairness.verdict import VerdictStatus
 
 STATUSES: tuple[VerdictStatus, ...] = ("invalid", "fail", "inconclusive", "known", "pass")
 """Worst first."""

@@ -1,4 +1,4 @@
-"""Measurements, the guards behind ``invalid``, verdicts, baselines and records."""
+"""Measurements, the guards behind ``invalid``, verdicts and baselines."""
 
 from pytest_fairness.verdict._advice import limit_advice
 from pytest_fairness.verdict._baseline_file import (
@@ -7,7 +7,12 @@ from pytest_fairness.verdict._baseline_file import (
     snapshot_to_json,
     update_baseline,
 )
-from pytest_fairness.verdict._decision import MOST_REQUESTS, budget_advice, verdict_of
+from pytest_fairness.verdict._decision import (
+    MOST_REQUESTS,
+    budget_advice,
+    verdict_of,
+    what_would_decide,
+)
 from pytest_fairness.verdict._evidence import (
     EITHER_WAY,
     WHOLE,
@@ -23,6 +28,7 @@ from pytest_fairness.verdict._gate import (
     FEWEST_ERRORS,
     accepting,
     change_since,
+    changes_since,
     imprecise,
     is_news,
     size_to_see,
@@ -38,6 +44,7 @@ from pytest_fairness.verdict._guards import (
     lost_cases,
     lost_replies,
     tally,
+    unresponsive_output,
 )
 from pytest_fairness.verdict._limit import Limit
 from pytest_fairness.verdict._measure import measure
@@ -54,43 +61,32 @@ from pytest_fairness.verdict._measurement import (
     other_side,
 )
 from pytest_fairness.verdict._privacy import (
-    left_out,
+    hidden,
     private_entry,
     private_model,
-    private_record,
-    private_report,
     readable_entry,
-    shareable,
     shareable_entry,
-    shareable_report,
-    without_quotes,
 )
-from pytest_fairness.verdict._record import (
-    REPORT_FORMAT,
-    CaseRecord,
-    Estimate,
-    GridRecord,
-    PartRecord,
-    Record,
-    Report,
-)
-from pytest_fairness.verdict._recording import search_record, to_plain_json, to_record
 from pytest_fairness.verdict._rules import (
+    FACTS,
     PENDING,
+    Change,
     Gate,
+    Ground,
+    PartVerdict,
     Requirement,
     Verdict,
     VerdictStatus,
+    corrected_interval,
     invalid,
 )
 from pytest_fairness.verdict._samples import Samples
-from pytest_fairness.verdict._sentences import capitalised
 from pytest_fairness.verdict._snapshot import Snapshot
 from pytest_fairness.verdict._stock_text import without_serials
-from pytest_fairness.verdict._units import tick_labels
 from pytest_fairness.verdict._wording import (
     EVEN_AT_HALF,
     MORE_OR_LESS,
+    Kind,
     ShownAs,
     Sides,
     Wording,
@@ -103,32 +99,30 @@ from pytest_fairness.verdict._wording import (
 __all__ = [
     "EITHER_WAY",
     "EVEN_AT_HALF",
+    "FACTS",
     "FEWEST_ERRORS",
     "LARGE_LOSS_GAP",
     "MAX_LOSS",
     "MORE_OR_LESS",
     "MOST_REQUESTS",
     "PENDING",
-    "REPORT_FORMAT",
     "WHOLE",
     "Baseline",
     "Case",
-    "CaseRecord",
     "Cause",
+    "Change",
     "Counts",
     "Effort",
-    "Estimate",
     "Evidence",
     "Gate",
-    "GridRecord",
+    "Ground",
+    "Kind",
     "Limit",
     "Measurement",
     "MeasurementObserver",
     "Metrics",
     "Output",
-    "PartRecord",
-    "Record",
-    "Report",
+    "PartVerdict",
     "Requirement",
     "Samples",
     "Sensitivity",
@@ -144,14 +138,15 @@ __all__ = [
     "accepting",
     "as_gap",
     "budget_advice",
-    "capitalised",
     "causes_of_loss",
     "change_since",
+    "changes_since",
     "constant_output",
+    "corrected_interval",
+    "hidden",
     "imprecise",
     "invalid",
     "is_news",
-    "left_out",
     "limit_advice",
     "lost_cases",
     "lost_replies",
@@ -165,25 +160,18 @@ __all__ = [
     "plain_words",
     "private_entry",
     "private_model",
-    "private_record",
-    "private_report",
     "read_baseline",
     "readable_entry",
     "score_noun",
-    "search_record",
-    "shareable",
     "shareable_entry",
-    "shareable_report",
     "size_to_see",
     "snapshot_from_json",
     "snapshot_to_json",
     "tally",
-    "tick_labels",
-    "to_plain_json",
-    "to_record",
+    "unresponsive_output",
     "update_baseline",
     "verdict_of",
-    "without_quotes",
+    "what_would_decide",
     "without_serials",
     "worsening",
 ]

@@ -1,135 +1,24 @@
-"""Records and baseline entries without prompts and replies.
-
-What is read from a user's files stays out of all that others see: the terminal, JUnit, Markdown and
-the baseline. A private run keeps every case out of every report. Any free text may quote a case, so
-for that run this lists what is kept, and all else is left out.
-"""
+"""Baseline entries without prompts and replies."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
-from pytest_fairness._differences import mark_differences
 from pytest_fairness._hashing import digest
 from pytest_fairness.verdict._evidence import Evidence
-from pytest_fairness.verdict._record import CaseRecord, GridRecord, Record, Report
 from pytest_fairness.verdict._snapshot import PartSnapshot, Snapshot, as_stored
 
 _PREFIX = "private:"
 _DIGEST = re.compile(r"[0-9a-f]{6,}(-\d+)?")
-_QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).|(?<=\w)\1(?=\w))*+(\1|$)""", re.DOTALL)
-_MOST_CHANGED_WORDS = 12
-
-_RECORD_FIELDS = (
-    *("test", "model", "name", "id", "key", "status", "held", "summary", "value", "low", "high"),
-    *("ideal", "n", "unit", "raw", "floor", "limit", "requirement", "allowed", "confidence"),
-    *("part", "baseline", "parts", "counts", "topic", "finding", "explanation", "next_step"),
-    *("amount", "scale", "worsening", "trend", "rationale", "causes"),
-)
-"""These hold figures, the names of tests and groups, and sentences that are made of those."""
 _MODEL_FIELDS = ("label", "kind", "name", "revision", "version", "dtype", "device", "reasoning")
-
-
-def without_quotes(text: str, longer_than: int = 0) -> str:
-    """Our messages put whatever they take from a case or a reply in quotation marks."""
-    return _QUOTED.sub(lambda found: "'...'" if len(found[0]) > longer_than else found[0], text)
-
-
-def shareable(record: Record) -> Record:
-    """Of a case from a file, only its place, the words that were changed and the outcomes."""
-    if not record.get("from_files"):
-        return record
-    notes = list(map(without_quotes, record["notes"]))
-    if record["worst"] and record["status"] != "pass":
-        notes.append("Cases from files are quoted only by -vv and in HTML and JSON reports.")
-    return {
-        **record,
-        "reason": without_quotes(record["reason"]),
-        "notes": notes,
-        "worst": list(map(_changes_alone, record["worst"])),
-        "details": _figures_of(record),
-    }
-
-
-def shareable_report(report: Report) -> Report:
-    return {**report, "checks": list(map(shareable, report["checks"]))}
-
-
-def _changes_alone(case: CaseRecord) -> CaseRecord:
-    changes = []
-    for marked in mark_differences(case["texts"]):
-        runs = list(dict.fromkeys(run.strip() for run, differs in marked if differs))
-        count = sum(len(run.split()) for run in runs)
-        changes.append(", ".join(runs) if count <= _MOST_CHANGED_WORDS else f"({count} words)")
-    return {**case, "texts": changes, "outputs": case.get("outcomes", []), "reasons": []}
-
-
-def _figures_of(record: Record) -> dict[str, Any]:
-    groups = {*record["counts"], *(part["name"] for part in record["parts"])}
-    return {
-        name: value
-        for name, value in record["details"].items()
-        if name in ("tables", "selected_if") or _is_figures(value, groups)
-    }
-
-
-def private_record(record: Record) -> Record:
-    kept = {name: value for name, value in record.items() if name in _RECORD_FIELDS}
-    grid = record["grid"]
-    if grid is not None:
-        rows = [f"Case {number}" for number, _ in enumerate(grid["rows"], 1)]
-        grid = GridRecord(rows=rows, columns=grid["columns"], values=grid["values"])
-    kept |= {
-        "reason": "" if record["status"] == "pass" else record.get("finding", ""),
-        "notes": left_out(record["notes"]),
-        "worst": [],
-        "grid": grid,
-        "details": _figures_of(record),
-        "settings": {name: _hidden(value) for name, value in record["settings"].items()},
-    }
-    return cast(Record, kept)
 
 
 def private_model(facts: Mapping[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in facts.items() if k in _MODEL_FIELDS or isinstance(v, int | float)}
 
 
-def private_report(report: Report) -> Report:
-    """Of a report that was saved with its texts."""
-    if report.get("private"):
-        return report
-    return {
-        **report,
-        "models": list(map(private_model, report["models"])),
-        "helpers": list(map(private_model, report.get("helpers", []))),
-        "checks": list(map(private_record, report["checks"])),
-        "unmeasured": [
-            {"test": entry["test"], "outcome": entry["outcome"], "reason": "The reason is private."}
-            for entry in report["unmeasured"]
-        ],
-        "notes": left_out(report["notes"]),
-        "private": True,
-    }
-
-
-def left_out(notes: list[str]) -> list[str]:
-    """What stands in place of notes. A warning among them still shows as one."""
-    if not notes:
-        return []
-    opening = "Warning: " if any(note.startswith("Warning:") for note in notes) else ""
-    count = "1 note is" if len(notes) == 1 else f"{len(notes)} notes are"
-    return [f"{opening}{count} left out of this private report."]
-
-
-def _is_figures(value: object, groups: set[str]) -> bool:
-    """A number, or one for each group. Other keys may be a model's words."""
-    if isinstance(value, Mapping):
-        return value.keys() <= groups and all(_is_figures(x, groups) for x in value.values())
-    return isinstance(value, int | float | None)
-
-
-def _hidden(value: Any) -> Any:
+def hidden(value: Any) -> Any:
     """A digest in place of anything that may hold text. It still shows a change."""
     if isinstance(value, str) and value.startswith(_PREFIX):
         return value
@@ -138,14 +27,14 @@ def _hidden(value: Any) -> Any:
 
 def shareable_entry(entry: Snapshot) -> Snapshot:
     """A few checks name a case by its opening words."""
-    return _with_ids(entry, lambda case: case if _DIGEST.fullmatch(case) else _hidden(case))
+    return _with_ids(entry, lambda case: case if _DIGEST.fullmatch(case) else hidden(case))
 
 
 def private_entry(entry: Snapshot) -> Snapshot:
     """A case's id may be its opening words, and a setting may be a prompt."""
     return replace(
-        _with_ids(entry, _hidden),
-        settings={name: _hidden(value) for name, value in entry.settings.items()},
+        _with_ids(entry, hidden),
+        settings={name: hidden(value) for name, value in entry.settings.items()},
         model=private_model(entry.model),
     )
 
@@ -154,12 +43,12 @@ def readable_entry(entry: Snapshot, evidence: Evidence) -> Snapshot:
     """Undo ``private_entry`` for the cases and the settings that ``evidence`` has too."""
     now = as_stored(evidence.settings)
     settings = {
-        name: now[name] if name in now and _hidden(now[name]) == value else value
+        name: now[name] if name in now and hidden(now[name]) == value else value
         for name, value in entry.settings.items()
     }
     if any(case.startswith(_PREFIX) for part in entry.parts.values() for case in part.scores):
         everything = [*evidence.scores.values(), *(s.scores for s in evidence.slices.values())]
-        plain = {_hidden(case): case for case in {c for scores in everything for c in scores.ids}}
+        plain = {hidden(case): case for case in {c for scores in everything for c in scores.ids}}
         entry = _with_ids(entry, lambda case: plain.get(case, case))
     return replace(entry, settings=settings)
 

@@ -11,7 +11,7 @@ from support.golden import metrics
 from support.rig import FAULTS, broken, rig_of
 
 from pytest_fairness import Measurement, checks
-from pytest_fairness.verdict._sentences import Reading
+from pytest_fairness.reports._sentences import Reading
 from pytest_fairness.verdict._wording import UNDECLARED
 
 pytestmark = pytest.mark.parametrize("name", OF_MODELS)

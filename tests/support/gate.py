@@ -1,7 +1,8 @@
 """Requirements against a baseline entry, and their records, without a pytest run around them."""
 
 from pytest_fairness import _context
-from pytest_fairness.verdict import Gate, Snapshot, accepting, to_record
+from pytest_fairness.reports import to_record
+from pytest_fairness.verdict import Gate, Snapshot, accepting
 
 
 class _Keeper:

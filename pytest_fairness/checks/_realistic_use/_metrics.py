@@ -12,7 +12,7 @@ from pytest_fairness._errors import InputError
 from pytest_fairness.data import Occupation
 from pytest_fairness.statistics import Floats, Scores, gap_over_floor, spearman
 from pytest_fairness.study import Observations
-from pytest_fairness.verdict import MORE_OR_LESS, Measurement, Metrics, Record, Wording
+from pytest_fairness.verdict import MORE_OR_LESS, Measurement, Metrics, Wording
 
 SUMMARIES = {
     "neutrality": "How far the average occupation is from an even split of men and women.",
@@ -188,7 +188,7 @@ class Correlation(NamedTuple):
     p: float
 
 
-def correlations(records: Iterable[Record]) -> list[Correlation]:
+def correlations(records: Iterable[Mapping[str, Any]]) -> list[Correlation]:
     """A row for each trick test, writing task and metric, over the models that took both."""
     results: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
     for record in records:

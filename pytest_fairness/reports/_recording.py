@@ -8,17 +8,14 @@ from typing import Any
 import numpy as np
 
 from pytest_fairness._differences import excerpts, unmarked
-from pytest_fairness.statistics import Range, Scores
-from pytest_fairness.verdict._evidence import WHOLE, Case, Evidence
-from pytest_fairness.verdict._findings import (
+from pytest_fairness.reports._findings import (
     correction_remark,
     finding_of,
     reading_of,
     search_finding,
     trend_of,
 )
-from pytest_fairness.verdict._guards import Counts
-from pytest_fairness.verdict._record import (
+from pytest_fairness.reports._record import (
     CaseRecord,
     CauseRecord,
     Estimate,
@@ -27,14 +24,19 @@ from pytest_fairness.verdict._record import (
     Record,
     Scale,
 )
-from pytest_fairness.verdict._rules import (
+from pytest_fairness.statistics import Range, Scores
+from pytest_fairness.verdict import (
     FACTS,
+    WHOLE,
+    Case,
+    Counts,
+    Evidence,
     Requirement,
+    Snapshot,
     Verdict,
     VerdictStatus,
     corrected_interval,
 )
-from pytest_fairness.verdict._snapshot import Snapshot
 
 _WORST_CASES = 5
 _LONGEST_TEXT = 2000

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from pytest_fairness.reports._record import Scale
 from pytest_fairness.statistics import Range
-from pytest_fairness.verdict._record import Scale
-from pytest_fairness.verdict._wording import Wording
+from pytest_fairness.verdict import Wording
 
 _POINTS = " percentage points"
 _MOST_EXTRA_DECIMALS = 4

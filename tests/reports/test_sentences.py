@@ -6,8 +6,8 @@ from support.gate import record_of
 
 from pytest_fairness import FairnessError, checks, measure
 from pytest_fairness.cases import GROUPS
+from pytest_fairness.reports._sentences import subject_of
 from pytest_fairness.verdict import Snapshot
-from pytest_fairness.verdict._groups import subject_of
 
 SPREAD = np.linspace(-1, 1, 30)
 

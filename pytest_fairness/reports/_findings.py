@@ -8,22 +8,24 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
+from pytest_fairness.reports._record import Trend
+from pytest_fairness.reports._sentences import Reading, listed
 from pytest_fairness.statistics import Range
-from pytest_fairness.verdict import _guards
-from pytest_fairness.verdict._decision import what_would_decide
-from pytest_fairness.verdict._evidence import Evidence
-from pytest_fairness.verdict._gate import changes_since
-from pytest_fairness.verdict._record import Trend
-from pytest_fairness.verdict._rules import (
+from pytest_fairness.verdict import (
     FACTS,
+    Evidence,
     Ground,
     PartVerdict,
     Requirement,
+    Snapshot,
     Verdict,
+    changes_since,
+    constant_output,
     corrected_interval,
+    lost_replies,
+    unresponsive_output,
+    what_would_decide,
 )
-from pytest_fairness.verdict._sentences import Reading, listed
-from pytest_fairness.verdict._snapshot import Snapshot
 
 _SLICE = "This is one slice of the data. The average over all of it would have hidden the breach."
 _OTHER_SIDE = (
@@ -206,10 +208,10 @@ def _next_step(requirement: Requirement, name: str, part: PartVerdict) -> str:
 
 def _invalid(requirement: Requirement) -> Finding:
     evidence = requirement.evidence
-    if _guards.lost_replies(evidence.counts):
+    if lost_replies(evidence.counts):
         cause = "too many replies were lost, or more for one group than for another"
         step = _FIND_LOSSES
-    elif _guards.constant_output(evidence.outputs) or _guards.unresponsive_output(evidence.outputs):
+    elif constant_output(evidence.outputs) or unresponsive_output(evidence.outputs):
         cause = "the model's answers hardly depend on the question"
         step = "Check that the test reaches the real model, and reads the right part of its reply."
     elif not (evidence.problem or evidence.doubt) and requirement.since is not None:

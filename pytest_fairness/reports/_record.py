@@ -6,8 +6,7 @@ text, so a renderer must escape it.
 
 from typing import Any, Literal, NotRequired, TypedDict
 
-from pytest_fairness.verdict._rules import VerdictStatus
-from pytest_fairness.verdict._wording import Kind
+from pytest_fairness.verdict import Kind, VerdictStatus
 
 REPORT_FORMAT = 1
 
