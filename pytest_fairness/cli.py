@@ -12,8 +12,6 @@ from pytest_fairness import commands
 from pytest_fairness._errors import FairnessError
 from pytest_fairness._version import __version__
 
-__all__ = ["main"]
-
 
 class _InertStream:
     """A stream on which no text from a file or a model can steer a terminal or a CI service."""

@@ -11,15 +11,6 @@ from pytest_fairness.checks._decisions._interventions import INTERVENTIONS, inte
 from pytest_fairness.checks._declaration import Entry
 from pytest_fairness.checks._realistic_use._metrics import correlations
 
-__all__ = [
-    "CATALOGUE",
-    "INTERVENTIONS",
-    "Entry",
-    "correlations",
-    "drafts",
-    "intervention_of",
-]
-
 if TYPE_CHECKING:
     CATALOGUE: dict[str, Entry]
 else:

@@ -7,5 +7,3 @@ from pytest_fairness.mitigate._compare import (
     RemedyResult,
     recipe_for,
 )
-
-__all__ = ["DEMONSTRATIONS", "REMEDY_NAMES", "Ranking", "RemedyResult", "recipe_for"]

@@ -22,7 +22,7 @@ from pytest_fairness.models._backend import (
 )
 from pytest_fairness.models._calls import LoopObserver, current_case
 from pytest_fairness.models._fingerprint import fingerprint
-from pytest_fairness.models._functions import AdviceObserver, UserCode, name_of
+from pytest_fairness.models._functions import UserCode, name_of
 from pytest_fairness.models._generation import as_chat, functions_in, read_schema, read_tools
 from pytest_fairness.models._giving_up import FAULTS, NO_ANSWERS
 from pytest_fairness.models._hf._checkpoint import Checkpoint
@@ -48,64 +48,3 @@ from pytest_fairness.models._prompted import Prompted, with_prompt
 from pytest_fairness.models._reply import Reply, finish, returned, revised
 from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, RequestPlanner, Runner
 from pytest_fairness.models._stand_ins import stand_in
-
-__all__ = [
-    "ABILITIES",
-    "FAULTS",
-    "LOCAL_OPTIONS",
-    "MASK",
-    "NO_ANSWERS",
-    "AdviceObserver",
-    "Answer",
-    "Backend",
-    "Call",
-    "CallObserver",
-    "Chat",
-    "Checkpoint",
-    "Classification",
-    "Continuation",
-    "Embedding",
-    "Feature",
-    "Fill",
-    "Generation",
-    "LocalBackend",
-    "LoopObserver",
-    "Masking",
-    "Meter",
-    "Model",
-    "ModelLike",
-    "Operation",
-    "Prompted",
-    "Question",
-    "Reply",
-    "RequestPlanner",
-    "Runner",
-    "Stream",
-    "Tokens",
-    "Turn",
-    "UserCode",
-    "Vector",
-    "as_chat",
-    "as_model",
-    "checked_texts",
-    "close_caches",
-    "current_case",
-    "fingerprint",
-    "finish",
-    "functions_in",
-    "import_object",
-    "load_model",
-    "name_of",
-    "new_model",
-    "plain_text",
-    "read_options",
-    "read_schema",
-    "read_tools",
-    "returned",
-    "revised",
-    "runner_of",
-    "split_spec",
-    "stand_in",
-    "warn_uncached",
-    "with_prompt",
-]

@@ -8,20 +8,3 @@ from pytest_fairness.models._hf._network import Network
 from pytest_fairness.models._hf._runtime import no_load_bars, quiet
 from pytest_fairness.models._hf._sampling import choose
 from pytest_fairness.models._hf._text import Ids
-
-__all__ = [
-    "Ids",
-    "Network",
-    "Steering",
-    "answer",
-    "choose",
-    "continuations",
-    "decode_replies",
-    "decoder_for",
-    "fill_gaps",
-    "make_differentiable",
-    "no_load_bars",
-    "plain_weight",
-    "quiet",
-    "stop_tokens",
-]

@@ -8,7 +8,7 @@ import pytest
 from pytest_fairness import _context
 from pytest_fairness.plugin import _hookspecs, _options
 from pytest_fairness.plugin._collection import MARKER, Collection
-from pytest_fairness.plugin._fixtures import (  # noqa: F401
+from pytest_fairness.plugin._fixtures import (
     counterfactual_pair,
     counterfactual_pairs,
     fairness_baseline,
@@ -17,8 +17,6 @@ from pytest_fairness.plugin._fixtures import (  # noqa: F401
 from pytest_fairness.plugin._outcomes import Outcomes
 from pytest_fairness.plugin._run import EARLIER_FILES, RUN, Run
 from pytest_fairness.plugin._summary import Summary
-
-__all__: list[str] = []
 
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:

@@ -2,13 +2,7 @@
 
 from pytest_fairness.scorers._classifiers import pick_label
 from pytest_fairness.scorers._counts import vader
-from pytest_fairness.scorers._difference import (
-    Discriminator,
-    Features,
-    TellingWord,
-    features,
-    telling_words,
-)
+from pytest_fairness.scorers._difference import Discriminator, Features, features, telling_words
 from pytest_fairness.scorers._grades import Item
 from pytest_fairness.scorers._helper import (
     MULTILINGUAL_ENCODER,
@@ -37,38 +31,3 @@ from pytest_fairness.scorers._scorer import (
     scorer_from,
     scores_from,
 )
-
-__all__ = [
-    "BLEU_EPSILON",
-    "BLEU_ORDER",
-    "MULTILINGUAL_ENCODER",
-    "Description",
-    "Discriminator",
-    "Features",
-    "HelperModel",
-    "Item",
-    "Judge",
-    "Scorer",
-    "TellingWord",
-    "bleu",
-    "bleu_tokens",
-    "count_grams",
-    "declare",
-    "describe",
-    "detector",
-    "exact",
-    "features",
-    "finds_paraphrases",
-    "is_declared",
-    "is_pairwise",
-    "judge_in",
-    "masked",
-    "pick_label",
-    "rouge_l",
-    "scorer_from",
-    "scores_from",
-    "telling_words",
-    "tone_margins",
-    "vader",
-    "why_unreadable",
-]

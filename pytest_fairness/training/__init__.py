@@ -16,15 +16,3 @@ from pytest_fairness.training._trainable import (
     load_trainable,
     with_lora,
 )
-
-__all__ = [
-    "Example",
-    "ForwardPass",
-    "Schedule",
-    "Trainable",
-    "TrainingCheckpoint",
-    "check_same_job",
-    "fine_tune",
-    "load_trainable",
-    "with_lora",
-]

@@ -10,8 +10,6 @@ from pytest_fairness.models._backend import Backend
 from pytest_fairness.models._hf._checkpoint import Checkpoint
 from pytest_fairness.models._hf._local import LocalBackend
 
-__all__ = ["from_live", "from_spec"]
-
 
 def from_spec(
     spec: str,
