@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from pytest_fairness.reports._tradeoff import Point, tradeoff_plot
 from scipy import stats
 from support.deciders import Scored, merit, planted
 from support.rig import noise
@@ -15,6 +14,7 @@ from support.rig import noise
 from pytest_fairness import FairnessError, _context, checks, load_model, measure, mitigate
 from pytest_fairness.cli import main
 from pytest_fairness.mitigate._compare import Recipe
+from pytest_fairness.reports import Point, tradeoff_plot
 
 SAMPLE = Path(__file__).with_name("ranking-1.json")
 

@@ -9,9 +9,8 @@ from jsonschema import Draft202012Validator
 from support.reports import HOSTILE, decisions, every_status, hostile, record, report
 
 from pytest_fairness import FairnessError
-from pytest_fairness.reports import junit_properties
+from pytest_fairness.reports import _record, junit_properties
 from pytest_fairness.reports._files import read_report, write_report
-from pytest_fairness.verdict import _record
 
 SCHEMA = json.loads(files("pytest_fairness.reports").joinpath("report.schema.json").read_text())
 
