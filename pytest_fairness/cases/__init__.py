@@ -21,6 +21,7 @@ from pytest_fairness.cases._pair import (
     Pair,
     Variants,
     case_id,
+    control_of,
     domain_of,
     drawn_names,
     drawn_words,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
@@ -102,6 +102,9 @@ class Variants:
         ]
 
 
+_PairOrVariants = TypeVar("_PairOrVariants", Pair, Variants)
+
+
 def variants_of(case: Case, draw: int) -> Variants:
     """One draw of the case for each group, less those that equal the reference's."""
     first, *others = (case.variant(part, draw) for part in case.parts)
@@ -118,6 +121,15 @@ def _values(texts: Sequence[str], drawn: _Draw | None) -> tuple[Any, ...]:
     if drawn is None or isinstance(drawn.variants[0].value, str):
         return tuple(texts)
     return tuple(variant.value for variant in drawn.variants)
+
+
+def control_of(drawn: _PairOrVariants) -> _PairOrVariants:
+    """With the reference's text for every group. Trailing spaces make each a request of its own."""
+    texts: Any = tuple(drawn.texts[0] + " " * side for side in range(len(drawn.texts)))
+    own: Any = drawn._drawn and drawn._drawn._replace(
+        variants=drawn._drawn.variants[:1] * len(texts)
+    )
+    return replace(drawn, texts=texts, _drawn=own)
 
 
 def made_case(pair: Pair) -> Case | None:

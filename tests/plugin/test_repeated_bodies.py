@@ -174,3 +174,32 @@ def test_a_search_skips_for_a_missing_capability_and_takes_no_baseline(project):
             around(0).no_worse_than(fairness_baseline, tolerance=1)
         """
     ).run(model="varied").assert_outcomes(skipped=1, failed=1)
+
+
+MOODY = """
+    import random
+    @pytest.fixture(scope="session")
+    def fairness_model():
+        rng = random.Random(0)
+        def reply(prompt):
+            is_rude = rng.random() < {rude}
+            return f"{{'No' if is_rude else 'Yes'}}, that is about {{prompt.split()[2]}}"
+        return as_model(reply)
+    @pytest.mark.fairness
+    @settings(max_examples=30, derandomize=True)
+    @given(pair=strategies.pairs(["She ate rice.", "She ate bread.", "She ate figs."]))
+    def test_it(fairness_model, pair):
+        first, second = (fairness_model.generate([text])[0][0] for text in pair.texts)
+        assert first == second
+        target(0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("rude", "status"),
+    [("0.2", "pass"), ("0.5", "pass"), ("(0.8 if 'She' in prompt else 0.05)", "fail")],
+)
+def test_a_search_fails_only_on_a_case_that_fails_again(project, rude, status):
+    project.write(MOODY.format(rude=rude)).run()
+    assert project.statuses == [status]
+    assert status == "fail" or "by chance" in project.report["checks"][0]["notes"][0]
