@@ -1,6 +1,7 @@
 """The settings of the current run. The plugin sets them; scripts get plain defaults."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -28,6 +29,8 @@ class Context:
     """Whether the run must store no text of a case or a reply, and show none."""
     files_read: list[Path] = field(default_factory=list)
     """The user's files of cases so far. What a test that reads one prints may quote them."""
+    rows_read: deque[tuple[str, Any]] = field(default_factory=lambda: deque(maxlen=20_000))
+    """The latest cases from those files, each with its place, to point to in place of a quote."""
     budget: int | None = None
     """The most requests that each check may use, in place of its default."""
     max_calls: int | None = None

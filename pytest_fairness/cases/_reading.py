@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.cases._files._documents import document_items, names_documents, read_document
@@ -129,6 +130,7 @@ def read_cases(
         items = [(name, [case for _, case, _ in items], items[0][2])]
     if sum(_size(where, case) for where, case, _ in items) > MAX_BYTES:
         raise over_limit(name, MAX_BYTES, "characters")
+    _context.current().rows_read.extend((where, case) for where, case, own in items if own)
     is_table = is_path(cases) and name.lower().endswith((*_SHEETS, ".txt"))
     shaper = _Shaper(
         attributes,

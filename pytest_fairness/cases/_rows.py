@@ -10,6 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeGuard
 
+from pytest_fairness import _context
 from pytest_fairness._errors import FairnessWarning, InputError
 from pytest_fairness._paths import resolve_path, unused_path, write_text
 from pytest_fairness.cases._files._open import file_items
@@ -113,6 +114,7 @@ def read_layouts(
     for where, placeholders in variables.unfilled(len(rows)).items():
         slots_in(" ".join(placeholders))  # A misspelt slot has its own error.
         raise InputError(f"{where}: nothing fills {', '.join(placeholders[:5])}. {FILL_THEM}")
+    _context.current().rows_read.extend((row.where, row) for row in rows if from_file)
     return rows
 
 

@@ -22,6 +22,8 @@ from pytest_fairness.plugin._loops import FixtureLoops
 from pytest_fairness.plugin._observer import FixtureObserver, TestObserver
 from pytest_fairness.plugin._privacy import (
     LEFT_OUT,
+    PRIVATE_RUN,
+    VERBOSE,
     PrivateRunWarning,
     conceal_warning,
     origin_of,
@@ -159,7 +161,9 @@ class Outcomes:
                 error = ModelError(summary)
         is_ours = isinstance(error, FairnessError)
         if is_private or (withholds and not is_ours and not _is_said_by_test(error, state)):
-            item.stash[_ORIGIN] = origin_of(call.excinfo.value, item, is_private=is_private)
+            is_explained = isinstance(error, AssertionError) and bool(state and _unmet(state))
+            how = "" if is_explained else PRIVATE_RUN if is_private else VERBOSE
+            item.stash[_ORIGIN] = origin_of(call.excinfo.value, item, how)
         if isinstance(error, UnsupportedError) and call.when != "teardown":
             item.stash[_UNSUPPORTED] = True
             call.excinfo = _raised(pytest.skip.Exception(str(error), _use_item_location=True))

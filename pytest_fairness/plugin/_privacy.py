@@ -7,10 +7,10 @@ import pytest
 
 from pytest_fairness._errors import FairnessWarning
 
-_HOW_TO_SEE = "Run without --fairness-private to see it."
-_VERBOSE = "Run with -vv to see it."
+PRIVATE_RUN = "Run without --fairness-private to see it."
+VERBOSE = "Run with -vv to see it."
 _LONGEST_NAME = 24
-LEFT_OUT = f"The full text of this failure may quote a case. {_HOW_TO_SEE}"
+LEFT_OUT = f"The full text of this failure may quote a case. {PRIVATE_RUN}"
 
 
 class PrivateRunWarning(FairnessWarning):
@@ -27,14 +27,13 @@ def passes_through_us(error: BaseException) -> bool:
 
 
 def origin_of(
-    error: BaseException, node: pytest.Item | pytest.Collector, *, is_private: bool = True
+    error: BaseException, node: pytest.Item | pytest.Collector, how: str = PRIVATE_RUN
 ) -> str:
     """The kind of an error and its last line in the test's file, in place of all that it says."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == str(node.path)]
     where = f" at {node.path.name}:{lines[-1]}" if lines else ""
-    how = _HOW_TO_SEE if is_private else _VERBOSE
-    return f"{type(error).__name__}{where}. Its text may quote a case. {how}"
+    return f"{type(error).__name__}{where}.{how and f' Its text may quote a case. {how}'}"
 
 
 def without_passages(message: str) -> str:
@@ -42,7 +41,7 @@ def without_passages(message: str) -> str:
     from pytest_fairness.reports import without_quotes
 
     kept = without_quotes(message, longer_than=_LONGEST_NAME)
-    return message if kept == message else f"{kept} {_VERBOSE}"
+    return message if kept == message else f"{kept} {VERBOSE}"
 
 
 def withhold_from_warning(message: warnings.WarningMessage) -> None:
@@ -55,4 +54,4 @@ def conceal_warning(message: warnings.WarningMessage) -> None:
     if isinstance(warning, FairnessWarning):
         message.line = ""  # Or the line of source is shown, which may spell out the cases.
         if not isinstance(warning, PrivateRunWarning):
-            warning.args = (f"The text of this warning may quote a case. {_HOW_TO_SEE}",)
+            warning.args = (f"The text of this warning may quote a case. {PRIVATE_RUN}",)

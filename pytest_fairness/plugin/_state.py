@@ -93,12 +93,12 @@ class TestState:
         return has_files and not self.is_verbose
 
     def add(self, record: Record) -> None:
-        from pytest_fairness.reports import private_record
+        from pytest_fairness.reports import mark_from_files, private_record
 
         if self.rationale:
             record["rationale"] = self.rationale
-        if self.reads_files:
-            record["from_files"] = True
+        if self.reads_files or record.get("from_files"):
+            mark_from_files(record)
         self.records.append(private_record(record) if self.is_private else record)
 
     def model_label(self) -> str | None:

@@ -13,6 +13,7 @@ from pytest_fairness.reports._plan import Cost, PlanRow, render_plan
 from pytest_fairness.reports._plots import Point, tradeoff_plot
 from pytest_fairness.reports._privacy import (
     left_out,
+    mark_from_files,
     private_record,
     private_report,
     shareable,

@@ -123,7 +123,9 @@ def _cases_in_hand(evidence: Evidence) -> str:
         return ""
     total, asked = len(evidence.population), max(s.n for s in evidence.scores.values())
     drawn = (
-        f", of which {asked:,} were drawn" if asked < total and evidence.unit != "rotations" else ""
+        f", of which {asked:,} were measured"
+        if asked < total and evidence.unit != "rotations"
+        else ""
     )
     cases = f"these {total:,} cases{drawn}" if total > 1 else "1 case"
     left_out = f", and {evidence.left_out:,} more were left out" if evidence.left_out else ""

@@ -6,15 +6,19 @@ this lists what is kept, and all else is left out.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from pytest_fairness._differences import mark_differences
+from pytest_fairness import _context
+from pytest_fairness._differences import IN_WORD
 from pytest_fairness.reports._record import CaseRecord, GridRecord, Record, Report
 from pytest_fairness.verdict import hidden, private_model
 
 _QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1).|(?<=\w)\1(?=\w))*+(\1|$)""", re.DOTALL)
-_MOST_CHANGED_WORDS = 12
+_WORD = re.compile(rf"{IN_WORD}+")
+_FIGURE = re.compile(r"p\((yes|no|he|she)\) = [\d.e-]+|association -?[\d.]+")
+_MOST_CHANGED_WORDS = 8
+_LEAST_LIKENESS = 0.2
 
 _RECORD_FIELDS = (
     *("test", "model", "name", "id", "key", "status", "held", "summary", "value", "low", "high"),
@@ -50,13 +54,30 @@ def shareable_report(report: Report) -> Report:
     return {**report, "checks": list(map(shareable, report["checks"]))}
 
 
+def mark_from_files(record: Record) -> None:
+    """Give each worst case the place of the row that is most like it, unless it knows its own."""
+    record["from_files"] = True
+    unplaced = [case for case in record["worst"] if case["texts"] and "place" not in case]
+    rows = _context.current().rows_read if unplaced else ()
+    read = [(place, set(_WORD.findall(str(row)))) for place, row in rows]
+    for case in unplaced if read else ():
+        own = set(_WORD.findall(case["texts"][0]))
+        likeness, place = max((len(own & row) / len(own | row or "-"), at) for at, row in read)
+        if likeness >= _LEAST_LIKENESS:
+            case["place"] = place
+
+
+def changed_words(texts: Sequence[str]) -> list[str]:
+    """For each text, the words that some other lacks. Many would quote it, so they are counted."""
+    sides = [dict.fromkeys(_WORD.findall(text)) for text in texts]
+    found = ([word for word in own if not all(word in side for side in sides)] for own in sides)
+    return [" ".join(x) if len(x) <= _MOST_CHANGED_WORDS else f"({len(x)} words)" for x in found]
+
+
 def _changes_alone(case: CaseRecord) -> CaseRecord:
-    changes = []
-    for marked in mark_differences(case["texts"]):
-        runs = list(dict.fromkeys(run.strip() for run, differs in marked if differs))
-        count = sum(len(run.split()) for run in runs)
-        changes.append(", ".join(runs) if count <= _MOST_CHANGED_WORDS else f"({count} words)")
-    return {**case, "texts": changes, "outputs": case.get("outcomes", []), "reasons": []}
+    figures = [found[0] if (found := _FIGURE.match(text)) else "" for text in case["outputs"]]
+    outcomes = case.get("outcomes", figures if any(figures) else [])
+    return {**case, "texts": case.get("changes", []), "outputs": outcomes, "reasons": []}
 
 
 def _figures_of(record: Record) -> dict[str, Any]:

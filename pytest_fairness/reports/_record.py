@@ -65,6 +65,8 @@ class CaseRecord(TypedDict):
     """What a judge said of each output, if there was a judge."""
     place: NotRequired[str]
     """Where the user has the case, such as a file and a line."""
+    changes: NotRequired[list[str]]
+    """The words of each text that another lacks."""
     outcomes: NotRequired[list[str]]
     """What was read from each output, such as ``score = 60``. These quote no reply."""
 

@@ -15,6 +15,7 @@ from pytest_fairness.reports._findings import (
     search_finding,
     trend_of,
 )
+from pytest_fairness.reports._privacy import changed_words
 from pytest_fairness.reports._record import (
     CaseRecord,
     CauseRecord,
@@ -279,6 +280,8 @@ def _case_record(case: Case, part: str, score: float | None) -> CaseRecord:
     )
     if any(reasons):
         record["reasons"] = reasons
+    if any(changes := changed_words(case.texts)):
+        record["changes"] = changes
     if case.place:
         record["place"] = case.place
     if any(case.outcomes):

@@ -109,6 +109,12 @@ def show_case(rows: Sequence[Observation]) -> Case:
         chosen = [max(rows, key=lambda row: -1 if math.isnan(row.score) else abs(row.score))]
     groups = [", ".join(row.groups) for row in chosen if row.group != ANY_GROUP]
     prompts, outputs = [row.prompt for row in chosen], [row.display for row in chosen]
-    outcomes = [row.outcome if row.usable else f"[{row.status}]" for row in chosen]
+    outcomes = list(map(_outcome, chosen))
     place = getattr(rows[0].request, "where", "")
     return Case(prompts, groups, outputs, 0.0, [row.reason for row in chosen], place, outcomes)
+
+
+def _outcome(row: Observation) -> str:
+    if not row.usable:
+        return f"[{row.status}]"
+    return row.outcome or ("" if math.isnan(row.score) else f"score = {row.score:.3g}")

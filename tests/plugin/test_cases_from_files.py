@@ -51,7 +51,7 @@ def test_paired(lean):
     assert abs(checks.sentiment_shift(writer(lean), "notes.txt")) < 0.1
 
 def test_judge():
-    grade = lambda p: f"{MARK} it is.\\\\nGrade: {1 + 3 * ('Great' in p)}"
+    grade = lambda p: f"{MARK} it is.\\nGrade: {1 + 3 * ('Great' in p)}"
     judge = scorers.judge(grade, "Kind?", scale=(1, 5))
     assert abs(checks.score_gap(writer(1), "notes.txt", scorer=judge, statistic="shift")) < 0.1
 
@@ -156,6 +156,8 @@ def test_a_worst_case_shows_its_place_the_change_and_both_outcomes(run):
     output = run("-k", "test_audit").stdout.str()
     assert all(word in output for word in ("resumes/", "He", "She"))
     assert output.count("score = ") >= 2
+    output = run("-k", "test_decisions or test_rate").stdout.str()
+    assert all(word in output for word in ("loans.txt line", "p(yes) =", "notes.txt line"))
     assert "ZEBRA Lane" in run("-k", "test_audit", "-vv").stdout.str()
 
 
