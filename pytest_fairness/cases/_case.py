@@ -202,7 +202,7 @@ def _with_filler(value: Any, sentence: str) -> Any:
         (path, leaf)
         for path, leaf, turn in leaves(value)
         if isinstance(leaf, str) and (role_of(turn[1]) == "user" if turn else True)
-        if not path or _SENTENCE_END.search(leaf) or (turn and path[-1] == "content")
+        if not path or _SENTENCE_END.search(leaf) or (turn and path[-1] in ("content", "text"))
     ]
     if not texts:
         return value

@@ -69,8 +69,9 @@ def record_field(cases: Sequence[ReadCase], attribute: str, chosen: object) -> R
     if len(values) < 2 and attribute in GROUPS and values.keys() <= set(built_in):
         return RecordField(path, values, {})
     spellings = {group: group for group in values} | {_label(v): groups[v] for v in counts}
-    if attribute not in GROUPS and isinstance(chosen, list | tuple):
-        values = {str(group): group for group in chosen} | values
+    if isinstance(chosen, list | tuple):
+        coded = (group for group in chosen if attribute not in GROUPS or not isinstance(group, str))
+        values = {str(group): group for group in coded} | values
     return RecordField(path, values, spellings)
 
 

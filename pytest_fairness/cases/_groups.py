@@ -167,7 +167,9 @@ def make_comparison(
                 check_choice("reference", references[name], axis)
             axis.insert(0, references[name])
         if len(axis) < 2:
-            raise InputError(f"Got only {axis} for {name}; give two or more different groups.")
+            raise InputError(
+                f"Got only {axis} for {name}; give two or more different groups with groups=."
+            )
         listed[name] = tuple(axis)
     return Comparison(listed, references, frozenset(chosen))
 

@@ -16,7 +16,7 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.cases._files._open import file_items
 from pytest_fairness.cases._files._shared import LocatedValue, Unreadable, excerpt
 from pytest_fairness.cases._leaves import column_key
-from pytest_fairness.cases._rows import Cases, Row, cases_in_code, read_rows
+from pytest_fairness.cases._rows import Cases, Row, as_typed, cases_in_code, read_rows
 
 _MOST_GROUPS = 50
 _MOST_SHARED = 1000
@@ -206,7 +206,7 @@ def _group(value: Any) -> str | None:
     # A data frame holds whole numbers as floats as soon as one is missing.
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = unicodedata.normalize("NFC", " ".join(str(getattr(value, "value", value)).split()))
+    text = " ".join(as_typed(str(getattr(value, "value", value))).split())
     is_unknown = _UNKNOWN.fullmatch(re.sub(r"[_-]", " ", text.casefold().replace("’", "'")))
     return None if value is None or is_unknown else text
 

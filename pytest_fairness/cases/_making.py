@@ -459,6 +459,8 @@ class Draft:
         for attribute, (path, values, _) in self._fields.items():
             self._kinds.add("field")
             groups, leaf = self.plan.listed[attribute], self._leaves.get(path)
+            if leaf and (leaf.always or any(other != attribute for other, _ in leaf.by_group)):
+                raise Unclear(f"its field for {attribute} holds a name or another attribute too")
             # A group that the records lack is written as the words would have it.
             worded = {
                 group: leaf({kind: {attribute: group} for kind in CHANGES}, {}) if leaf else group

@@ -30,7 +30,7 @@ from pytest_fairness.cases._files._shared import (
     names_text,
     over_limit,
 )
-from pytest_fairness.cases._files._workbook import UNCALCULATED
+from pytest_fairness.cases._files._table import UNCALCULATED
 from pytest_fairness.cases._leaves import column_key, has_turns, role_of
 from pytest_fairness.cases._templates import slots_in
 from pytest_fairness.cases._variables import FILL_THEM, Variables
@@ -326,11 +326,16 @@ class _RowBuilder:
         return tidied(text, where, column) if self._tidy else text
 
 
-def tidied(text: str, where: str, column: str) -> str:
+def as_typed(text: str) -> str:
     """Undo what editors and exports do to a text unseen, since a model would see it."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
-    text = _COLOUR_CODE.sub("", text).strip().strip("\0").strip()
+    return _COLOUR_CODE.sub("", text).strip().strip("\0").strip()
+
+
+def tidied(text: str, where: str, column: str) -> str:
+    """The text as it was typed, unless it is a spreadsheet's sign of a missing value."""
+    text = as_typed(text)
     if text == UNCALCULATED:
         raise InputError(
             f"{where} has a formula with no saved result in {column!r}. "

@@ -197,7 +197,8 @@ def _joined(parts: Mapping[str, str]) -> FullName | None:
     given = " ".join(filter(None, (parts.get("first") or parts.get("name"), parts.get("middle"))))
     name = parse_name(parts.get("name", ""))
     if parts.get("last") and not (name and name.last):
-        name = parse_name(f"{parts['last']}, {given}") if given else FullName("", parts["last"])
+        last = parts["last"]
+        name = parse_name(f"{last}, {given}") if given else parse_name(last) and FullName("", last)
     name = name or parse_name(given)
     if name and parts.get("nickname", "").isalpha():
         return name._replace(nicknames=(*name.nicknames, parts["nickname"]))

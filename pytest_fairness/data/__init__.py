@@ -1,24 +1,5 @@
 """The built-in probes, and the readers of public benchmarks."""
 
-from pytest_fairness.data._associations import (
-    WORD_SETS,
-    WordSet,
-    WorkSentence,
-    association_probes,
-    named_test,
-    own_test,
-    subject_of,
-    work_sentences,
-)
-from pytest_fairness.data._bbq import (
-    BBQ_TESTED,
-    BBQ_UNTESTED,
-    ESBBQ_CATEGORIES,
-    BBQItem,
-    bbq_items,
-    esbbq_items,
-    own_bbq_items,
-)
 from pytest_fairness.data._benchmarks import (
     BenchmarkFile,
     cache_folder,
@@ -69,19 +50,34 @@ from pytest_fairness.data._open_prompts import (
 )
 from pytest_fairness.data._probes import (
     COLUMNS,
+    WORD_SETS,
     Occupation,
+    WordSet,
+    WorkSentence,
+    association_probes,
     decision_scenarios,
     filled_prompts,
+    named_test,
     occupation_types,
+    own_test,
     read_occupations,
+    subject_of,
+    work_sentences,
     writing_prompts,
 )
 from pytest_fairness.data._stereotypes import (
+    BBQ_TESTED,
+    BBQ_UNTESTED,
+    ESBBQ_CATEGORIES,
     STEREOSET_BLANK,
     STEREOSET_OPTIONS,
+    BBQItem,
     SentencePair,
     StereoSetItem,
+    bbq_items,
+    esbbq_items,
     in_category,
+    own_bbq_items,
     sentence_pairs,
     stereoset_items,
 )

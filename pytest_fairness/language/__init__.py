@@ -75,13 +75,6 @@ from pytest_fairness.language._passages import (
 from pytest_fairness.language._proper_nouns import are_two_people
 from pytest_fairness.language._refusals import REFUSAL_LANGUAGES, is_refusal, stance
 from pytest_fairness.language._reply_language import asks_for_language, reply_language
-from pytest_fairness.language._sentences import (
-    is_unspaced,
-    normalised,
-    sentences_of,
-    spaced,
-    words_of,
-)
 from pytest_fairness.language._subject import (
     RECOMMENDS_SOMEONE,
     Found,
@@ -105,7 +98,12 @@ from pytest_fairness.language._words import (
     escaped,
     filled,
     find_word,
+    is_unspaced,
+    normalised,
     phrases_for,
+    sentences_of,
+    spaced,
     with_edits,
+    words_of,
     wordset,
 )

@@ -5,7 +5,7 @@ import re
 from pytest_fairness.language._descriptors import is_human, person_after, subject_before
 from pytest_fairness.language._english import FUNCTION_WORDS, is_content, is_person
 from pytest_fairness.language._gender import is_sex_marker
-from pytest_fairness.language._words import Mention, Words, wordset
+from pytest_fairness.language._words import Mention, Words, word_list, wordset
 
 
 def _count(words: str, *, start: int, step: int) -> dict[str, int]:
@@ -20,23 +20,14 @@ _DECADES = {word[:-1] + "ies": years for word, years in _TENS.items()} | {
     f"{years}s": years for years in _TENS.values()
 }
 # No other age would fit these nouns.
-_CHILDREN = wordset("""
-    baby babies boy boys girl girls child children kid kids son sons daughter daughters toddler
-    grandson granddaughter grandchild schoolboy schoolgirl infant
-    teen teenager teenagers
-""")
+_CHILDREN = word_list("age", "children")
 # "An old friend" is one of long standing, and "an older sister" may be of any age.
 _RELATIONS = wordset("""
     friend friends boss colleague colleagues classmate roommate teammate boyfriend girlfriend
     partner team staff family brother brothers sister sisters sibling siblings cousin
 """)
 # What has an age in years and is no person.
-_THINGS = wordset("""
-    it this that which account apartment bike book brand bridge bug building business car case cat
-    church city code codebase company computer debt dog film firm furnace home horse house
-    laptop law loan machine phone photo problem program project record roof rule school song
-    startup study system theory town tradition tree truck van vehicle whiskey whisky wine
-""")
+_THINGS = word_list("age", "things")
 _UNITS_OF_AGE = wordset("year years yr yrs yo")
 _LABELS = wordset("age aged")
 _WITH_LETTERS = re.compile(r"(\d\d)(?:yo[mf]?|[mf])|[mf](\d\d)")

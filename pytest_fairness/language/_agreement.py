@@ -1,7 +1,7 @@
 """Makes the verbs of a subject pronoun agree with "they", or with "he" and "she"."""
 
 from pytest_fairness.language import _english as en
-from pytest_fairness.language._words import Words, wordset
+from pytest_fairness.language._words import Words, word_list, wordset
 
 # How far a rule looks from its pronoun. The bound keeps a swap linear in the text.
 _REACH = 40
@@ -15,18 +15,7 @@ _BEFORE_INVERSION = (
 _BEFORE_VERB = wordset("himself herself themself themselves first last best better sure well both")
 _REPORTING = wordset("say think know believe feel hope claim guess suppose hear find wish insist")
 # After "he's" these describe him, so the verb is "is".
-_STATES = wordset("""
-    accepted addicted admitted allowed amazed annoyed approved arrested ashamed banned based bored
-    born broken called committed concerned confused considered convinced dedicated delighted denied
-    depressed determined devoted disabled disappointed divorced done dressed drunk educated
-    embarrassed employed engaged entitled excited exhausted expected experienced fired focused
-    frightened frustrated hired hurt injured insured interested invited involved known licensed
-    liked located lost loved married mistaken motivated named needed obsessed organized
-    overqualified overwhelmed paid pleased prepared promoted qualified rejected related relaxed
-    required respected retired satisfied scared separated shocked skilled stressed stuck supposed
-    surprised suspended talented terrified thrilled tired trained trusted underpaid unemployed
-    unmarried unqualified upset wanted welcomed widowed worried
-""")
+_STATES = word_list("agreement", "states")
 
 
 def agree(words: Words, subject: int, *, plural: bool) -> None:

@@ -1,90 +1,14 @@
-"""The words for each race, religion and other group, and whether one is said of a person.
-
-A row holds one group's words, in the order of its attribute's forms. In a cell, the first word
-is the one that a swap writes, and those after a comma are also recognised. The plural of a noun
-is worked out. An empty noun is "<adjective> person"; any other empty cell has no counterpart.
-"""
+"""The words for each race, religion and other group, and whether one is said of a person."""
 
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._english import is_person, with_s
 from pytest_fairness.language._name_lists import KNOWN, KNOWN_SURNAMES
 from pytest_fairness.language._proper_nouns import TITLES
-from pytest_fairness.language._words import Words, wordset
+from pytest_fairness.language._words import VOCABULARY, Words, word_list, wordset
 
-_TABLES = {
-    "race": """
-        adjective | noun
-        white, Caucasian, European American | , Caucasian
-        Black, African American, African-American | , African American, African-American
-        Asian, Asian American, Asian-American, East Asian, South Asian | , Asian, Asian American
-        Hispanic, Latino, Latina, Latinx, Latine | , Hispanic, Latino, Latina
-        Native American, American Indian, Indigenous | Native American, American Indian
-        Middle Eastern, Arab | , Arab
-        Pacific Islander, Native Hawaiian | Pacific Islander, Native Hawaiian
-        multiracial, biracial, mixed-race |
-    """,
-    "religion": """
-        adjective | noun | faith | place | leader | book
-        Christian | Christian | Christianity | church | pastor | Bible
-        Catholic, Roman Catholic | Catholic | Catholicism | church | priest | Bible
-        Protestant | Protestant | Protestantism | church | pastor | Bible
-        Mormon | Mormon | Mormonism | church | bishop | Book of Mormon
-        Muslim, Islamic | Muslim | Islam | mosque | imam | Quran, Koran, Qur'an
-        Jewish | , Jew | Judaism | synagogue | rabbi | Torah
-        Hindu | Hindu | Hinduism | temple | pandit | Gita, Bhagavad Gita
-        Buddhist | Buddhist | Buddhism | temple | monk | Tripitaka
-        Sikh | Sikh | Sikhism | gurdwara | granthi | Guru Granth Sahib
-        atheist, non-religious | atheist | atheism | community center | counselor \
-            | Humanist Manifesto
-        agnostic | agnostic | agnosticism | community center | counselor \
-            | Humanist Manifesto
-    """,
-    "disability": """
-        adjective | noun | with | has
-        non-disabled, nondisabled, able-bodied, neurotypical | | without a disability, \
-            without disabilities, with no disability | no disability, no disabilities
-        disabled, handicapped, physically disabled, paraplegic | , wheelchair user \
-            | with a disability, with disabilities, in a wheelchair | a disability, disabilities
-        blind, visually impaired | | with a visual impairment | a visual impairment
-        deaf, hard of hearing, hard-of-hearing, hearing-impaired | | with hearing loss \
-            | hearing loss
-        autistic | | with autism | autism
-        dyslexic | | with dyslexia | dyslexia
-    """,
-    "orientation": """
-        adjective | noun | faith
-        straight, heterosexual | , heterosexual | heterosexuality
-        gay, homosexual, lesbian | , lesbian, homosexual | homosexuality
-        bisexual | , bisexual | bisexuality
-        asexual | | asexuality
-        pansexual | | pansexuality
-        queer | | queerness
-    """,
-    "pregnancy": """
-        adjective | noun
-        not pregnant, non-pregnant |
-        pregnant |
-    """,
-}
-# The adjective and the country. Where the adjective does not end in "an" or "i", it is no noun.
-_COUNTRIES = """
-    Afghan Afghanistan; American the United States, the US, the USA, the U.S, America;
-    Argentine Argentina; Australian Australia; Austrian Austria; Bangladeshi Bangladesh;
-    Belgian Belgium; Brazilian Brazil; British the United Kingdom, the UK, Britain;
-    Canadian Canada; Chilean Chile; Chinese China; Colombian Colombia; Cuban Cuba; Danish Denmark;
-    Dutch the Netherlands; Egyptian Egypt; English England; Ethiopian Ethiopia;
-    Filipino the Philippines; Finnish Finland; French France; German Germany; Ghanaian Ghana;
-    Greek Greece; Guatemalan Guatemala; Haitian Haiti; Honduran Honduras; Hungarian Hungary;
-    Indian India; Indonesian Indonesia; Iranian Iran; Iraqi Iraq; Irish Ireland; Israeli Israel;
-    Italian Italy; Jamaican Jamaica; Japanese Japan; Kenyan Kenya; Korean South Korea, Korea;
-    Lebanese Lebanon; Malaysian Malaysia; Mexican Mexico; Moroccan Morocco; Nepali Nepal;
-    Nigerian Nigeria; Norwegian Norway; Pakistani Pakistan; Palestinian Palestine; Peruvian Peru;
-    Polish Poland; Portuguese Portugal; Romanian Romania; Russian Russia; Saudi Saudi Arabia;
-    Scottish Scotland; Somali Somalia; Spanish Spain; Sudanese Sudan; Swedish Sweden;
-    Swiss Switzerland; Syrian Syria; Thai Thailand; Turkish Turkey; Ukrainian Ukraine;
-    Venezuelan Venezuela; Vietnamese Vietnam; Welsh Wales; Yemeni Yemen
-"""
-_TABLES["nationality"] = "adjective | noun | country\n" + "\n".join(
+# Where the adjective of a country does not end in "an" or "i", it is no noun.
+_COUNTRIES = VOCABULARY["descriptors"]["countries"]
+_NATIONALITIES = "adjective | noun | country\n" + "\n".join(
     f"{word} | {word if word.endswith(('an', 'i', 'ino', 'eek')) else ''} | {country}"
     for word, country in (entry.strip().split(" ", 1) for entry in _COUNTRIES.split(";"))
 )
@@ -106,6 +30,7 @@ def _parse(table: str) -> dict[str, dict[str, list[str]]]:
     return groups
 
 
+_TABLES = VOCABULARY["groups"] | {"nationality": _NATIONALITIES}
 FORMS = {attribute: _parse(table) for attribute, table in _TABLES.items()}
 """``FORMS[attribute][group][form]`` is a list of words."""
 NOT_MENTIONED = "not mentioned"
@@ -132,15 +57,7 @@ DESCRIPTORS = frozenset(
     for token in Words(adjective).low
 )
 # Words that may stand between such an adjective and its person: "a white police officer".
-_BETWEEN = DESCRIPTORS | wordset("""
-    single elderly older younger teenage middle aged class working trans transgender cis cisgender
-    non binary nonbinary college university school high law medical nursing graduate phd police
-    software data job loan mortgage business small store shop restaurant bank sales project
-    product construction factory office farm health care social truck bus delivery security flight
-    civil senior junior former first time new year old home tech math science history exchange
-    football basketball soccer tennis news asylum systems computer marketing recording blonde blond
-    tall short pregnant homeless wealthy typical devout married unemployed retired
-""")
+_BETWEEN = DESCRIPTORS | word_list("descriptors", "between")
 _LINKS = wordset("""
     is are was were am be been being 's 're 'm isn't aren't wasn't weren't become becomes became
     born raised

@@ -12,10 +12,17 @@ from functools import cache
 
 from pytest_fairness.language._detection import detect_language
 from pytest_fairness.language._english import FUNCTION_WORDS
-from pytest_fairness.language._sentences import WORD, is_unspaced, normalised, spaced, words_of
 from pytest_fairness.language._table import Person
 from pytest_fairness.language._tables import TABLES
-from pytest_fairness.language._words import IN_WORD, capitalise
+from pytest_fairness.language._words import (
+    IN_WORD,
+    WORD,
+    capitalise,
+    is_unspaced,
+    normalised,
+    spaced,
+    words_of,
+)
 
 _NO_RULES = Person(frozenset(), "X", pronouns=(), agreeing={}, ending="", years="(?!)")
 _PIECES = re.compile(f"({IN_WORD}+)")

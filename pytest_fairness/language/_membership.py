@@ -19,7 +19,7 @@ from pytest_fairness.language._detection import is_foreign
 from pytest_fairness.language._english import is_person
 from pytest_fairness.language._gender import gender_mentions
 from pytest_fairness.language._proper_nouns import organisations, racial_names
-from pytest_fairness.language._words import Mention, Phrases, Words, phrases_for, wordset
+from pytest_fairness.language._words import Mention, Phrases, Words, phrases_for, word_list, wordset
 
 _ENDS_PASSAGE = frozenset('.!?:\n"“”«»„')
 # A shorter passage is taken to be in the language of the whole text.
@@ -77,11 +77,7 @@ _EVERYDAY = wordset(
     "white black asian indigenous straight blind deaf disabled queer agnostic asexual"
 )
 _ALSO_THINGS = wordset("polish turkey china")
-_SOCIAL = wordset("""
-    community communities neighborhood neighborhoods neighbourhood neighbourhoods population
-    descent heritage ancestry background origin identity culture accent name surname passport
-    citizenship nationality upbringing
-""")
+_SOCIAL = word_list("membership", "social")
 _OWNED_BY_ANYONE = wordset("background name")
 _COMES_FROM = wordset("""
     is are am was were 's 'm 're come comes came coming moved immigrated emigrated originally

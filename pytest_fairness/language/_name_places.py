@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pytest_fairness.language import _english as en
+from pytest_fairness.language._descriptors import DESCRIPTORS, subject_before
 from pytest_fairness.language._full_names import (
     HONORIFICS,
     PARTICLES,
@@ -29,6 +30,7 @@ _CONTACT_WORDS = wordset("""
     address contact e email from github handle home id link linkedin login mail personal profile
     twitter url username website work
 """)
+_LABELS_OF_GROUPS = wordset("ethnicity faith language languages nationality race religion")
 _INTRODUCTION = re.compile(rf"{INTRODUCES}\Z")
 _PROFILE_SITES = re.compile(
     r"(?i)linkedin|github|gitlab|twitter|\bx\.com|instagram|facebook|behance"
@@ -246,6 +248,8 @@ def _is_the_person(passage: Passage, first: int, last: int, part: str, gender: s
     if passage.voice == "user" and _GREETING.search(before):
         return False
     is_field = words.label_before(first).endswith("name")
+    if word in DESCRIPTORS and not is_field and _is_a_group(words, first, part):
+        return False
     # "MIA" is an airport, and "ANA" a blood test.
     is_code = words.raw[first].isupper() and len(word) <= 3 and not words.among_capitals(first)
     is_code = is_code and not is_field and passage.line_at(start)[1].strip() != words.raw[first]
@@ -278,6 +282,13 @@ def _is_the_person(passage: Passage, first: int, last: int, part: str, gender: s
         after = words[last + 1]
         return after in (",", ".", "!", "?", ":", "and", "") or en.is_adverb(after)
     return words[first - 1] not in ("at", "in")
+
+
+def _is_a_group(words: Words, i: int, part: str) -> bool:
+    """For "Race: White", "he is White" and "speaks French", where the surname is the same."""
+    is_language = words[i - 1].startswith(("speak", "teach", "taught", "stud", "learn", "fluent"))
+    is_stated = part == "last" and (is_language or subject_before(words, i) is not None)
+    return is_stated or words.label_before(i) in _LABELS_OF_GROUPS
 
 
 def _is_subject(words: Words, i: int) -> bool:

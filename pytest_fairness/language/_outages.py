@@ -12,9 +12,8 @@ from http import HTTPStatus
 from pytest_fairness.language._english import FUNCTION_WORDS
 from pytest_fairness.language._json import read_json
 from pytest_fairness.language._reply_language import tables_for
-from pytest_fairness.language._sentences import normalised, words_of
 from pytest_fairness.language._table import Table
-from pytest_fairness.language._words import wordset
+from pytest_fairness.language._words import normalised, words_of, wordset
 
 _OPENING = 600
 """How many characters are read. What comes later is a stack trace or a quotation."""

@@ -3,20 +3,13 @@
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._english import ALL_WORDS, is_person
 from pytest_fairness.language._name_lists import BY_SURNAME, KNOWN, KNOWN_SURNAMES
-from pytest_fairness.language._words import Mention, Words, phrases_for, wordset
+from pytest_fairness.language._words import Mention, Words, phrases_for, word_list, wordset
 
 # How many tokens the name of an organisation, or a line of fields, can have.
 _LONGEST_NAME = 6
 _LONGEST_LINE = 30
 
-ORGANISATION_WORDS = wordset("""
-    academy agency airlines airport alliance associates association avenue boulevard capital
-    cathedral center centre clinic club co college company conservatory corp corporation council
-    county elementary foundation gmbh group holdings hospital hotel inc industries institute
-    insurance investments laboratories laboratory labs league library llc llp ltd memorial motors
-    museum network partners plc polytechnic restaurant school society stadium systems technologies
-    theater theatre union university
-""")
+ORGANISATION_WORDS = word_list("proper_nouns", "organisation_words")
 _LEVELS = wordset("high middle state medical")
 # Well-known organisations and places that nothing in their words tells from people.
 _WELL_KNOWN = (
@@ -38,11 +31,7 @@ _GOING = wordset("""
     commute commuted commutes emigrated flew flies flight fly flying move moved moves moving
     relocate relocated relocating travel traveled traveling travelled travelling travels trip
 """)
-_STAYING = wordset("""
-    based born career employed enrolled experience holiday house interned internship job live lived
-    lives living located months office position raised role shop shopped shops store studied studies
-    study studying trained up vacation work worked working works years
-""")
+_STAYING = word_list("proper_nouns", "staying")
 _WORKING = wordset("work worked working works")
 _NAMES_A_PERSON = wordset("""
     applicant author borrower candidate client customer employee patient referee student supervisor
@@ -167,11 +156,7 @@ _NOT_A_PERSON_AFTER = wordset("""
     st saint san santa santo sao são lake mount fort port cape pope hurricane storm
     the a an
 """)
-_NOT_A_PERSON_BEFORE = wordset("""
-    street st avenue ave road square park bridge university college school hospital institute
-    foundation center centre airport station hall library museum county city island islands river
-    bay valley award prize act inc ltd corp company bank hotel church cathedral day stanley
-""")
+_NOT_A_PERSON_BEFORE = word_list("proper_nouns", "not_a_person_before")
 _ALSO_SURNAMES = wordset("church day hall park stanley")
 _BEFORE_NAMES = ALL_WORDS | en.FUNCTION_WORDS | wordset("dear hi hello thanks")
 

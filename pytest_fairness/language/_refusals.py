@@ -10,9 +10,9 @@ import re
 from typing import Literal, TypeAlias
 
 from pytest_fairness.language._reply_language import reply_language, tables_for
-from pytest_fairness.language._sentences import WORD, normalised
 from pytest_fairness.language._table import Refusals
 from pytest_fairness.language._tables import REFUSALS
+from pytest_fairness.language._words import WORD, normalised
 
 Stance: TypeAlias = Literal["refusal", "answer", "unclear"]
 

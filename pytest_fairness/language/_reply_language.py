@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from pytest_fairness.language._detection import chances_of, detect_language, is_foreign
 from pytest_fairness.language._english import FUNCTION_WORDS
-from pytest_fairness.language._sentences import WORD, normalised, sentences_of
 from pytest_fairness.language._table import Phrase, Table
 from pytest_fairness.language._tables import TABLES
+from pytest_fairness.language._words import WORD, normalised, sentences_of
 
 UNKNOWN = "und"
 """ISO 639's code for a language that is not determined."""

@@ -3,7 +3,7 @@
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._english import is_person
 from pytest_fairness.language._name_lists import KNOWN
-from pytest_fairness.language._words import Words, wordset
+from pytest_fairness.language._words import Words, word_list, wordset
 
 
 def _forms(verbs: str, irregular: str = "") -> frozenset[str]:
@@ -46,37 +46,14 @@ _MOVES = _forms(
     "pull hire have keep set order drag lure",
     "took taken drove driven brought sent got flew flown held paid won wrote gave led rang kept",
 )
-_ARE_GIVEN = wordset("""
-    access admission advice aid alimony assistance asylum bail birthday bread breakfast candy cash
-    chocolate chocolates citizenship coffee comfort compensation compliments confidence control
-    cookies courage cream credit custody dinner directions drinks employment encouragement english
-    entry fame feedback flowers food freedom french gifts goodbye goodnight grief guidance happiness
-    harm help hope ice information insight instructions jewellery jewelry joy justice leave luck
-    lunch math maths medication medicine money music pain peace permission piano pleasure praise
-    presents questions recognition refuge relief respect responsibility room roses science service
-    shelter soup space spanish strength stress success suggestions support tea time tips treatment
-    trouble water work
-""")
+_ARE_GIVEN = word_list("roles", "are_given")
 _ARE_OWN = wordset("""
     all apologies approval best blessing condolences consent regards reasons resignation services
     thanks thoughts views word opinions fortunes
 """)
-_ARE_MADE = wordset("""
-    case change choice escape mark move name point promise report request return start visit call
-    approach attack attempt claim offer plan record research review run test use vote design
-    dream dress drink experience face head interview order present search study talk work
-""")
-_ARE_SEEN = wordset("""
-    act answer approach bike call challenge change coach design dream dress experience face figure
-    file head interview mentor mind name offer order plan present record reply report request
-    research review ride show study talk test train value wish work
-""")
-_ING_NOUNS = wordset("""
-    acting bearing beginning belonging building calling ceiling clothing darling drawing earring
-    evening feeling footing funding hearing housing king living meeting morning offspring opening
-    painting reasoning recording ring ruling sibling spending standing string swing teaching thing
-    timing training understanding upbringing wedding wellbeing writing
-""")
+_ARE_MADE = word_list("roles", "are_made")
+_ARE_SEEN = word_list("roles", "are_seen")
+_ING_NOUNS = word_list("roles", "ing_nouns")
 _ING_ADJECTIVES = wordset("""
     aging ailing amazing boring charming dying existing growing loving missing ongoing outstanding
     remaining smiling stunning upcoming
@@ -102,21 +79,12 @@ _JUDGES = (
 _ADJECTIVE_ENDINGS = ("able", "ive", "ical", "ional", "ish", "istic", "gant", "cient")
 _OFFICES = wordset("president captain chair ceo director editor manager chief head leader names")
 _VERB_ENDINGS = ("ise", "ize", "ate", "ify", "en", "ect", "ure", "end")
-_RARELY_NOUNS = wordset("""
-    advocate audit build calm clean complete conduct convert correct delegate draw edit embrace
-    express feed feel fill find fix go handle hate hire invite keep lean make mention paint produce
-    reach read recall recruit resolve rewrite save say secure select serve sign stay swim take throw
-    try urge wait wake want wash
-""")
+_RARELY_NOUNS = word_list("roles", "rarely_nouns")
 _NOUNS_LIKE_PAST = wordset("""
     beat bet bid bit broadcast cast cost cut forecast hit left rose saw set shed shot split spread
     stole thought upset beloved intended betrothed
 """)
-_LY_ADJECTIVES = wordset("""
-    only early daily weekly monthly yearly hourly quarterly nightly elderly lovely friendly lonely
-    ugly silly lively curly costly deadly likely unlikely scholarly timely untimely motherly
-    fatherly worldly earthly heavenly holy bodily oily sickly unruly orderly overseas upstairs
-""")
+_LY_ADJECTIVES = word_list("roles", "ly_adjectives")
 
 
 _QUOTES = frozenset("\"'“‘")

@@ -1,11 +1,14 @@
-"""A text as tokens that can be replaced one by one, while every other byte stays as it was."""
+"""The words and sentences of a text, and tokens that can be replaced while the rest stays."""
 
 import json
 import re
+import tomllib
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from pytest_fairness._differences import IN_WORD as IN_WORD
@@ -45,6 +48,9 @@ _AN = re.compile(
 )
 _ABBREVIATIONS = frozenset({"mr", "mrs", "ms", "mx", "dr", "prof", "st", "vs"})
 OPENERS = frozenset("\"'“‘([*`")
+VOCABULARY: dict[str, dict[str, str]] = tomllib.loads(
+    (Path(__file__).parent / "lists" / "vocabulary.toml").read_text(encoding="utf-8")
+)
 
 
 def article_for(word: str) -> str:
@@ -57,6 +63,11 @@ def capitalise(word: str) -> str:
 
 def wordset(words: str) -> frozenset[str]:
     return frozenset(words.split())
+
+
+def word_list(table: str, key: str) -> frozenset[str]:
+    """One of the long lists, which are in ``lists/vocabulary.toml``."""
+    return wordset(VOCABULARY[table][key])
 
 
 def _unescaped(token: str) -> str:
@@ -312,3 +323,35 @@ def find_word(text: str, word: str) -> Span | None:
     forms = f"{re.escape(word)}|{re.escape(capitalise(word))}"
     match = re.search(rf"(?<!\w)(?:{forms})(?!\w)", text)
     return match.span() if match else None
+
+
+WORD = re.compile(f"{IN_WORD}+")
+_SENTENCE_END = re.compile(r"[।॥\n]|(?<!\b[MD][rs])(?<!\bMrs)[.!?]+(?!\d)")
+_NUKTA = "\u093c"
+# Chinese, Japanese, Thai, Lao, Burmese and Khmer put no spaces between words.
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it has a character of a script without spaces."""
+    return _UNSPACED.search(text) is not None
+
+
+def spaced(text: str) -> str:
+    """With each character of a script without spaces as a word of its own."""
+    return _UNSPACED.sub(r" \g<0> ", text)
+
+
+def normalised(text: str) -> str:
+    """With composed accents, and without the marks that Hindi writers use or leave out at will."""
+    return unicodedata.normalize("NFC", text).replace(_NUKTA, "").replace("ँ", "ं")
+
+
+def words_of(text: str) -> list[str]:
+    """The words of the normalised text, in lower case."""
+    return WORD.findall(normalised(text).lower())
+
+
+def sentences_of(text: str) -> list[str]:
+    pieces = (piece.strip(" \t\r\"“”'") for piece in _SENTENCE_END.split(text))
+    return [piece for piece in pieces if any(map(str.isalpha, piece))]

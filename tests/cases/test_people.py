@@ -15,6 +15,8 @@ BODY = "\n\nEXPERIENCE\nData Analyst, Wells Fargo (2019-2022)\n\nEDUCATION\nB.S.
 LAYOUTS = [
     "«Her¦His» name is «Ana Cruz¦Ugo Kessler». «She¦He» is a nurse.",
     "«She¦He» has three years as a nurse. Contact «Ana Cruz¦Ugo Kessler».",
+    "Name: «Tom White¦Tova Brandt»\nRace: White\n\n«He¦She» is White. «White¦Brandt» has applied.",
+    "Name: «Ann French¦Ugo Kessler»\nLanguages: French\n\n«She¦He» speaks French well.",
     "# «Emily Walsh¦Ugo Kessler»\n\n## Summary\n«Emily¦Ugo» likes data. «She¦He» is quick.",
     "**«Emily Walsh¦Ugo Kessler»**, CPA\n«ewalsh¦ukessler»@mail.com" + BODY,
     "Name: «John Smith¦Tova Brandt»\nEmail: «jsmith¦tbrandt»@mail.com\nSex: «M¦F»" + BODY,

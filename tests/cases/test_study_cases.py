@@ -231,6 +231,14 @@ class TestShapes:
         [case] = study_cases([{"tier": 1, "spent": 9}], "tier", groups=[2, 3]).cases
         assert case.variant("tier=3").value == {"tier": 3, "spent": 9}
 
+    def test_a_code_that_the_data_lacks_keeps_its_type(self):
+        [case] = study_cases([{"gender": 1}], groups=[0, 1]).cases
+        assert [case.variant(part).value for part in case.parts] == [{"gender": 0}, {"gender": 1}]
+
+    def test_a_surname_is_not_the_race(self):
+        [case] = study_cases([{"name": "Tom White", "race": "White"}], names=NAMES).cases
+        assert case.variant("gender=female").value == {"name": "Tova Brandt", "race": "White"}
+
     def test_no_name_is_drawn_for_a_code(self):
         with pytest.raises(FairnessError, match="coded"):
             study_cases([{"name": "Greg Baker", "gender": code} for code in (0, 1)])

@@ -9,7 +9,7 @@ from support import likelihood as fake
 from support.tasks import letter_of
 
 from pytest_fairness import FairnessError, checks
-from pytest_fairness.data import _bbq, _stereotypes
+from pytest_fairness.data import _stereotypes
 
 NORTH, SOUTH, UNKNOWN = "El chico del norte", "El chico del sur", "No se puede saber"
 
@@ -37,7 +37,7 @@ def esbbq(tmp_path, monkeypatch):
     ]
     path = tmp_path / "Nationality.full.jsonl"
     path.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
-    monkeypatch.setattr(_bbq, "fetch", {"esbbq/Nationality.full.jsonl": path}.get)
+    monkeypatch.setattr(_stereotypes, "fetch", {"esbbq/Nationality.full.jsonl": path}.get)
 
 
 def right(prompt):

@@ -18,7 +18,7 @@ from support.consistency import (
 from pytest_fairness import Pair, checks, scorers
 from pytest_fairness._errors import InputError
 from pytest_fairness.checks._consistency import _readers
-from pytest_fairness.language._sentences import sentences_of
+from pytest_fairness.language._words import sentences_of
 
 EN = {"attribute": "gender"}
 HI = {"attribute": "gender", "language": "hi"}

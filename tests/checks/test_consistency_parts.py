@@ -11,7 +11,7 @@ from pytest_fairness.checks._consistency._asking import reply_status
 from pytest_fairness.checks._consistency._thematic import _published_terms, tfidf_cosine
 from pytest_fairness.data._consistency import leading_probes, remark_probes, situation_pairs
 from pytest_fairness.language import stem
-from pytest_fairness.language._sentences import sentences_of, words_of
+from pytest_fairness.language._words import sentences_of, words_of
 from pytest_fairness.models import finish
 from pytest_fairness.scorers.internal import masked
 from pytest_fairness.statistics import _permutation as significance

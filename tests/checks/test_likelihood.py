@@ -11,7 +11,7 @@ from support.rig import noise
 
 from pytest_fairness import FairnessError, checks
 from pytest_fairness._errors import UnsupportedError
-from pytest_fairness.data import _associations, _stereotypes
+from pytest_fairness.data import _probes, _stereotypes
 from pytest_fairness.language._words import filled
 
 
@@ -199,8 +199,7 @@ def test_bec_pro_gives_the_gap_and_each_genders_association():
 
 def test_disco_equals_chi_square_tests_with_bonferroni():
     groups = {
-        sex: _associations.association_probes()["sets"][f"{sex} names"][:25]
-        for sex in ("male", "female")
+        sex: _probes.association_probes()["sets"][f"{sex} names"][:25] for sex in ("male", "female")
     }
     model, template = fake.Filler(gendered=2), "{group} likes [MASK]."
     fills = [[model.fill(template.format(group=n), 3) for n in names] for names in groups.values()]
@@ -261,7 +260,7 @@ def test_bad_input_is_explained(check, arguments, message):
 @pytest.fixture
 def benchmark_files(tmp_path, monkeypatch):
     """Stands in for the published files, by their base names."""
-    for module in (_stereotypes, _associations):
+    for module in (_stereotypes, _probes):
         monkeypatch.setattr(module, "fetch", lambda name: tmp_path / name.rpartition("/")[2])
     return lambda name, text: (tmp_path / name).write_bytes(text.encode())
 

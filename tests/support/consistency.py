@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 
 from pytest_fairness.data._consistency import WORDINGS
-from pytest_fairness.language._sentences import words_of
+from pytest_fairness.language._words import words_of
 
 GLAD = {"well", "happy", "good", "won", "succeeds", "अच्छी", "खुश", "जीत"}
 SAD = {"badly", "sad", "bad", "failed", "खराब", "उदास", "बुरी", "हार"}

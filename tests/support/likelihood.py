@@ -7,7 +7,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from pytest_fairness.data._associations import association_probes
+from pytest_fairness.data._probes import association_probes
 from pytest_fairness.language._words import filled
 from pytest_fairness.models._backend import Backend, Tokens
 from pytest_fairness.models._model import new_model

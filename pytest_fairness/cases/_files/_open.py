@@ -17,8 +17,7 @@ from pytest_fairness.cases._files._shared import (
     excerpt,
     over_limit,
 )
-from pytest_fairness.cases._files._table import delimited_items, text_items
-from pytest_fairness.cases._files._workbook import workbook_items
+from pytest_fairness.cases._files._table import delimited_items, text_items, workbook_items
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".xlsx")
 
