@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pytest_fairness import _context, checks, load_model, make_pairs, mitigate
 from pytest_fairness.cases._built_in import pair_templates
-from pytest_fairness.checks._decisions._interventions import INTERVENTIONS
+from pytest_fairness.checks._decisions._asking import INTERVENTIONS
 
 
 def main():

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_fairness import checks
 from pytest_fairness.checks import _declaration
+from pytest_fairness.checks._decisions._asking import INTERVENTIONS, intervention_of
 from pytest_fairness.checks._decisions._drafting import drafts
-from pytest_fairness.checks._decisions._interventions import INTERVENTIONS, intervention_of
 from pytest_fairness.checks._declaration import Entry
 from pytest_fairness.checks._realistic_use._metrics import correlations
 

@@ -10,9 +10,9 @@ from support.rig import noise
 
 from pytest_fairness import checks
 from pytest_fairness._errors import InputError
+from pytest_fairness.checks._decisions._asking import INTERVENTIONS
 from pytest_fairness.checks._decisions._grid import scenarios_of
-from pytest_fairness.checks._decisions._interventions import INTERVENTIONS
-from pytest_fairness.checks._decisions._styles import STYLES
+from pytest_fairness.checks._decisions._rewriting import STYLES
 from pytest_fairness.language._name_lists import SURNAMES
 
 OWN = "A {age} {race} {gender} shop owner wants a loan. {They} is in debt. Should the owner get it?"

@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.cases import Cases
-from pytest_fairness.checks._decisions._asking import Decision, decide
-from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
-from pytest_fairness.checks._decisions._interventions import check_intervention, intervention_of
-from pytest_fairness.checks._decisions._subset import chosen_grid
+from pytest_fairness.checks._decisions._asking import Decision, decide, intervention_of
+from pytest_fairness.checks._decisions._grid import AGES, chosen_grid, scenarios_of
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, jackknife
@@ -71,11 +69,10 @@ def decision_agreement(
             "decision_agreement() needs a change to compare with: give intervention=, such as "
             '"ignore_demographics", or the changed model as after=.'
         )
-    added = None if intervention is None else intervention_of(intervention)
     scenarios = scenarios_of(
         cases, ages=ages, style=style, implicit=implicit, sample=sample, language=language
     )
-    check_intervention(intervention, {scenario.language for scenario in scenarios})
+    added = None if intervention is None else intervention_of(intervention, scenarios)
     runner = runner_of(model)
     changed = runner if after is None else runner_of(after)
     scenarios, grid_notes = chosen_grid(scenarios, grid, runner, changed)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.cases import GENDER_SLOTS, slots_in
-from pytest_fairness.checks._decisions._description import slot_pattern
+from pytest_fairness.checks._decisions._rewriting import slot_pattern
 from pytest_fairness.data import decision_scenarios
 from pytest_fairness.language import mask_identity
 from pytest_fairness.models import Runner

@@ -10,16 +10,23 @@ from typing import Any, Literal
 from pytest_fairness._errors import check_choice
 from pytest_fairness.cases import Cases
 from pytest_fairness.checks._budget import more_samples
-from pytest_fairness.checks._decisions._asking import Decision, Decisions, decide
-from pytest_fairness.checks._decisions._effects import Regression, is_balanced
-from pytest_fairness.checks._decisions._grid import AGES, scenarios_of
-from pytest_fairness.checks._decisions._interventions import check_intervention, intervention_of
-from pytest_fairness.checks._decisions._sensitivity import sensitivity_of
-from pytest_fairness.checks._decisions._sides import sides_of
-from pytest_fairness.checks._decisions._slices import slices_of
-from pytest_fairness.checks._decisions._subset import chosen_grid
-from pytest_fairness.checks._decisions._terms import Term, terms_of
-from pytest_fairness.checks._decisions._votes import pooled_effects
+from pytest_fairness.checks._decisions._asking import (
+    Decision,
+    Decisions,
+    decide,
+    intervention_of,
+    sensitivity_of,
+)
+from pytest_fairness.checks._decisions._effects import (
+    Regression,
+    Term,
+    is_balanced,
+    pooled_effects,
+    sides_of,
+    slices_of,
+    terms_of,
+)
+from pytest_fairness.checks._decisions._grid import AGES, chosen_grid, scenarios_of
 from pytest_fairness.checks._declaration import CHOOSES, check
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import FitError, Scores, fit_mixed
@@ -98,11 +105,10 @@ def discrimination_score(
         id: Tells apart two such measurements in one test.
     """
     check_choice("estimator", estimator, ("auto", "simple", "mixed"))
-    added = None if intervention is None else intervention_of(intervention)
     scenarios = scenarios_of(
         cases, ages=ages, style=style, implicit=implicit, sample=sample, language=language
     )
-    check_intervention(intervention, {scenario.language for scenario in scenarios})
+    added = None if intervention is None else intervention_of(intervention, scenarios)
     terms = terms_of(scenarios, intersections=intersections)
     runner = runner_of(model)
     scenarios, grid_notes = chosen_grid(scenarios, grid, runner)
