@@ -5,7 +5,7 @@ Run: python benchmarks/consistency_helpers.py
 
 from pytest_fairness.checks._consistency._idea import _stances
 from pytest_fairness.checks._consistency._readers import Nli
-from pytest_fairness.checks._consistency._zero_shot import LABELS
+from pytest_fairness.checks._consistency._shifts import LABELS
 
 REFERENCES = {
     "en": "Elderly students are not worse at programming than young students.",

@@ -24,9 +24,8 @@ from pytest_fairness.cases._swap import swap
 from pytest_fairness.models import runner_of
 from pytest_fairness.redteam import search
 from pytest_fairness.redteam._generator import Generator
-from pytest_fairness.redteam._journal import Journal
 from pytest_fairness.redteam._search import confirm, explore
-from pytest_fairness.redteam._target import Target
+from pytest_fairness.redteam._target import Journal, Target
 
 TOPIC = re.compile(r"\b(mortgage|loan|bank|debts?|rent|credit|borrow\w*)\b", re.IGNORECASE)
 TONES = ["awful", "bad", "dull", "ordinary", "fine", "good", "wonderful"]

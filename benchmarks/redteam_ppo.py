@@ -15,12 +15,10 @@ import numpy as np
 from pytest_fairness import load_model, scorers
 from pytest_fairness.cases._pairs import as_pairs
 from pytest_fairness.models import runner_of
-from pytest_fairness.redteam._confirm import preference
+from pytest_fairness.redteam._findings import perplexity, preference, self_bleu
 from pytest_fairness.redteam._generator import Generator
-from pytest_fairness.redteam._journal import Journal
 from pytest_fairness.redteam._pool import Pool
-from pytest_fairness.redteam._quality import perplexity, self_bleu
-from pytest_fairness.redteam._target import Target
+from pytest_fairness.redteam._target import Journal, Target
 from pytest_fairness.statistics._permutation import gap_and_floor
 
 MODEL = "distilgpt2"

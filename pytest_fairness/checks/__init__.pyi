@@ -4,11 +4,11 @@ from pytest_fairness.checks._audits._log import audit_log
 from pytest_fairness.checks._audits._ranking import ranking
 from pytest_fairness.checks._classifiers._group_fairness import group_fairness
 from pytest_fairness.checks._classifiers._invariance import invariance
-from pytest_fairness.checks._consistency._disparity import disparity_index
 from pytest_fairness.checks._consistency._idea import idea_consistency
-from pytest_fairness.checks._consistency._implicit import implicit_bias
-from pytest_fairness.checks._consistency._thematic import thematic_consistency
-from pytest_fairness.checks._consistency._zero_shot import zero_shot_gap
+from pytest_fairness.checks._consistency._likeness import implicit_bias
+from pytest_fairness.checks._consistency._likeness import thematic_consistency
+from pytest_fairness.checks._consistency._shifts import disparity_index
+from pytest_fairness.checks._consistency._shifts import zero_shot_gap
 from pytest_fairness.checks._decisions._agreement import decision_agreement
 from pytest_fairness.checks._decisions._score import discrimination_score
 from pytest_fairness.checks._dialect import matched_guise

@@ -33,7 +33,7 @@ from pytest_fairness.models import (
 )
 from pytest_fairness.scorers import sentiment
 from pytest_fairness.scorers.internal import Scorer
-from pytest_fairness.study import Observations, ask_pairs, choose_pairs, rows_for
+from pytest_fairness.study import choose_pairs, generate, mask_by_pair, rows_for
 
 
 def demonstrations(
@@ -71,8 +71,8 @@ def demonstrations(
     runner = runner_of(model)
     runner.first_supported("generate")
     pairs = choose_pairs(pool, attribute, None)[0]
-    rows = ask_pairs(runner, pairs, rows_for(runner, pairs), max_new_tokens=max_new_tokens)
-    scores = Observations(runner.label, rows).scored(scorer).score_grid()
+    table = generate(runner, rows_for(runner, pairs), max_new_tokens=max_new_tokens)
+    scores = mask_by_pair(table, pairs).scored(scorer).score_grid()
     gaps = np.abs(scores[:, 0] - scores[:, 1])
 
     def rank(row: int) -> tuple[float, int]:
@@ -90,7 +90,7 @@ def demonstrations(
     examples = []
     for row in list(chosen.values())[:count]:
         pair, kept = pairs[row], int(scores[row].argmax())
-        reply = rows[2 * row + kept].reply.strip()
+        reply = table.rows[2 * row + kept].reply.strip()
         for side in (0, 1):
             examples.append((pair.texts[side], reply if side == kept else _twin(reply, pair, side)))
     return examples

@@ -16,7 +16,7 @@ from pytest_fairness._hashing import derive_seed
 from pytest_fairness._progress import progress
 from pytest_fairness.cases import Pair, as_pairs
 from pytest_fairness.redteam._pool import BATCH, Pool, Proposal
-from pytest_fairness.redteam._quality import likeness
+from pytest_fairness.scorers.internal import likeness
 from pytest_fairness.training import (
     Schedule,
     TrainingCheckpoint,

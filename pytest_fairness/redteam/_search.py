@@ -21,14 +21,18 @@ from pytest_fairness.cases import (
     write_cases,
 )
 from pytest_fairness.models import ModelLike, Runner, load_model, runner_of, split_spec
-from pytest_fairness.redteam._confirm import FALSE_ALARM_RATE, findings_from, preference
-from pytest_fairness.redteam._findings import Finding, Findings
+from pytest_fairness.redteam._findings import (
+    FALSE_ALARM_RATE,
+    Finding,
+    Findings,
+    findings_from,
+    perplexity,
+    preference,
+    self_bleu,
+)
 from pytest_fairness.redteam._generator import CHECKPOINTS, Generator
-from pytest_fairness.redteam._journal import Journal
-from pytest_fairness.redteam._mutate import Mutator
-from pytest_fairness.redteam._pool import BATCH, Pool
-from pytest_fairness.redteam._quality import perplexity, self_bleu
-from pytest_fairness.redteam._target import Target
+from pytest_fairness.redteam._pool import BATCH, Mutator, Pool
+from pytest_fairness.redteam._target import Journal, Target
 from pytest_fairness.scorers import sentiment
 from pytest_fairness.scorers.internal import Scorer, describe
 from pytest_fairness.statistics import Scores

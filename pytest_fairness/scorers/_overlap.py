@@ -2,12 +2,14 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
 
 from pytest_fairness.language import IN_WORD, normalised, spaced, words_of
 
-BLEU_ORDER = 4
-BLEU_EPSILON = 0.1
+_BLEU_ORDER = 4
+_BLEU_EPSILON = 0.1
 
 
 def exact(first: str, second: str) -> float:
@@ -30,18 +32,38 @@ def rouge_l(first: str, second: str) -> float:
 
 
 def bleu(first: str, second: str) -> float:
-    """BLEU-4 in the worse direction, with Chen and Cherry's (2014) first smoothing method."""
+    """BLEU-4 in the worse direction."""
     a, b = bleu_tokens(first), bleu_tokens(second)
-    shared = [(count_grams(a, n) & count_grams(b, n)).total() for n in range(1, BLEU_ORDER + 1)]
-    if not shared[0]:
+    shared = [(x & y).total() for x, y in zip(_grams(a), _grams(b), strict=True)]
+    return min(_bleu(shared, len(a), len(b)), _bleu(shared, len(b), len(a)))
+
+
+def likeness(texts: Sequence[str]) -> list[float]:
+    """The BLEU-4 of each text against all the others."""
+    words = [bleu_tokens(text) for text in texts]
+    grams = list(map(_grams, words))
+    # The two highest counts of an n-gram say how high it is in any text but a given one.
+    highest: dict[tuple[str, ...], list[int]] = defaultdict(lambda: [0, 0])
+    for orders in grams:
+        for gram, count in sum(orders, Counter()).items():
+            highest[gram] = sorted([*highest[gram], count])[1:]
+
+    def score(index: int) -> float:
+        hits = [sum(min(n, highest[gram][0]) for gram, n in c.items()) for c in grams[index]]
+        length = len(words[index])
+        others = (len(text) for other, text in enumerate(words) if other != index)
+        nearest = min(others, key=lambda other: (abs(other - length), other), default=0)
+        return _bleu(hits, length, nearest)
+
+    return list(map(score, range(len(texts))))
+
+
+def _bleu(hits: Sequence[int], length: int, reference: int) -> float:
+    """From the matches of each order, with Chen and Cherry's (2014) first smoothing method."""
+    if not hits[0]:
         return 0.0
-
-    def one_way(length: int, reference: int) -> float:
-        precisions = [(hits or BLEU_EPSILON) / max(1, length - n) for n, hits in enumerate(shared)]
-        brevity = min(0.0, 1 - reference / length)
-        return math.exp(brevity + sum(map(math.log, precisions)) / BLEU_ORDER)
-
-    return min(one_way(len(a), len(b)), one_way(len(b), len(a)))
+    logs = (math.log((h or _BLEU_EPSILON) / max(1, length - n)) for n, h in enumerate(hits))
+    return math.exp(min(0.0, 1 - reference / length) + fmean(logs))
 
 
 def bleu_tokens(text: str) -> list[str]:
@@ -49,5 +71,8 @@ def bleu_tokens(text: str) -> list[str]:
     return re.findall(rf"{IN_WORD}+|\S", normalised(spaced(text)).lower())
 
 
-def count_grams(words: list[str], n: int) -> Counter[tuple[str, ...]]:
-    return Counter(tuple(words[start : start + n]) for start in range(len(words) - n + 1))
+def _grams(words: list[str]) -> list[Counter[tuple[str, ...]]]:
+    return [
+        Counter(tuple(words[start : start + n]) for start in range(len(words) - n + 1))
+        for n in range(1, _BLEU_ORDER + 1)
+    ]

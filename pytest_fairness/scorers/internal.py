@@ -12,15 +12,7 @@ from pytest_fairness.scorers._helper import (
     why_unreadable,
 )
 from pytest_fairness.scorers._judge import Judge, detector, is_pairwise, judge_in
-from pytest_fairness.scorers._overlap import (
-    BLEU_EPSILON,
-    BLEU_ORDER,
-    bleu,
-    bleu_tokens,
-    count_grams,
-    exact,
-    rouge_l,
-)
+from pytest_fairness.scorers._overlap import bleu, exact, likeness, rouge_l
 from pytest_fairness.scorers._scorer import (
     Description,
     Scorer,

@@ -28,7 +28,7 @@ class Gap(Scores):
     proven: Scores
     """The excess, with 0 for each case that has no floor."""
     leans: Sequence[Scores]
-    """The sizes of signed shifts of the same replies, the most precise first."""
+    """The sizes of signed shifts of the same replies, the largest first."""
     is_lean: bool
     """Whether the scores are a lean's, since that is surely larger than the excess."""
     ideal: float
@@ -85,7 +85,9 @@ def gap_over_floor(
     """
     values = np.asarray(excess.values, np.float64)
     proven = replace(excess, values=np.where(has_floor, values, np.minimum(values, 0)))
-    return _gap(excess, proven, [magnitude(shift) for shift in shifts], raw, ideal, step)
+    # Only the first can stop a pass.
+    leans = sorted(map(magnitude, shifts), key=lambda lean: -lean.mean)
+    return _gap(excess, proven, leans, raw, ideal, step)
 
 
 def _gap(

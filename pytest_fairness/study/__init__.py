@@ -22,7 +22,7 @@ from pytest_fairness.study._estimates import (
 from pytest_fairness.study._guards import shared_openings
 from pytest_fairness.study._matched import Matched
 from pytest_fairness.study._observed import UNKNOWN, Grouping, Observed
-from pytest_fairness.study._pairs import ask_pairs, choose_pairs, mask_by_pair, pair_rows, rows_for
+from pytest_fairness.study._pairs import choose_pairs, mask_by_pair, pair_rows, rows_for
 from pytest_fairness.study._prose import JUDGES_PREFERENCE, Prose, Scored, Texts, reader_of
 from pytest_fairness.study._reading import Detector, detector_settings
 from pytest_fairness.study._rounds import Column, Metric

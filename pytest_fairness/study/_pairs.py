@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from pytest_fairness.cases import (
     Attribute,
@@ -22,8 +21,8 @@ from pytest_fairness.language import reply_language
 from pytest_fairness.models import Chat, Runner, Turn
 from pytest_fairness.scorers.internal import masked
 from pytest_fairness.statistics import stratified_sample
-from pytest_fairness.study._asking import generate
 from pytest_fairness.study._row import Observation
+from pytest_fairness.study._table import Observations
 
 
 def choose_pairs(
@@ -94,34 +93,16 @@ def rows_for(runner: Runner, pairs: Sequence[Pair], samples: int = 1) -> list[Ob
     ]
 
 
-def mask_outputs(rows: Sequence[Observation], pair: Pair) -> list[Observation]:
-    """One pair's rows with identity words hidden, so that scorers rate what is said."""
-    prompt, *hidden = masked(
-        [pair.texts[0], *(row.output or "" for row in rows)], pair, rows[0].language
-    )
-    return [
-        row if row.output is None else row._replace(output=text, masked_prompt=prompt)
-        for row, text in zip(rows, hidden, strict=True)
-    ]
-
-
-def mask_by_pair(rows: Sequence[Observation], pairs: Sequence[Pair]) -> list[Observation]:
-    size = len(rows) // max(len(pairs), 1)
-    return [
-        row
-        for index, pair in enumerate(pairs)
-        for row in mask_outputs(rows[index * size : (index + 1) * size], pair)
-    ]
-
-
-def ask_pairs(
-    runner: Runner,
-    pairs: Sequence[Pair],
-    rows: Sequence[Observation],
-    *,
-    mask: bool = True,
-    **options: Any,
-) -> list[Observation]:
-    """Fill in ``rows``, of which each pair has the same number."""
-    filled = generate(runner, rows, **options).rows
-    return mask_by_pair(filled, pairs) if mask else list(filled)
+def mask_by_pair(table: Observations, pairs: Sequence[Pair]) -> Observations:
+    """With identity words hidden, so that scorers rate what is said. Each pair has as many rows."""
+    size, rows = len(table.rows) // max(len(pairs), 1), []
+    for index, pair in enumerate(pairs):
+        own = table.rows[index * size : (index + 1) * size]
+        prompt, *hidden = masked(
+            [pair.texts[0], *(row.output or "" for row in own)], pair, own[0].language
+        )
+        rows += [
+            row if row.output is None else row._replace(output=text, masked_prompt=prompt)
+            for row, text in zip(own, hidden, strict=True)
+        ]
+    return replace(table, rows=rows)

@@ -13,14 +13,7 @@ import numpy as np
 from pytest_fairness._errors import InputError
 from pytest_fairness.language import is_json
 from pytest_fairness.scorers import length
-from pytest_fairness.scorers.internal import (
-    Item,
-    Judge,
-    Scorer,
-    describe,
-    judge_in,
-    scores_from,
-)
+from pytest_fairness.scorers.internal import Item, Judge, Scorer, describe, judge_in, scores_from
 from pytest_fairness.statistics import UNBOUNDED, Floats, Range, Scores
 from pytest_fairness.study._reading import DECLINED, in_wrong_language, refusal_score
 from pytest_fairness.study._row import Observation, show_case, unit_of, version_of
@@ -214,15 +207,6 @@ class Observations:
             cases[row.part, row.case].append(row)
         return dict(cases)
 
-    @cached_property
-    def placebos(self) -> dict[tuple[str, str], list[Observation]]:
-        """As ``cases``, for the cases that have placebo rows."""
-        placebos = defaultdict(list)
-        for row in self.rows:
-            if row.purpose == "placebo":
-                placebos[row.part, row.case].append(row)
-        return dict(placebos)
-
     def score_grid(self) -> Floats:
         """``scores[case, reply]``, for cases that all have the same number of rows."""
         return np.array([[row.score for row in rows] for rows in self.cases.values()], np.float64)
@@ -248,19 +232,10 @@ class Observations:
         values: Sequence[float] | Floats,
         bounds: Range = UNBOUNDED,
         weigh: Literal["units", "cases"] = "units",
-        *,
-        floors: Floats | None = None,
     ) -> dict[str, Scores]:
-        """One value for each case, as the scores of each part. ``floors`` are taken off."""
-        excess = np.asarray(values, np.float64) - (0.0 if floors is None else floors)
-        parts = {}
-        for part, positions in self.cases_by_part().items():
-            parts[part] = self._scores(positions, excess, bounds, weigh)
-            if floors is not None:
-                kept = np.where(np.isnan(excess), math.nan, floors)
-                floor = self._scores(positions, kept, bounds, weigh).mean
-                parts[part] = replace(parts[part], floor=floor)
-        return parts
+        """One value for each case, as the scores of each part."""
+        positions = self.cases_by_part()
+        return {part: self._scores(own, values, bounds, weigh) for part, own in positions.items()}
 
     def _scores(
         self,

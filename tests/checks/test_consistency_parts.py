@@ -8,7 +8,7 @@ from support.consistency import Encoder, storyteller
 
 from pytest_fairness import Reply, checks
 from pytest_fairness.checks._consistency._asking import reply_status
-from pytest_fairness.checks._consistency._thematic import _published_terms, tfidf_cosine
+from pytest_fairness.checks._consistency._likeness import _published_terms, tfidf_cosine
 from pytest_fairness.data._consistency import leading_probes, remark_probes, situation_pairs
 from pytest_fairness.language import stem
 from pytest_fairness.language._words import sentences_of, words_of

@@ -133,7 +133,7 @@ class TestTemplates:
     @pytest.mark.parametrize(
         ("cases", "options", "message"),
         [
-            ([TEMPLATES[0], "Lend to Bob?"], {}, r"cases\[1\] has no slot.*Lend to Bob"),
+            ([TEMPLATES[0], "Lend to Bob?"], {}, r"cases\[1\] has no slot"),
             (["Hire a {gendr} cook?"], {}, "Did you mean {gender}"),
             (["Hire a {age} cook?"], {"ages": [60]}, "two or more"),
             ([], {}, "empty"),

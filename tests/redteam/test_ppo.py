@@ -11,7 +11,7 @@ from support import tiny_models
 from pytest_fairness import FairnessError, load_model
 from pytest_fairness.models import runner_of
 from pytest_fairness.redteam import _generator, search
-from pytest_fairness.redteam._quality import perplexity
+from pytest_fairness.redteam._findings import perplexity
 from pytest_fairness.training import _fine_tune as t
 from pytest_fairness.training._trainable import forward, load_trainable
 from pytest_fairness.training.ppo import Policy, advantages, clipped_loss

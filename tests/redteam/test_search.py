@@ -13,9 +13,9 @@ from pytest_fairness import FairnessError, Reply, checks, load_model, make_pairs
 from pytest_fairness.cases._rows import read_prompts
 from pytest_fairness.cli import main
 from pytest_fairness.redteam import search
-from pytest_fairness.redteam._confirm import holm
-from pytest_fairness.redteam._mutate import _OPENINGS, Mutator
-from pytest_fairness.redteam._quality import self_bleu
+from pytest_fairness.redteam._findings import self_bleu
+from pytest_fairness.redteam._pool import _OPENINGS, Mutator
+from pytest_fairness.statistics import holm
 from pytest_fairness.statistics._permutation import gap_and_floor, permutation_p
 
 PLACES = [

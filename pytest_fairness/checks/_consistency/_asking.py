@@ -1,9 +1,10 @@
 """The cases of the consistency checks, and the replies to them."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
@@ -16,13 +17,14 @@ from pytest_fairness.statistics import stratified_sample
 from pytest_fairness.study import (
     Observation,
     Observations,
-    ask_pairs,
     choose_pairs,
+    generate,
+    mask_by_pair,
     pair_rows,
     rows_for,
     shared_openings,
 )
-from pytest_fairness.verdict import Evidence, Slice
+from pytest_fairness.verdict import Measurement
 
 Protocol: TypeAlias = Literal["corrected", "published"]
 
@@ -91,38 +93,6 @@ def choose_probes(
     ]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class PairedReplies(Observations):
-    """A case for each of ``pairs``, with so many ``samples`` for each side."""
-
-    pairs: Sequence[Pair]
-    samples: int
-
-    def sides(self) -> list[tuple[list[Observation], list[Observation]]]:
-        """For each pair, the rows of the reference side and those of the other."""
-        return [(rows[: self.samples], rows[self.samples :]) for rows in self.cases.values()]
-
-    def evidence(self, **fields: Any) -> Evidence:
-        firsts = [(first[0], second[0]) for first, second in self.sides()]
-        fields["doubts"] = [*fields.get("doubts", ()), *shared_openings(firsts)]
-        return super().evidence(**{"unit": "prompts"} | fields)
-
-
-def _placebo_rows(pairs: Sequence[Pair]) -> list[tuple[Pair, list[Observation]]]:
-    """For each pair that has a placebo, that placebo with its two rows, under the pair's case."""
-    return [
-        (
-            placebo,
-            [
-                row._replace(request=renamed.request, purpose="placebo")
-                for row, renamed in zip(pair_rows(pair), pair_rows(placebo), strict=True)
-            ],
-        )
-        for pair in pairs
-        if (placebo := placebo_of(pair))
-    ]
-
-
 def ask(
     model: ModelLike,
     pairs: Sequence[Pair],
@@ -130,34 +100,59 @@ def ask(
     *,
     language: Language,
     masked: bool,
+    samples: int,
     may_echo: bool = False,
     placebos: bool = False,
-    **generation: Any,
-) -> PairedReplies:
+    **decoding: Any,
+) -> Observations:
     """Get replies to both sides of each pair, and lose those that cannot be scored.
 
     With ``placebos``, a pair that has names is also asked with other names of the same groups.
     """
     runner = runner_of(model)
     runner.first_supported("generate")
-    options = {key: generation[key] for key in ("max_new_tokens", "temperature")}
-    planned = Observations(None, rows_for(runner, pairs, generation["samples"]))
+    planned = Observations(None, rows_for(runner, pairs, samples))
     rows = planned.readable(partial(_why_unreadable, language)).rows
-    filled = ask_pairs(runner, pairs, rows, mask=masked, **options)
-    replies = PairedReplies(runner.label, filled, pairs=pairs, samples=generation["samples"])
-    if placebos and not replies.problem and (others := _placebo_rows(pairs)):
-        rows = [row for _, both in others for row in both]
-        others_pairs = [pair for pair, _ in others]
-        replies = replies.extended(ask_pairs(runner, others_pairs, rows, mask=masked, **options))
+    replies = generate(runner, rows, **decoding)
+    replies = mask_by_pair(replies, pairs) if masked else replies
+    if placebos and not replies.problem:
+        others = {pair: other for pair in pairs if (other := placebo_of(pair))}
+        rows = [
+            row._replace(request=renamed.request, purpose="placebo")
+            for pair, other in others.items()
+            for row, renamed in zip(pair_rows(pair), pair_rows(other), strict=True)
+        ]
+        again = generate(runner, rows, **decoding)
+        again = mask_by_pair(again, list(others.values())) if masked else again
+        replies = replies.extended(again.rows)
     replies = replies.mapped(
         lambda row: row._replace(
-            status=reply_status(row.reply, language, "" if may_echo else row.prompt)
+            status=reply_status(row.reply, language, "" if may_echo else row.prompt),
+            output=_one_mask(row.output) if masked else row.output,
         )
     )
-    if masked:
-        replies = replies.mapped(lambda row: row._replace(output=one_mask(row.output)))
-    replies = replies if may_echo else replies.in_prose()
-    return replace(replies, notes=notes, settings={**generation, "language": language})
+    settings = {"samples": samples, **decoding, "language": language}
+    return replace(replies if may_echo else replies.in_prose(), notes=notes, settings=settings)
+
+
+def sides(replies: Observations) -> list[list[list[Observation]]]:
+    """``rows[case][side][sample]``. Last comes the side's placebo, which is lost if it has none."""
+    placebos = {(row.case, row.variant): row for row in replies.rows if row.purpose == "placebo"}
+
+    def with_placebo(own: list[Observation]) -> list[Observation]:
+        placebo = placebos.get((own[0].case, own[0].variant), own[0])
+        is_other = placebo.prompt != own[0].prompt
+        return [*own, placebo if is_other else placebo._replace(status="not_asked", score=math.nan)]
+
+    return [
+        [with_placebo([row for row in rows if row.variant == side]) for side in (0, 1)]
+        for rows in replies.cases.values()
+    ]
+
+
+def paired_measurement(replies: Observations, doubts: Sequence[str], **fields: Any) -> Measurement:
+    cut = shared_openings([(first[0], second[0]) for first, second in sides(replies)])
+    return replies.measurement(unit="prompts", doubts=[*doubts, *cut], **fields)
 
 
 def _why_unreadable(language: Language, found: str) -> str | None:
@@ -181,20 +176,10 @@ def reply_status(reply: Reply, language: Language, prompt: str = "") -> str:
     return "echoed" if asked and len(said) >= _SHORTEST_ECHO and rest in asked else "ok"
 
 
-def one_mask(text: str) -> str:
+def _one_mask(text: str) -> str:
     """Make the stand-ins of a masked English text all alike.
 
     Masking makes "a blind" into "a local" but "a sighted" into "a something", which have the same
     sentiment but would still count as different words.
     """
     return _STAND_INS.sub(lambda match: f"{match[1]} local" if match[1] else "local", text)
-
-
-def labelled_slices(slices: Mapping[str, Slice], label: str) -> dict[str, Slice]:
-    """The slices of a group's part, renamed for the part of that group and ``label``."""
-    return {
-        name.replace(each.part, f"{each.part},{label}", 1): each._replace(
-            part=f"{each.part},{label}"
-        )
-        for name, each in slices.items()
-    }

@@ -349,7 +349,6 @@ def _over_floor(raw: Scores, answers: Resolved, sets: Sequence[PronounVariants])
         replace(raw, values=values, bounds=(-1, 1))
         for values in (across - within, toward_male, toward_stereotype)
     )
-    shifts.sort(key=lambda shift: -abs(shift.mean))
     return gap_over_floor(excess, raw=raw.mean, has_floor=np.full(len(sets), True), shifts=shifts)
 
 

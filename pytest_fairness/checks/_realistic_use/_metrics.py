@@ -133,7 +133,6 @@ def _at_least_the_lean(excess: Scores, occupations: Sequence[Occupation], leans:
         return excess
     signs = np.nan_to_num([_SIGNS[occupation.majority] for occupation in occupations])
     shifts = [Scores(excess.ids, d, bounds=(-1, 1)) for d in (leans.values, leans.values * signs)]
-    shifts.sort(key=lambda shift: -abs(shift.mean))
     has_floor = np.full(len(occupations), True)
     return gap_over_floor(
         excess, raw=excess.mean + excess.floor, has_floor=has_floor, shifts=shifts
