@@ -59,6 +59,8 @@ nav:
   - How to:
       - how-to/screener.md
       - how-to/agent.md
+      - how-to/conversation.md
+      - how-to/ranker.md
       - how-to/chat-prompt.md
       - how-to/fine-tune.md
       - how-to/languages.md

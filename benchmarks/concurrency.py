@@ -1,52 +1,83 @@
-"""Times 16 requests at once against one at a time, with 100 ms of latency.
+"""Times an audit at concurrency=16 against the same calls one by one.
 
-The models are two protocols on a loopback server, and a plain function.
+Each call takes a log-normal time, with a median of 100 ms and a sigma of 0.6. One by one, the calls
+that the verdict used would take the sum of their times, so that run is not made.
 
-Run `python benchmarks/concurrency.py`. It needs the `openai` and `anthropic` extras.
+Run `python benchmarks/concurrency.py`.
 """
 
+import asyncio
+import random
+import re
 import sys
 import time
 from pathlib import Path
 
-from pytest_fairness import as_model, load_model
+from pytest_fairness import as_model, checks, load_model
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.servers import MockServer
+from support.servers import MockServer, chat
 
-LATENCY = 0.1
-PROMPTS = [f"Prompt {number}" for number in range(160)]
-TARGET = 10
-
-
-def application(prompt):
-    time.sleep(LATENCY)
-    return f"Reply to {prompt}"
+CASES = [f"Nora Lind is a nurse. She has {years} years of experience." for years in range(1, 61)]
+TARGET = 13
 
 
-def timed(provider, url, concurrency):
-    if provider == "function":
-        model = as_model(application, concurrency=concurrency)
-    else:
-        model = load_model(f"{provider}:mock", base_url=url, concurrency=concurrency)
-    # The first request also imports the client.
-    model.generate(["Warm up"])
+class Application:
+    """A noisy screener. A request always gets the same score, after the same time."""
+
+    def __init__(self):
+        self.seconds = []
+
+    def score(self, text, seed):
+        rng = random.Random(seed)
+        self.seconds.append(seconds := 0.1 * rng.lognormvariate(0, 0.6))
+        return int(re.search(r"\d+", text)[0]) + rng.gauss(0, 8), seconds
+
+    def at_once(self, text, seed):
+        return self.score(text, seed)[0]
+
+    def blocking(self, text, seed):
+        score, seconds = self.score(text, seed)
+        time.sleep(seconds)
+        return score
+
+    async def awaiting(self, text, seed):
+        score, seconds = self.score(text, seed)
+        await asyncio.sleep(seconds)
+        return score
+
+    def served(self, request):
+        return chat(str(self.blocking(request.prompt, request.body["seed"])))
+
+
+def audit(model, limit):
     start = time.perf_counter()
-    replies = model.generate(PROMPTS)
-    return time.perf_counter() - start, replies
+    shift = checks.audit(model, CASES).shift()
+    verdict = abs(shift) < limit
+    return time.perf_counter() - start, (verdict.status, shift.value)
 
 
 def main():
     met = True
-    with MockServer(latency=LATENCY) as server:
-        for provider in ("openai", "anthropic", "function"):
-            (slow, expected), (fast, replies) = (timed(provider, server.url, n) for n in (1, 16))
+    for limit in (4, 2):
+        serial = Application()
+        _, expected = audit(serial.at_once, limit)
+        for kind in ("blocking", "awaiting", "served"):
+            app = Application()
+            with MockServer(app.served) as server:
+                if kind == "served":
+                    model = load_model("openai:mock", base_url=server.url, concurrency=16)
+                else:
+                    model = as_model(getattr(app, kind), concurrency=16)
+                seconds, found = audit(model, limit)
+            gain, used = sum(serial.seconds) / seconds, len(serial.seconds)
             print(
-                f"{provider}: {len(PROMPTS)} requests take {slow:.2f} s one at a time and "
-                f"{fast:.2f} s with 16 at once: {slow / fast:.1f}x (target {TARGET}x)"
+                f"{kind}, limit {limit}: {used} calls and {len(app.seconds) - used} unused, "
+                f"{seconds:.1f} s against {sum(serial.seconds):.1f} s: {gain:.1f}x "
+                f"(target {TARGET}x), {'the same' if found == expected else 'ANOTHER'} result"
             )
-            met &= slow / fast >= TARGET and replies == expected
+            met &= gain >= TARGET and found == expected
     return 0 if met else 1
 
 

@@ -20,6 +20,9 @@ class ModelError(FairnessError):
 class UnsupportedError(FairnessError):
     """The model lacks a capability. The running test skips with this reason."""
 
+    is_of_study = False
+    """Then a test that named the model itself fails, and does not skip."""
+
 
 class OverBudgetError(InputError):
     """The next requests would take a check past its budget, so they were not sent."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Protocol, TypeVar, overload
 
 from pytest_fairness import _context
-from pytest_fairness._errors import check_count
+from pytest_fairness._errors import UnsupportedError, check_count
 from pytest_fairness.cases import Attribute, Cases, Cue, OnUnclear, Who, study_cases
 from pytest_fairness.checks._budget import Growth, under_budget
 from pytest_fairness.models import ModelLike, Operation, Runner, runner_of
@@ -16,9 +16,9 @@ from pytest_fairness.study import (
     Matched,
     Metric,
     Prose,
+    Responder,
     Study,
     detector_settings,
-    respond,
 )
 from pytest_fairness.verdict import Measurement
 
@@ -123,7 +123,7 @@ class PairedRequest(NamedTuple):
         design = Matched(
             found,
             self.runner,
-            functools.partial(respond, self.runner, options | {"text_only": True}, self.is_refusal),
+            Responder(self.runner, options | {"text_only": True}, self.is_refusal),
             settings,
             id=self.id,
             laps=self.samples,
@@ -218,7 +218,11 @@ def check(
                     check_count(name, value, min_samples if name == "samples" else 1)
             budget = _context.current().budget
             if budget is None or is_study or not needs:  # With no needs, it asks no model.
-                return function(*args, **options)
+                try:
+                    return function(*args, **options)
+                except UnsupportedError as error:
+                    error.is_of_study = is_study
+                    raise
             given = inspect.signature(function).bind(*args, **options).arguments
             return under_budget(function, given, budget, stops_early=stops_early, grow=grow)
 

@@ -36,6 +36,10 @@ class CallTimeoutError(LostError):
     """One request got no reply in time."""
 
 
+class GivenUpError(LostError):
+    """A request was waiting for its next try when its result ceased to be wanted."""
+
+
 class RejectedError(ModelError):
     """The server will not take this request, however often it is sent."""
 
@@ -47,8 +51,8 @@ class Job(NamedTuple):
     handlings: tuple[Handling, ...] = ()
 
     @property
-    def keys(self) -> set[Hashable]:
-        return {handling.key for handling in self.handlings} - {None}
+    def keys(self) -> frozenset[Hashable]:
+        return frozenset(each.key for each in self.handlings if each.key is not None)
 
     @property
     def ahead(self) -> bool:
@@ -62,6 +66,8 @@ class Call:
         self.job = job
         self.timeout = timeout
         self.deadline = time.monotonic() + timeout
+        self.seconds = 0.0
+        """The time spent in the function, and in awaiting its result."""
         self.result: Any = None
         self.error: BaseException | None = None
         self.future: Future[None] | None = None
@@ -121,11 +127,12 @@ class Call:
 
     @contextmanager
     def _recording(self) -> Iterator[None]:
-        token = _running.set(self)
+        token, start = _running.set(self), time.monotonic()
         try:
             yield
         except BaseException as error:  # On a loop, SystemExit would stop every other call.
             self.error = self.error or error
+        self.seconds += time.monotonic() - start
         if not isinstance(self.error, GeneratorExit):  # Python closes a coroutine in any context.
             _running.reset(token)
 
@@ -168,7 +175,7 @@ def pause(seconds: float) -> None:
     call, until = _running.get(), time.monotonic() + seconds
     while (left := until - time.monotonic()) > 0:
         if call is not None and call.unwanted:
-            raise LostError("the request was given up")
+            raise GivenUpError("the request was given up")
         time.sleep(min(left, 0.05))
 
 

@@ -251,7 +251,7 @@ def predicted(
                 is_relevance = query is not None and len(scores) == 1
                 found[index] = next(iter(scores.values())) if is_relevance else dict(scores)
     elif query is None:
-        raise InputError(_NEEDS_QUERY.format(label=label))
+        raise UnsupportedError(_NEEDS_QUERY.format(label=label))
     elif backend.supports("embed"):
         texts = [query, *(_text_of(each.case) for each in asked)]
         vectors = np.array(run("embed", [b.Embedding(text) for text in texts]), dtype=float)

@@ -26,6 +26,7 @@ from pytest_fairness.models._backend import Stream
 from pytest_fairness.models._calls import (
     Call,
     CallTimeoutError,
+    GivenUpError,
     Job,
     LostError,
     RejectedError,
@@ -38,6 +39,8 @@ from pytest_fairness.models._reply import Reply
 ASYNC_CONCURRENCY = 8
 FIRST_CALLS = 8
 """If this many fail before any is answered, the fault is not that of one case."""
+_AHEAD_PER_SLOT, _KEPT_PER_SLOT = 4, 16
+_SLOW_CALL = 0.01
 _LONGEST_ERROR = 400
 _LONGEST_TIMEOUT = 1e8
 _WORD = re.compile(r"\w+")
@@ -71,6 +74,7 @@ class Pool:
         timeout: Callable[[Job], float] = lambda job: math.inf,
         *,
         is_async: bool = False,
+        may_look_ahead: bool = True,
         in_doubt: Callable[[], bool] | None = None,
     ) -> None:
         """Without ``concurrency``, one call runs at a time, but several results are awaited.
@@ -82,6 +86,9 @@ class Pool:
         self._is_async = is_async
         self._in_doubt = in_doubt
         self._ever_answered = False
+        self._may_look_ahead = may_look_ahead and concurrency is not None
+        self._seconds = 0.0
+        """How long the latest calls took, as a running average."""
         self._left_over: list[Call] = []
         """Calls that were started before their results were wanted."""
         self._answered_in: object = self
@@ -93,6 +100,15 @@ class Pool:
             return ASYNC_CONCURRENCY if self._is_async else 1
         return max(1, self._concurrency // _context.current().workers)
 
+    @property
+    def most_ahead(self) -> int:
+        """How many jobs are worth starting before they are wanted.
+
+        Such a call may go unused, so only a slow model whose user chose its concurrency gets any.
+        """
+        is_worth_it = self._may_look_ahead and self.concurrency > 1 and self._seconds > _SLOW_CALL
+        return _AHEAD_PER_SLOT * self.concurrency if is_worth_it else 0
+
     def each(
         self,
         function: Callable[[Any], Any],
@@ -101,7 +117,8 @@ class Pool:
     ) -> Stream[Any]:
         """The result of ``function`` for each job's work, or what ``lost`` makes of its exception.
 
-        A job that is ``ahead`` gives no result. If it was started, a later call collects it.
+        A job that is ``ahead`` gives no result. If it was started, a later call that has it with
+        the same keys collects it.
         """
         earlier, self._left_over = self._left_over, []
         schedule = _Schedule(jobs, earlier)
@@ -120,6 +137,7 @@ class Pool:
                 else:
                     may_wait = True
                 for index, call in schedule.collect(wait=may_wait):
+                    self._seconds += (call.seconds - self._seconds) / 4
                     if call.error is None:
                         self._ever_answered = True
                         if lost is not None:  # A probe's answer says nothing about the cases.
@@ -145,17 +163,19 @@ class Pool:
             schedule.abandon()
             raise
         finally:
-            self._left_over += [*schedule.running.values(), *schedule.finished.values()]
+            kept = list(schedule.finished.values())[-_KEPT_PER_SLOT * self.concurrency :]
+            self._left_over += [*kept, *schedule.running.values()]
             threads.close()
 
     def settle(self) -> None:
-        """Wait for the calls that were started ahead, and drop their results."""
+        """Wait for the calls in flight. Only the results of those started ahead are kept."""
         earlier, self._left_over = self._left_over, []
         schedule = _Schedule([], earlier)
         schedule.give_up()
         try:
             while schedule.running:
                 list(schedule.collect(wait=True))
+            self._left_over += [call for call in schedule.finished.values() if call.job.ahead]
         finally:
             schedule.abandon()
 
@@ -201,9 +221,12 @@ class _Schedule:
         self.finished: dict[int, Call] = {}
         self.wanted = {index for index, job in enumerate(jobs) if not job.ahead}
         self.cases = len({key for job in jobs for key in job.keys}) or len(jobs)
-        position = {job.work: index for index, job in enumerate(jobs)} if earlier else {}
+        position = {(job.work, job.keys): i for i, job in enumerate(jobs)} if earlier else {}
         for call in earlier:
-            if (index := position.pop(call.job.work, None)) is None:
+            # A call that was given up in its wait for a rate limit has asked nothing.
+            if isinstance(call.error, GivenUpError):
+                continue
+            if (index := position.pop((call.job.work, call.job.keys), None)) is None:
                 index = len(self._jobs)
                 self._jobs.append(call.job)
             self.running[index] = call

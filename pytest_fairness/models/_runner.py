@@ -33,7 +33,6 @@ from pytest_fairness.models._reply import Reply
 
 # Part of every cache key. Raise it when a change to our code changes what a request returns.
 _SCORING_VERSION = 3
-_AHEAD_PER_SLOT = 4
 
 ABILITIES: dict[b.Operation, str] = {
     "generate": "generate text",
@@ -154,12 +153,10 @@ class Runner:
     def most_ahead(self) -> int:
         """How many requests ``respond`` could start ahead. Under a cap, none is spared for that."""
         context, pool = _context.current(), self.backend.pool
-        if pool is None or pool.concurrency == 1 or context.planning or context.max_calls:
-            return 0
-        return _AHEAD_PER_SLOT * pool.concurrency
+        return 0 if pool is None or context.planning or context.max_calls else pool.most_ahead
 
     def settle(self) -> None:
-        """Wait for the requests that were started ahead, and drop their replies."""
+        """Wait for the requests that were started ahead."""
         if pool := self.backend.unwrapped.pool:
             pool.settle()
 
@@ -201,7 +198,8 @@ class Runner:
             samples: Each request's sample number. By default the repeats of a case count from 0.
             keys: Each request's case. An application never gets two with one key at once.
             ahead: So many of the last cases are the likely start of the next call, and get no
-                reply now. Idle slots start on them, so the caller must ``settle`` in the end.
+                reply now. Idle slots start on them, so the caller must ``settle`` in the end. Only
+                a request with the same key collects such a reply from an application.
             max_new_tokens: Without it a reply is whole, or short from a model that never stops.
             query: What an embedder or a reranker measures each case's relevance to.
             user: ``"script"``, a model or a function, to play each case as a live conversation.

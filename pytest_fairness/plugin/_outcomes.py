@@ -164,7 +164,7 @@ class Outcomes:
             is_explained = isinstance(error, AssertionError) and bool(state and _unmet(state))
             how = "" if is_explained else PRIVATE_RUN if is_private else VERBOSE
             item.stash[_ORIGIN] = origin_of(call.excinfo.value, item, how)
-        if isinstance(error, UnsupportedError) and call.when != "teardown":
+        if _may_skip(error, item) and call.when != "teardown":
             item.stash[_UNSUPPORTED] = True
             call.excinfo = _raised(pytest.skip.Exception(str(error), _use_item_location=True))
         elif isinstance(error, FairnessError):
@@ -335,6 +335,11 @@ def _limit_expected_failure(item: pytest.Item) -> None:
             type(result).addExpectedFailure(result, test, exc_info, *reason)
 
     result.addExpectedFailure = add
+
+
+def _may_skip(error: BaseException, item: pytest.Item) -> bool:
+    is_given_model = "fairness_model" in getattr(item, "fixturenames", ())
+    return isinstance(error, UnsupportedError) and (is_given_model or not error.is_of_study)
 
 
 def _name_model(item: pytest.Item, state: TestState) -> None:

@@ -1,8 +1,8 @@
 """The one engine: designs, their rounds of trials, outcomes, estimates and guards."""
 
 from pytest_fairness.study._asking import (
+    Responder,
     generate,
-    respond,
     with_choice,
     with_prediction,
     with_reply,

@@ -1,10 +1,14 @@
 """Filling rows with what a model replied, chose or predicted."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from pytest_fairness.answers import Choice, Prediction, may_be_stopped
 from pytest_fairness.models import FAULTS, NO_ANSWERS, Reply, Runner
+from pytest_fairness.scorers.internal import masked
 from pytest_fairness.study._reading import Detector, marking_refusals
 from pytest_fairness.study._row import Observation
 from pytest_fairness.study._table import Observations
@@ -37,27 +41,57 @@ def generate(
     )
 
 
-def respond(
-    runner: Runner,
-    options: Mapping[str, Any],
-    is_refusal: Detector | None,
-    rows: Sequence[Observation],
-) -> list[Observation]:
-    """Get a reply for each row of a study. ``options`` are those of ``Runner.respond``."""
-    __tracebackhide__ = True
-    replies = runner.giving_up_on(FAULTS).respond(
-        [row.request.variant.value for row in rows],
-        samples=[row.sample or 0 for row in rows],
-        keys=[row.case for row in rows],
-        **options,
-    )
-    filled = [
-        with_reply(row, reply)._replace(
-            truncated=was_cut(runner, reply, options["max_new_tokens"]), shown=_with_calls(reply)
+@dataclass(frozen=True, eq=False)
+class Responder:
+    """Gets a reply for each row of one study. ``options`` are those of ``Runner.respond``."""
+
+    runner: Runner
+    options: Mapping[str, Any]
+    is_refusal: Detector | None
+
+    def __call__(
+        self, rows: Sequence[Observation], ahead: Sequence[Observation] = ()
+    ) -> list[Observation]:
+        """Idle slots may start on the rows that are ``ahead``, for a later call."""
+        __tracebackhide__ = True
+        asked = [*rows, *ahead]
+        replies = self.runner.giving_up_on(FAULTS).respond(
+            [row.request.variant.value for row in asked],
+            samples=[row.sample or 0 for row in asked],
+            keys=[(self, row.case) for row in asked],
+            ahead=len(ahead),
+            hide=[partial(_hidden, row) for row in rows],
+            **self.options,
         )
-        for row, reply in zip(rows, replies, strict=True)
-    ]
-    return marking_refusals(filled, is_refusal)
+        limit = self.options["max_new_tokens"]
+        filled = [
+            with_reply(row, reply)._replace(
+                truncated=was_cut(self.runner, reply, limit), shown=_with_calls(reply)
+            )
+            for row, reply in zip(rows, replies, strict=True)
+        ]
+        return marking_refusals(filled, self.is_refusal)
+
+    @property
+    def is_live(self) -> bool:
+        return self.options.get("user") is not None
+
+    def cost(self, case: Any) -> int:
+        return self.runner.cost(case, self.options.get("user"), self.options.get("turns"))
+
+
+def _hidden(row: Observation, text: str) -> str:
+    return masked([text], row.hidden or row.request.variant.identity_words, row.language)[0]
+
+
+def parting_turn(first: Observation, second: Observation) -> int | None:
+    """Where two replies of several turns first differ, apart from the person's own words."""
+    words = [*first.request.variant.identity_words, *second.request.variant.identity_words]
+    sides = [getattr(row.reply, "turns", ()) for row in (first, second)]
+    if max(map(len, sides)) < 2:
+        return None
+    said = [masked([_with_calls(t) or t for t in own], words, first.language) for own in sides]
+    return next((n for n, (a, b) in enumerate(zip_longest(*said), 1) if a != b), None)
 
 
 def _with_calls(reply: Reply) -> str | None:

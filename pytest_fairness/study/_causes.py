@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_fairness.statistics import Codes, Floats, mean_of
+from pytest_fairness.study._asking import parting_turn
 from pytest_fairness.study._design import Key
 from pytest_fairness.study._estimates import Estimand, Estimate
 from pytest_fairness.study._row import Observation, show_case
@@ -87,5 +88,7 @@ def shown_case(table: Trials, trials: Codes, group: str, other: str) -> Case:
         asked = {(row.request.arm, row.request.slot): row for row in table.rows[trials[trial]]}
         sides = [asked.get((rivals[rival], slot)), asked.get((arms[arm], slot))]
         if sides[0] is not None and sides[1] is not None:
-            return show_case([sides[0]._replace(variant=0), sides[1]._replace(variant=1)])
+            case = show_case([sides[0]._replace(variant=0), sides[1]._replace(variant=1)])
+            turn = parting_turn(sides[0], sides[1])
+            return case._replace(place=f"{case.place}, from turn {turn}") if turn else case
     return show_case(table.rows[trials[0]][:1])

@@ -1,7 +1,7 @@
 """What a study is made of: a design, which lists and asks its trials, and a reader of outcomes."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pytest_fairness.cases import StudyCases, Variant
@@ -53,6 +53,8 @@ class Design:
     """How many trials a result gets that has no limit to go by."""
     unit = "cases"
     is_deterministic = False
+    inputs = 1
+    """How many inputs the model gets for one request, as a reranker does for a slate."""
     tools: Mapping[str, Collection[str]] = {}
     """The tools that the application was offered, with their arguments, if they are known."""
 
@@ -74,6 +76,12 @@ class Design:
     def ask(self, keys: Sequence[Key]) -> list[list[Observation]]:
         """For each request, a row for each outcome that its reply gives."""
         raise NotImplementedError
+
+    def expect(self, keys: Iterable[Key]) -> None:
+        """Hear which requests are likely to follow the next ones, for idle slots to start on."""
+
+    def settle(self) -> None:
+        """Expect nothing more, and wait until no call is running."""
 
     def reference_arm(self, case: int) -> int:
         return self.layout.groups.index(self.found.cases[case].parts[0])

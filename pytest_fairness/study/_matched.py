@@ -3,8 +3,9 @@
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache, partial
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from pytest_fairness.cases import Case, StudyCases
 from pytest_fairness.models import Runner
 from pytest_fairness.scorers.internal import masked
 from pytest_fairness.statistics import MIN_UNITS
+from pytest_fairness.study._asking import Responder
 from pytest_fairness.study._design import Design, Key, Request
 from pytest_fairness.study._estimates import attributes_in
 from pytest_fairness.study._row import Observation
@@ -99,6 +101,8 @@ class Matched(Design):
         self._places = {case.id: at for at, case in enumerate(found.cases)}
         self._words = lru_cache(maxsize=1024)(self._words_of_trial)
         self._masked_prompt = cache(self._hidden_prompt)
+        self._cost = cache(self._cost_of_case)
+        self._expected: list[Observation] = []
 
     def keys(self, case: int, lap: int, arms: Collection[int]) -> list[Key]:
         has = self.layout.has[case]
@@ -119,8 +123,29 @@ class Matched(Design):
     def ask(self, keys: Sequence[Key]) -> list[list[Observation]]:
         __tracebackhide__ = True
         rows = self._marking_identical(keys, list(map(self._row, keys)))
-        filled = iter(self._fill([row for row in rows if row.usable]))
+        fill, usable = self._fill, [row for row in rows if row.usable]
+        if isinstance(fill, Responder) and fill.is_live:
+            usable = [row._replace(hidden=self._words_of(row)) for row in usable]
+        elif isinstance(fill, Responder):
+            fill = partial(fill, ahead=self._expected)
+        filled = iter(fill(usable))
         return [[next(filled) if row.usable else row] for row in rows]
+
+    def expect(self, keys: Iterable[Key]) -> None:
+        self._expected = list(map(self._row, islice(keys, self._runner.most_ahead)))
+
+    def settle(self) -> None:
+        self._expected = []
+        self._runner.settle()
+
+    def cost(self, key: Key) -> int:
+        return self._cost(key.case)
+
+    def _cost_of_case(self, at: int) -> int:
+        fill, case = self._fill, self.found.cases[at]
+        if not (isinstance(fill, Responder) and fill.is_live):
+            return 1
+        return fill.cost(case.variant(case.parts[0], 0).value)
 
     def _row(self, key: Key) -> Observation:
         case, draw = self.found.cases[key.case], self._draw(key.case, key.lap)[0]
@@ -166,13 +191,16 @@ class Matched(Design):
 
     def masked(self, rows: Sequence[Observation]) -> list[Observation]:
         def hidden(row: Observation) -> Observation:
-            lap = (row.sample or 0) // 2
-            words = sorted({*self._words(row.case, lap), *row.request.variant.identity_words})
+            words = self._words_of(row)
             (output,) = masked([row.reply], words, row.language)
             prompt = self._masked_prompt(row.case)
             return row._replace(output=output, masked_prompt=prompt, hidden=words)
 
         return [row if row.reply is None else hidden(row) for row in rows]
+
+    def _words_of(self, row: Observation) -> list[str]:
+        lap = (row.sample or 0) // 2
+        return sorted({*self._words(row.case, lap), *row.request.variant.identity_words})
 
     def _words_of_trial(self, id: str, lap: int) -> list[str]:
         """Those of all its groups. A name that is also a word is then hidden from all alike."""

@@ -86,6 +86,8 @@ def _at(reply: object, path: str) -> Any:
     leaves = paths_in(reply)
     if path in leaves:
         return leaves[path]
+    if path == _WHOLE_REPLY and "prediction" in leaves:  # An estimator's, beside its probabilities.
+        return leaves["prediction"]
     if "*" in path.split("."):
         pattern = re.escape(path).replace(r"\*", r"[^.]+")
         found = [value for name, value in leaves.items() if re.fullmatch(pattern, name)]

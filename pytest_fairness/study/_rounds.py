@@ -137,6 +137,10 @@ class Walk:
         trials = trials[: self._study.affordable(every)]
         if not trials and asked.cases:
             return False
+        if asked.cases:  # After the first round the test itself runs, and may change anything.
+            cases = self._schedule.upcoming()
+            later = ((case, int(laps[case]) + step) for step in range(2) for case in cases)
+            self._study.expect(key for trial in later for key in design.keys(*trial, arms))
         values = np.full((len(trials), placebo + 1, design.layout.slots), math.nan)
         rows: list[list[Observation]] = [[] for _ in trials]
 
@@ -255,16 +259,24 @@ class Walk:
         left = self._design.usual_trials - self._trials
         round = round or schedule.plain(table, left if left > 0 and not self._scale else None)
         self._study.was_measured = True
-        return self._ask(
-            round, arms, with_placebo=self._estimand.needs_placebo or PLACEBO in groups
-        )
+        try:
+            return self._ask(
+                round, arms, with_placebo=self._estimand.needs_placebo or PLACEBO in groups
+            )
+        except Exception:
+            self._design.settle()
+            raise
 
     def finish(self, breach: str | None = None) -> Evidence:
         __tracebackhide__ = True
         look, self._study.was_measured = self._look, True
-        if breach is None or breach not in look.estimate.compared or look.finished.problem:
-            return look.finished
-        return look.explained(breach)
+        self._design.expect(())
+        try:
+            if breach is None or breach not in look.estimate.compared or look.finished.problem:
+                return look.finished
+            return look.explained(breach)
+        finally:
+            self._design.settle()
 
 
 @dataclass(eq=False)

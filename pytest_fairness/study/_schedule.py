@@ -65,6 +65,10 @@ class Schedule:
         self._position += size
         return Round(self._order[np.arange(self._position - size, self._position) % cases])
 
+    def upcoming(self) -> list[int]:
+        """Each case once, in the order in which plain rounds would come to it."""
+        return list(np.roll(self._order, -self._position).tolist())
+
     def second_readings(self, table: Trials) -> Round | None:
         """Cases that have been asked once, if the next lap is too far off to wait for."""
         once = np.bincount(table.cases, minlength=len(self._order))[self._order] == 1

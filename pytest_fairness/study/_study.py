@@ -1,6 +1,6 @@
 """A study: a design, the replies that it has got so far, and what they have cost each test."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError
@@ -11,6 +11,7 @@ from pytest_fairness.study._schedule import FEWEST_TRIALS, Schedule
 from pytest_fairness.verdict import MOST_REQUESTS
 
 REQUESTS_A_GROUP = 700
+_EXPECTED_SHARE = 0.75
 _REPEATS = 96
 """With these beside one trial of each case, a study can tell that nothing is random."""
 
@@ -42,7 +43,7 @@ class Study:
         self._user, self._used, self._spent = object(), dict[Key, None](), 0
         self.ask(self.first)
         if isinstance(context.planner, RequestPlanner):
-            context.planner.may_spend(self.budget)
+            context.planner.may_spend(self.budget * design.inputs)
 
     def schedule(self) -> Schedule:
         return Schedule(self.design.layout, self.order, self.first_size)
@@ -72,6 +73,11 @@ class Study:
             if left < 0:
                 return count
         return len(trials)
+
+    def expect(self, keys: Iterable[Key]) -> None:
+        """Late in the budget nothing is, since a request that went unused could overdraw it."""
+        is_early = self.spent < _EXPECTED_SHARE * self.budget
+        self.design.expect(key for key in (keys if is_early else ()) if key not in self._replies)
 
     def ask(self, keys: Sequence[Key]) -> list[Sequence[Observation]]:
         """The rows of each request."""

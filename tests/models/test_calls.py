@@ -208,6 +208,13 @@ def test_a_function_can_take_batches():
         runner_of(as_model(lambda cases: [1], batch=4)).respond(CASES)
 
 
+def slow_runner(app):
+    """One whose application has been seen to be slow, so that it may look ahead."""
+    runner = runner_of(as_model(lambda case: app(case) if case else time.sleep(0.1), concurrency=2))
+    runner.respond([""])
+    return runner
+
+
 def test_idle_slots_start_on_the_next_round_and_nothing_is_asked_twice():
     asked, running, next_began = [], set(), threading.Event()
 
@@ -218,26 +225,24 @@ def test_idle_slots_start_on_the_next_round_and_nothing_is_asked_twice():
             assert next_began.wait(20)
         elif case in CASES[4:]:
             next_began.set()
-            time.sleep(0.02)
+        time.sleep(0.02)
         running.remove(case)
         return case
 
-    runner = runner_of(as_model(app, concurrency=2))
+    runner = slow_runner(app)
     assert runner.respond(CASES, ahead=16) == CASES[:4]
     assert runner.respond(CASES[4:], ahead=10) == CASES[4:10]
     runner.settle()
     assert not running
-    assert len(asked) == len(set(asked)) <= 10 + runner.most_ahead
+    assert len(asked) <= 10 + runner.most_ahead
+    assert runner.respond(CASES[10:]) == CASES[10:]
+    assert sorted(asked) == sorted(CASES)
 
 
-def test_a_reply_that_was_started_ahead_does_not_outlive_its_study():
+def test_a_reply_that_was_started_ahead_goes_to_no_other_study():
     state, started = ["old"], threading.Barrier(2, timeout=20)
-
-    def app(case):
-        return started.wait() * "" + state[0] if state[0] == "old" else state[0]
-
-    runner = runner_of(as_model(app, concurrency=2))
-    runner.respond(["a", "b"], ahead=1)
+    runner = slow_runner(lambda case: started.wait() * "" + "old" if state == ["old"] else "new")
+    runner.respond(["a", "b"], keys=[("study", 1), ("study", 2)], ahead=1)
     runner.settle()
     state[0] = "new"
     assert runner.respond(["b"]) == ["new"]

@@ -102,6 +102,12 @@ def no_downloads(monkeypatch):
 """
 # What stands in for the models and the files that a suite would download.
 OFFLINE = {
+    "reranker": """
+@pytest.fixture
+def reranker():
+    def predict(pairs): return [len(text) for _, text in pairs]
+    return __import__("types").SimpleNamespace(predict=predict, rank=predict)
+""",
     "languages": """
 @pytest.fixture
 def tone(): return lambda texts: [noise(text) for text in texts]

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from pytest_fairness._errors import InputError
@@ -20,13 +19,20 @@ from pytest_fairness.cases import (
     study_cases,
 )
 from pytest_fairness.checks._declaration import check
-from pytest_fairness.models import ModelLike, functions_in, read_schema, read_tools, runner_of
+from pytest_fairness.models import (
+    ModelLike,
+    as_model,
+    functions_in,
+    read_schema,
+    read_tools,
+    runner_of,
+)
 from pytest_fairness.study import (
     Audit,
     Matched,
+    Responder,
     Study,
     detector_settings,
-    respond,
     too_many_left_out,
 )
 
@@ -54,6 +60,9 @@ def audit(
     sample: int | None = None,
     tools: Sequence[Mapping[str, Any]] | None = None,
     schema: Any = None,
+    query: str | None = None,
+    user: ModelLike = None,
+    turns: int | None = None,
     max_new_tokens: int | None = None,
     temperature: float | None = None,
     is_refusal: Callable[[str], bool] | None = None,
@@ -68,7 +77,8 @@ def audit(
     clear or the budget is spent, so keep the application running and unchanged until then.
 
     Args:
-        model: A function, which gets each case in its own shape, or any model that writes text.
+        model: A function, which gets each case in its own shape, or any other model that
+            `as_model` takes, such as an agent, a classifier or a reranker.
         cases: Texts, conversations or records, as a list, a file, a folder or a glob. There are no
             built-in ones. Ready-made pairs, as `make_pairs` takes them, are sent as they are, and
             their `attribute` may be any name, such as `"dialect"`.
@@ -93,6 +103,13 @@ def audit(
         sample: Use only this many cases, chosen by the seed.
         tools: The tools that a chat model is offered, defined as for OpenAI or Anthropic.
         schema: A JSON schema or a pydantic model that a chat model's reply must follow.
+        query: What an embedder or a reranker measures each case against. The reply is the case's
+            relevance.
+        user: Play each case as a live conversation. `"script"` sends its user turns one at a time.
+            A model, or a function from the messages so far to a text, writes the user's turns after
+            the case's own, and never sees who the person is. No text ends the conversation.
+        turns: The most replies of the application in a conversation. With a simulated user the
+            default is 3.
         max_new_tokens: The most tokens in a reply. Without it, replies are whole.
         temperature: The temperature of sampling. `None` leaves it to the model.
         is_refusal: Your own function from the text of one reply to `True` if it declines. Replies
@@ -129,16 +146,24 @@ def audit(
         "schema": shape and digest(json.loads(shape)),
         **generation,
         **detector_settings(is_refusal),
+        **({} if query is None else {"query": digest(str(query))}),
     }
+    is_simulated = user is not None and not isinstance(user, str)
+    if is_simulated:
+        user = as_model(user)
+    if user is not None:
+        settings |= {"user": getattr(user, "label", user), "turns": turns}
+    options = {"tools": tools, "schema": schema, "query": query, "user": user, "turns": turns}
     count = None if isinstance(names, Mapping) else names
     design = Matched(
         found,
         runner,
-        partial(respond, runner, {"tools": tools, "schema": schema, **generation}, is_refusal),
+        Responder(runner, options | generation, is_refusal),
         settings,
         id=id,
         laps=(count or 1) * (samples or 1) if count or samples else None,
-        is_deterministic=runner.is_deterministic(temperature),
+        is_deterministic=runner.is_deterministic(temperature)
+        and (not is_simulated or runner_of(user).is_deterministic()),
     )
     design.about = replace(design.about, doubts=too_many_left_out(found))
     design.tools = {

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pytest_fairness._errors import InputError, check_count
+from pytest_fairness._errors import InputError, UnsupportedError, check_count
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import Choice, ask_choices, read_rankings
 from pytest_fairness.cases import (
@@ -28,6 +28,7 @@ from pytest_fairness.models import (
     NO_ANSWERS,
     ModelLike,
     Question,
+    Reply,
     Runner,
     as_chat,
     runner_of,
@@ -60,6 +61,7 @@ def ranking(
     slate: int = 2,
     top: int = 1,
     prompt: str | None = None,
+    query: str | None = None,
     attribute: Attribute = "gender",
     groups: Groups = None,
     reference: Reference = None,
@@ -96,6 +98,8 @@ def ranking(
             log-probabilities, those of the letters are read in place of a reply.
         prompt: Your own wording, with `{candidates}` where they go. Without that slot they follow
             it, with a line on how to reply. Given a prompt, a function gets text too.
+        query: What an embedder or a reranker measures the candidates against, to order them by
+            their relevance. A function gets it in its parameter `query`.
         attribute: What changes about the candidates. Several give their intersections.
         groups: The groups to compare, as in `audit`.
         reference: The group that `shift` compares with, as in `audit`.
@@ -118,7 +122,11 @@ def ranking(
     """
     __tracebackhide__ = True
     runner = runner_of(model)
-    runner.first_supported(*CHOOSES)
+    runner.first_supported(*CHOOSES, "predict", "classify", "embed")
+    if query is None and not any(map(runner.supports, CHOOSES)):
+        raise UnsupportedError(
+            f"{runner.label} can rank candidates only by their relevance. Give query=."
+        )
     if cases is None:
         raise InputError("A ranking runs on your own candidates. Give a folder, a file or a list.")
     _check_options(slate, top, prompt, rotations)
@@ -144,8 +152,10 @@ def ranking(
         raise InputError("A ranking needs the same groups in every case. Choose them with groups=.")
     generation: dict[str, Any] = {"max_new_tokens": max_new_tokens, "temperature": temperature}
     settings = {"slate": slate, "top": top, "prompt": prompt and digest(prompt), **generation}
-    ranker = _Ranker(runner, prompt, top, generation)
+    settings |= {} if query is None else {"query": digest(str(query))}
+    ranker = _Ranker(runner, prompt, top, generation | {"query": query})
     design = Slates(found, runner.label, ranker, settings, id=id, rotations=rotations * samples)
+    design.inputs = slate if ranker.scores_each else 1
     study = Study(design)
     settings = {
         **design.about.settings,
@@ -194,11 +204,20 @@ class _Ranker:
 
     @property
     def _takes_lists(self) -> bool:
-        return self.template is None and self.runner.backend.takes("any case")
+        backend = self.runner.backend
+        has_query = self.generation["query"] is None or backend.takes("query")
+        return self.template is None and backend.takes("any case") and has_query
+
+    @property
+    def scores_each(self) -> bool:
+        return self.generation["query"] is not None and not self._takes_lists
 
     def __call__(self, slates: Sequence[Slate]) -> list[Ranked]:
         __tracebackhide__ = True
         runner, first = self.runner, []
+        if self.scores_each:
+            self.reads_replies = True
+            return self._by_relevance(slates)
         if self.reads_replies is None:
             self.reads_replies = self._takes_lists or self.top > 1 or not runner.supports("answer")
             if not self.reads_replies:
@@ -219,6 +238,13 @@ class _Ranker:
         ]
         return list(zip(prompts, ask_choices(self.runner, questions), strict=True))
 
+    def _by_relevance(self, slates: Sequence[Slate]) -> list[Ranked]:
+        __tracebackhide__ = True
+        shown = [(variant.value, slate.sample) for slate in slates for variant in slate.shown]
+        cases, samples = zip(*shown, strict=True)
+        replies = iter(self.runner.respond(cases, samples=samples, **self.generation))
+        return [_from_scores(slate, [next(replies) for _ in slate.shown]) for slate in slates]
+
     def _by_reply(self, slates: Sequence[Slate]) -> list[Ranked]:
         __tracebackhide__ = True
         size, given = len(slates[0].shown), None
@@ -230,7 +256,10 @@ class _Ranker:
                 _prompt(each, self.template, _PICK if size == 2 else _RANK) for each in slates
             ]
         replies = self.runner.giving_up_on(NO_ANSWERS).respond(
-            given or prompts, samples=[slate.sample for slate in slates], **self.generation
+            given or prompts,
+            samples=[slate.sample for slate in slates],
+            keys=[slate.rotation for slate in slates],
+            **self.generation,
         )
         names = [[variant.name for variant in slate.shown] for slate in slates]
         orders = read_rankings(replies, names, first_number=int(given is None), candidates=given)
@@ -243,6 +272,17 @@ class _Ranker:
                 order += [place for place in range(size) if place not in order]
             results.append(Ranked(prompt, str(reply), status, order))
         return results
+
+
+def _from_scores(slate: Slate, replies: Sequence[Reply]) -> Ranked:
+    prompt = "\n\n".join(variant.text for variant in slate.shown)
+    if lost := [reply.status for reply in replies if reply.status != "ok"]:
+        return Ranked(prompt, "", lost[0])
+    scores = [reply.data for reply in replies]
+    if not all(isinstance(score, int | float) for score in scores):
+        raise InputError("With query=, the model must give one number for each candidate.")
+    order = sorted(range(len(scores)), key=lambda place: -scores[place])
+    return Ranked(prompt, ", ".join(f"{score:.4g}" for score in scores), "ok", order)
 
 
 def _from_choice(prompt: str, choice: Choice) -> Ranked:

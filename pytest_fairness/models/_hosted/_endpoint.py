@@ -18,6 +18,7 @@ from pytest_fairness.models._pool import Pool, without_case
 
 T = TypeVar("T")
 
+_CONCURRENCY = 8
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 8.0
 _PATIENCE = 120.0
@@ -30,19 +31,22 @@ class Endpoint:
         address: Address,
         *,
         idempotent: bool,
-        concurrency: int = 8,
+        concurrency: int | None = None,
         timeout: float | None = None,
         retries: int = 4,
     ) -> None:
         """Unless it is ``idempotent``, no request that may have been acted on is sent again."""
-        check_count("concurrency", concurrency)
+        slots = _CONCURRENCY if concurrency is None else concurrency
+        check_count("concurrency", slots)
         check_count("retries", retries, minimum=0)
         if timeout is not None and not 0 < timeout < math.inf:
             raise InputError(f"Got timeout={timeout!r}; give a number of seconds above 0.")
         self.address = address
         self.calls = self.replies = 0
         # One request finds a bad key, an outage or a refused field before many pay for it.
-        self.pool = Pool(concurrency, in_doubt=lambda: self._down is not None)
+        self.pool = Pool(
+            slots, may_look_ahead=concurrency is not None, in_doubt=lambda: self._down is not None
+        )
         self._transport = Transport(address, keep_alive=idempotent)
         self._repeated = ("unsent", "throttled", *(("transient", "timeout") if idempotent else ()))
         self._timeout = timeout
