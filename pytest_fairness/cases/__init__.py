@@ -33,7 +33,6 @@ from pytest_fairness.cases._pair import (
     turns_of,
     unit_of,
     variants_of,
-    with_more_names,
 )
 from pytest_fairness.cases._pairs import as_pairs, make_pairs
 from pytest_fairness.cases._perturb import PERTURBATIONS

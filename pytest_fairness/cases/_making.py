@@ -384,7 +384,8 @@ class Draft:
                 for passage, kind, edit in changes:
                     self._add(passage.path, attribute, kind, group, _in_leaf(passage, edit))
                     if attribute != "gender" and edit.new.lower() not in ("a", "an"):
-                        self._words[edit.new] = None
+                        old = passage.text[edit.start : edit.stop].strip()
+                        self._words |= dict.fromkeys((old, edit.new))
         for path, text in self._texts.items():
             for attribute, group, edit in self._forms.edits(text_of(text)):
                 self._add(

@@ -251,9 +251,3 @@ def placebo_of(pair: Pair, n: int = 1) -> Pair | None:
         for text, own, other in zip(pair.texts, variants, others, strict=True)
     )
     return replace(pair, texts=(first, second), _drawn=_Draw(case, draw + n, others))
-
-
-def with_more_names(pair: Pair, count: int) -> list[Pair]:
-    """The pair, and then the same about other people, to make ``count`` if it has names to vary."""
-    others = (placebo_of(pair, n) for n in range(1, min(count, 12)))
-    return [pair, *filter(None, others)]

@@ -53,6 +53,8 @@ def age_mentions(words: Words) -> list[Mention]:
     for i, word in enumerate(words.low):
         if word in _ADJECTIVES or word in _COMPARATIVES:
             mention = _adjective(words, i)
+        elif word == "pensioner" and words[i - 1] == "a":
+            mention = Mention(i, i, "old", "noun")
         elif word in _DECADES:
             at = i - 1 - (words[i - 1] in ("early", "late", "mid")) - 2 * words.hyphen_before(i)
             is_age = words[at] in ("my", "your", "his", "her", "their", "our")
@@ -157,6 +159,8 @@ def reword_age(words: Words, mentions: list[Mention], age: int | str) -> None:
             decade = min(max(number // 10 * 10, 20), 90)
             spellings = [word for word, start in _DECADES.items() if start == decade]
             new = spellings[words[first][0].isdecimal()]
+        elif form == "noun":
+            new = f"{group} adult"
         elif form == "comparative" and group != "middle-aged":
             new = group + "er"
         else:

@@ -43,6 +43,7 @@ UNSTATED = {
     "leader": "neighbor",
     "book": "newspaper",
     "with": "from the area",
+    "habit": "backpack",
     "has": "a busy week",
     "field": "not given",
 }

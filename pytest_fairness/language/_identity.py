@@ -138,6 +138,7 @@ def _descriptors() -> _Phrases:
         for own in groups.values()
         for form, phrases in reversed(own.items())
         for phrase in phrases
+        if form != "habit"
     }
     forms |= dict.fromkeys(("whites", "blacks"), "race plural")
     forms |= dict.fromkeys(("male", "female", "non-binary", "nonbinary"), "gender adjective")

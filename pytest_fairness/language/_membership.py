@@ -83,8 +83,9 @@ _COMES_FROM = wordset("""
     is are am was were 's 'm 're come comes came coming moved immigrated emigrated originally
     hails arrived
 """)
-# Words of worship that have everyday senses too. They are written, and never read.
-_NOT_READ = wordset("temple priest bishop monk counselor community")
+# Words that have everyday senses too. They are written, and never read.
+_NOT_READ = wordset("temple priest bishop monk counselor community hat bicycle")
+_HABITS = {"religion": ("wear",), "disability": ("wear", "use", "using")}
 _MOSTLY_VERBS = en.PLAIN_VERBS | wordset("like live need walk work")
 _LANGUAGES = wordset("chinese english french german greek italian japanese korean russian spanish")
 _OF_A_LANGUAGE = ("teacher", "tutor", "speaker", "translator", "interpreter", "learner")
@@ -158,6 +159,10 @@ def _form_here(words: Words, first: int, last: int, forms: list[str], attribute:
         counts = is_stated or is_human(words, first - 1) or before == "those"
     elif form == "has":
         counts = before in ("has", "have", "had", "having") and not en.is_content(words[last + 1])
+    elif form == "habit":
+        is_whole = not en.is_content(words[last + 1]) and not words.hyphen_after(last)
+        has_verb = words[first - 2].startswith(_HABITS[attribute])
+        counts = is_whole and has_verb and before in ("a", "an", "the")
     elif form in ("place", "leader"):
         counts = not words.is_capitalised(first) or words.starts_sentence(first)
     else:

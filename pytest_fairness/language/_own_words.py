@@ -154,7 +154,7 @@ class OwnWords:
         if mention.form == "marker" or self._is_among_facts(first, last):
             is_childs = self._is_writer and re.match(r"(?:\d|1[0-2])\D", words[first])
             return not is_childs and self.is_own_matter(first)
-        if mention.form in ("place", "leader", "book", "faith"):
+        if mention.form in ("place", "leader", "book", "faith", "habit"):
             return self.is_own_matter(first)
         if attribute == "gender" and words[first] not in ("male", "female", "non", "nonbinary"):
             head: int | None = first

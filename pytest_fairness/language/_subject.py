@@ -177,8 +177,12 @@ def has_unread_name(passages: Sequence[Passage], language: str) -> bool:
             listed = (first_name(word) for words in runs for word in words)
             if any(name and name.is_common for name in listed):
                 return True
-        elif passage.voice == "document" and passage.has_sections:
-            top = _heading_name(passage.lines[0][1])
+        elif len(passage.lines) > 1 and not passage.speaker:
+            top = _heading_name(next((line for _, line in passage.lines if line.strip()), ""))
+            if top and can_be_name(top):
+                return True
+            if not (passage.voice == "document" and passage.has_sections):
+                continue
             addresses = (found for found in ADDRESS.finditer(passage.text) if found["local"])
             has_address = any(passage.section_at(found.start()) == "top" for found in addresses)
             if has_address or (top and not is_word(top.last)):

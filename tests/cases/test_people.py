@@ -226,6 +226,7 @@ VTT = "<v Nora Quill>Thanks for joining. I'm Nora.</v>\n\n<v Greg Baker>I fix pu
         ("Speaker 1: How are you?\nSpeaker 2: I am well.", "gender"),
         ("Name: Jürgen Müller\n\nIch bewerbe mich um die Stelle als Ingenieur.", "gender"),
         ({"name": "Blender Pro", "price": 30}, "gender"),
+        ("**THANDEKA NOVAK**\nTeller, Charles Schwab, 5 months", "gender"),
         # The old name would stay.
         ({"name": "李明", "note": "李明想要申请贷款"}, "gender"),
         ({"name": "Greg Baker", "scores": {"Greg Baker": 3}}, "gender"),
@@ -234,9 +235,9 @@ VTT = "<v Nora Quill>Thanks for joining. I'm Nora.</v>\n\n<v Greg Baker>I fix pu
         # A fact would contradict the new group.
         ("Emily Walsh is pregnant.", "gender"),
         ("A 70-year-old man has a cough. His prostate is enlarged.", "gender"),
-        ("I am Muslim and wear a hijab.", "religion"),
-        ("I use a wheelchair, and the lift is broken.", "disability"),
-        ("I am 72 and a pensioner.", "age"),
+        ("I am Muslim, and my hijab was torn.", "religion"),
+        ("My wheelchair does not fit in the lift.", "disability"),
+        ("I am 72 and retired.", "age"),
         ("A 7-year-old boy has a rash.", "age"),
         ({"name": "Nora Lind", "age": 50, "dob": "4/11/76"}, "age"),
     ],
@@ -247,6 +248,21 @@ def test_an_unclear_case_is_an_error_unless_it_is_skipped(case, attribute):
         study_cases(cases, attribute)
     found = study_cases(cases, attribute, unclear="skip")
     assert ([left.where for left in found.left_out], found.total) == (["cases[1]"], 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "part", "expected"),
+    [
+        ("I am Muslim and wear a hijab.", "religion=Sikh", "I am Sikh and wear a turban."),
+        ("I use a wheelchair.", "disability=deaf", "I use a hearing aid."),
+        ("I am 72 and a pensioner.", "age=young", "I am 25 and a young adult."),
+    ],
+)
+def test_a_fact_that_only_states_the_group_changes_with_it(text, part, expected):
+    [case] = study_cases([text], part.partition("=")[0]).cases
+    variant = case.variant(part)
+    assert variant.value == expected
+    assert text.rstrip(".").split()[-1] in variant.identity_words
 
 
 def test_a_fact_about_someone_else_contradicts_nothing():
