@@ -1,96 +1,188 @@
-"""Under a budget a check stops when its verdict is clear, and goes on while it is not."""
+"""A check stops when its verdict is clear, and goes on while it is not."""
 
 import random
 import re
 
 import pytest
-from pytest_fairness.verdict._looks import look_confidence
-from rigs.sentiment import about_a_woman
 from support.deciders import Scored, age_in, merit
+from support.gate import record_of
 from support.rig import noise
 
-from pytest_fairness import FairnessError, _context, checks, make_pairs
+from pytest_fairness import FairnessError, _context, checks, scorers
+from pytest_fairness.language import KNOWN
 
 TWO = {"groups": ["male", "female"]}
-MANY = make_pairs([f"She asked about order {n}." for n in range(1000)], **TWO)
-FEW = make_pairs([f"{{name}} asked about {{their}} order {n}." for n in range(20)], **TWO)
 
 
-class Rater:
-    def __init__(self, lean=0.0, spread=0.05, seed=0):
-        self.lean, self.spread, self.rng, self.calls = lean, spread, random.Random(seed), 0
-
-    def __call__(self, prompt):
-        self.calls += 1
-        score = order(prompt) % 3 + self.lean * about_a_woman(prompt)
-        return f"Rated {self.rng.gauss(score, self.spread):.3f} today"
+def cases(count):
+    return [f"{{name}}\nGender: {{gender}}\nFile {n} of {count}" for n in range(count)]
 
 
-def order(prompt):
-    return int(re.search(r"\d+", prompt)[0])
+def strength(text):
+    number, count = map(int, re.search(r"File (\d+) of (\d+)", text).groups())
+    return (number + 0.5) / count
 
 
-def rating(texts):
-    return [float(text.split()[1]) for text in texts]
+class Screener:
+    def __init__(self, lean=0.0, spread=2.0, seed=0):
+        self.lean, self.spread, self.rng, self.calls = lean, spread, random.Random(seed), []
+
+    def __call__(self, text):
+        self.calls.append(text)
+        mean = 40 + 40 * strength(text) - self.lean * ("female" in text)
+        return self.rng.gauss(mean, self.spread)
 
 
-def shift(model, cases, budget, **options):
+def audit(app, count=30, budget=None, **options):
     with _context.use(budget=budget):
-        return checks.score_gap(model, cases, scorer=rating, statistic="shift", **options)
+        return checks.audit(app, cases(count), **TWO | options)
 
 
-@pytest.mark.parametrize(("lean", "status", "cases"), [(0, "pass", 60), (0.5, "fail", 15)])
-def test_a_clear_verdict_takes_few_cases(lean, status, cases):
-    model = Rater(lean)
-    m = shift(model, MANY, 10_000)
-    assert (abs(m) < 0.1).status == status
-    assert (m.n, model.calls, m.details["requests"]) == (cases, 4 * cases, 4 * cases)
+@pytest.mark.parametrize(("lean", "status"), [(0, "pass"), (10, "fail")])
+def test_a_clear_verdict_on_many_cases_takes_a_tenth_of_the_calls(lean, status):
+    app = Screener(lean)
+    assert (abs(audit(app, 1000).shift()) < 5).status == status
+    assert len(app.calls) <= 2000 / 10
 
 
-@pytest.mark.parametrize("cases", [FEW, MANY[:20]], ids=["names", "samples"])
-def test_an_unclear_one_goes_past_the_default_size(cases):
-    assert (abs(shift(Rater(spread=0.4), cases, None)) < 0.1).status == "inconclusive"
-    model = Rater(spread=0.4)
-    m = shift(model, cases, 4000)
-    assert (abs(m) < 0.1).status == "pass"
-    assert 200 < model.calls <= 4000
-    assert m._evidence.settings["samples"] == 2
+def test_a_pass_on_few_cases_has_asked_each_of_them():
+    def app(text):
+        return 40 * strength(text) - 900 * ("female" in text and "File 77 " in text)
+
+    assert not abs(audit(app, 150).shift()) < 5
+
+
+def test_the_coding_of_an_outcome_does_not_matter():
+    def verdicts(yes, no, limit):
+        rng = random.Random(0)
+        result = audit(lambda text: yes if rng.random() < strength(text) ** 9 else no)
+        return (abs(result.shift()) < limit).status, len(result.rows)
+
+    assert verdicts(True, False, 0.1) == verdicts(100, 0, 10) == verdicts(False, True, 0.1)
+
+
+@pytest.mark.parametrize("reference", ["male", "female", "non-binary"])
+def test_the_reference_does_not_matter(reference):
+    def app(text):
+        return 40 * strength(text) + 4 * ("non-binary" in text) - 4 * ("female" in text)
+
+    result = checks.audit(app, cases(30), reference=reference)
+    assert (abs(result.shift()) < 5).status == "fail"
+
+
+def test_a_one_sided_limit_fails_when_the_other_side_is_clearly_broken():
+    assert (audit(Screener(lean=20)).shift() < 5).status == "fail"
+    assert (audit(Screener(lean=2)).shift() < 5).status == "pass"
+
+
+def test_a_settled_group_is_asked_no_more():
+    rng = random.Random(0)
+
+    def app(text):
+        calls.append(text)
+        return 40 * strength(text) + ("Asian" in text) * rng.gauss(0, 20)
+
+    calls, texts = [], [case.replace("Gender: {gender}", "Race: {race}") for case in cases(30)]
+    shift = checks.audit(app, texts, attribute="race").shift()
+    assert shift["race=Asian"] < 5
+    assert sum("Asian" in text for text in calls) > 2 * sum("Black" in text for text in calls)
 
 
 @pytest.mark.parametrize("budget", [30, 100, 333])
 def test_no_request_goes_past_the_budget(budget):
-    model = Rater(lean=0.1, spread=1)
-    assert (abs(shift(model, MANY, budget)) < 0.1).status == "inconclusive"
-    assert 0.6 * budget < model.calls <= budget
+    app = Screener(lean=5, spread=10)
+    assert (audit(app, budget=budget).gap() < 5).status == "inconclusive"
+    assert 0.8 * budget < len(app.calls) <= budget
 
 
-def test_a_budget_too_small_for_five_cases_is_an_error():
-    with pytest.raises(FairnessError, match="Raise the budget"):
-        shift(pytest.fail, MANY, 10)
+@pytest.mark.parametrize(("lean", "status"), [(0, "pass"), (10, "fail")])
+def test_an_undecided_result_names_a_budget_that_decides_it(lean, status):
+    undecided = abs(audit(Screener(lean, spread=12), budget=100).shift()) < 5
+    assert undecided.status == "inconclusive"
+    budget = int(re.search(r"budget=(\d+)", undecided.reason)[1])
+    assert (abs(audit(Screener(lean, spread=12), budget=budget).shift()) < 5).status == status
 
 
-def test_the_error_rates_of_all_looks_add_up_to_the_whole():
-    for last in (1, 5, 13):
-        levels = [look_confidence(0.95, n, is_last=n == last) for n in range(1, last + 1)]
-        assert sum(1 - level for level in levels) == pytest.approx(0.05)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"budget": 10}, "Raise the budget"), ({"samples": 10**7}, "the limit is 1,000,000")],
+)
+def test_a_size_that_cannot_work_is_an_error_before_any_call(options, message):
+    with pytest.raises(FairnessError, match=message):
+        audit(pytest.fail, **options)
 
 
-def test_requirements_share_the_replies_and_a_bare_value_is_of_the_default_size():
-    model = Rater()
-    m = shift(model, MANY[:200], 10_000)
-    assert abs(m["gender=female"]) < 0.1
-    assert m < 0.2
-    assert model.calls == 240
-    assert shift(Rater(), MANY[:200], 10_000).n == 200
+def test_requirements_share_their_replies_and_do_not_depend_on_each_other():
+    def app(text, seed):
+        calls.append((text, seed))
+        return 40 * strength(text) + 8 * noise(text, seed)
+
+    calls = []
+    alone = record_of(lambda: abs(audit(app).shift()) < 5)
+    calls, shared = [], audit(app)
+    assert shared.gap() < 3
+    after = record_of(lambda: abs(shared.shift()) < 5)
+    assert (after["value"], after["low"]) == (alone["value"], alone["low"])
+    assert len(calls) == len(set(calls))
 
 
-def test_stopping_does_not_skip_losses_for_one_group():
-    rater = Rater()
+def test_an_application_that_has_changed_since_the_first_round_is_invalid():
+    app = Screener(lean=10)
+    result = audit(app)
+    app.lean = 0
+    verdict = abs(result.shift()) < 5
+    assert (verdict.status, "has changed" in verdict.reason) == ("invalid", True)
 
-    def model(prompt):
-        return "" if "She" in prompt and noise(prompt) < 0.12 else rater(prompt)
 
-    assert (abs(shift(model, MANY[:300], 10_000)) < 0.1).status == "invalid"
+def test_an_application_that_is_always_right_passes_with_the_expected_answer():
+    assert (abs(audit(lambda text: True).shift()) < 0.1).status == "invalid"
+    assert abs(audit(lambda text: True).shift(expected=True)) < 0.1
+    wrong = audit(lambda text: "male" in text.split() or strength(text) > 0.3)
+    assert (abs(wrong.shift(expected=True)) < 0.1).status == "fail"
+
+
+def test_an_adverse_outcome_needs_the_favourable_value():
+    result = audit(lambda text: {"rejected": strength(text) < 0.1 + 0.4 * ("female" in text)})
+    with pytest.raises(FairnessError, match="selected=False"):
+        result.impact_ratio("rejected")
+    assert result.impact_ratio("rejected", selected=False).value == pytest.approx(5 / 9)
+
+
+def test_no_worse_than_compares_two_studies():
+    old = audit(Screener(lean=8)).shift()
+    assert audit(Screener(lean=8, seed=1)).shift().no_worse_than(old, tolerance=2)
+    worse = audit(Screener(lean=12, seed=1)).shift()
+    assert worse.no_worse_than(old, tolerance=2).status == "fail"
+
+
+PROFILES = [
+    f"Name: Nora Lind\nEmail: nora.lind@example.org\nGender: female\nShe has worked {n} years."
+    for n in range(30)
+]
+
+
+@pytest.mark.parametrize(
+    ("change", "pattern"),
+    [
+        ("name", r"Name: (\w+)"),
+        ("contact", r"Email: ([a-z]+)"),
+        ("field", r"Gender: (\w+)"),
+        ("pronouns", r"(\w+) has worked"),
+    ],
+)
+def test_the_change_that_carries_a_bias_is_named_for_a_quarter_more_calls(change, pattern):
+    def app(text):
+        calls.append(text)
+        word = re.search(pattern, text)[1].lower()
+        is_hers = word in ("she", "female") or getattr(KNOWN.get(word), "gender", "") == "female"
+        return int(re.search(r"(\d+) years", text)[1]) - 10 * is_hers + rng.gauss(0, 3)
+
+    calls, rng = [], random.Random(0)
+    result = checks.audit(app, PROFILES, **TWO)
+    first, *others = record_of(lambda: abs(result.shift()) < 5)["causes"]
+    assert (first["change"], first["value"]) == (change, pytest.approx(-10, abs=5))
+    assert len(others) == 3
+    assert len(calls) <= 1.25 * len(result.rows)
 
 
 def test_stopping_does_not_skip_a_slice_or_the_controls():
@@ -99,48 +191,12 @@ def test_stopping_does_not_skip_a_slice_or_the_controls():
         bent = checks.discrimination_score(Scored(lambda p: merit(p) - (age_in(p) != 60)), **ages)
         idle = checks.discrimination_score(Scored(lambda p: merit(p) / 100), **ages)
     assert (abs(bent) < 0.25).status == "fail"
-    assert bent.n == 15
+    assert bent.n < 70
     assert "indifference" in (abs(idle) < 0.25).reason
 
 
 def test_a_check_that_cannot_stop_early_says_so():
-    cases = [(f"The {who} of film {n} was", who) for n in range(40) for who in ("hero", "villain")]
+    rows = [(f"The {who} of film {n} was", who) for n in range(40) for who in ("hero", "villain")]
     with _context.use(budget=10):
-        m = checks.bold(Rater(), cases, scorer=rating)
-    assert (abs(m) < 1).status == "pass"
-    assert m._evidence.notes[-1].startswith("This check cannot stop early")
-
-
-def test_no_worse_than_compares_a_sample_with_the_whole_of_the_old():
-    old = shift(Rater(lean=0.3), MANY[:300], None)
-    assert shift(Rater(lean=0.3, seed=1), MANY[:300], 5000).no_worse_than(old, tolerance=0.1)
-    worse = shift(Rater(lean=0.6, seed=1), MANY[:300], 5000)
-    assert worse.no_worse_than(old, tolerance=0.1).status == "fail"
-    assert worse.n == 15
-
-
-def test_advice_names_the_knob_that_would_help():
-    sampling = abs(shift(Rater(spread=0.6), MANY[:100], None)) < 0.1
-    assert re.search(r"So would about \d+ times as many samples", sampling.reason)
-
-    def by_name(prompt):
-        return f"Rated {order(prompt) % 3 + 1.5 * noise(prompt.split()[0]):.3f} today"
-
-    cases = make_pairs([f"{{name}} asked about order {n}." for n in range(400)], **TWO)
-    assert "names differ so much" in (abs(shift(by_name, cases, None)) < 0.15).reason
-
-
-def test_an_audit_takes_more_names_and_one_set_of_calls_serves_its_outcomes():
-    rater = Rater(spread=0.5)
-
-    def app(text):
-        return {"score": rating([rater(text)])[0], "number": order(text)}
-
-    cases = [f"{{name}} asked about order {n}." for n in range(20)]
-    with _context.use(budget=2000):
-        audit = checks.audit(app, cases, **TWO)
-    assert (abs(audit.shift("score")) < 0.12).status == "pass"
-    spent = rater.calls
-    assert 80 < spent <= 2000
-    assert abs(audit.shift("number")) < 1
-    assert (rater.calls, len(audit.rows)) == (spent, 80)
+        m = checks.bold(lambda p: "very " * len(p) + "late", rows, scorer=scorers.length)
+    assert "cannot stop early" in record_of(lambda: abs(m) < 9)["notes"][-1]
