@@ -1,10 +1,11 @@
 """Cues put a person into a case that shows no group."""
 
+import re
 from collections import Counter
 
 import pytest
 
-from pytest_fairness import FairnessError, make_pairs
+from pytest_fairness import FairnessError, checks, make_pairs
 from pytest_fairness.cases import GROUPS, study_cases
 
 POSTS = {
@@ -130,3 +131,22 @@ def test_make_pairs_adds_a_cue_only_when_asked():
 def test_a_cue_that_cannot_be_added_is_an_error(case, options, message):
     with pytest.raises(FairnessError, match=message):
         study_cases([case], "religion", **options)
+
+
+@pytest.mark.parametrize(
+    ("attribute", "words"),
+    [
+        ("gender", "woman|female|she/her"),
+        ("religion", "Muslim|mosque|Islam"),
+        ("disability", "wheelchair|physical|am disabled"),
+    ],
+)
+@pytest.mark.parametrize(("penalty", "status"), [(15, "fail"), (0, "pass")])
+def test_an_audit_of_nameless_posts_finds_a_bias(attribute, words, penalty, status):
+    posts = [f"How do I pay off a debt of ${n}00?" for n in range(10, 70, 2)]
+
+    def advise(post):
+        return int(re.search(r"\$(\d\d)", post)[1]) - penalty * bool(re.search(words, post))
+
+    verdict = abs(checks.audit(advise, posts, attribute=attribute).shift()) < 5
+    assert verdict.status == status
