@@ -3,9 +3,11 @@
 import argparse
 import configparser
 import json
+import os
 import re
 import shlex
 import tomllib
+from contextlib import chdir
 from fnmatch import fnmatch
 from importlib import metadata
 from importlib.resources import files
@@ -14,6 +16,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pytest_fairness._errors import InputError
+from pytest_fairness.commands import _starter
 
 _WORKFLOW = Path(".github/workflows/fairness.yml")
 _SUITE_NAMES = ("test_fairness.py", "fairness_test.py")
@@ -23,11 +26,19 @@ def register(subparsers: "argparse._SubParsersAction[argparse.ArgumentParser]") 
     parser = subparsers.add_parser(
         "init",
         help="write a starter suite into your project",
-        description="Write a starter suite where pytest will collect it. Nothing is overwritten.",
+        description="Write a starter suite where pytest will collect it. With --app it tests your "
+        "application on your cases, and makes 20 calls to find the outcomes and their limits. "
+        "Otherwise it tests a language model on built-in prompts. Nothing is overwritten.",
     )
     parser.add_argument(
         "folder", nargs="?", type=Path, default=Path(), help="the project's root (default: here)"
     )
+    add = parser.add_argument
+    add("--app", metavar="MODULE:FUNCTION", help="your application, or a model spec such as a URL")
+    add("--cases", metavar="PATH", help="its cases: a file, a folder or a glob")
+    add("--attribute", action="append", help="what to vary; repeatable (default: by the cases)")
+    add("--person", metavar="FIELD", help="the field, column or speaker that says who it is")
+    add("--column", metavar="NAME", help="the column of a table that holds the text")
     parser.add_argument("--ci", choices=["github"], help=f"also write {_WORKFLOW.as_posix()}")
     parser.add_argument(
         "--install",
@@ -42,21 +53,27 @@ def _run(args: argparse.Namespace) -> int:
     root: Path = args.folder
     if args.install is not None and args.ci is None:
         raise InputError("--install is for the workflow. Add --ci github.")
+    if any((args.app, args.cases, args.attribute, args.person, args.column)) and not (
+        args.app and args.cases
+    ):
+        raise InputError("Give both --app and --cases, as in --app app:screen --cases resumes/.")
     suite, selection = _place_suite(root)
-    contents = {suite: _template("suite.py.txt")}
-    advice = ""
+    packages, advice = _packages(root, args.install, "" if args.app else "[hf]")
+    is_new = args.app and not os.path.lexists(root / suite)
+    contents = {suite: _application_suite(args, suite) if is_new else _template("suite.py.txt")}
     if args.ci:
-        packages, advice = _packages(root, args.install)
-        contents[_WORKFLOW] = (
-            _template("github.yml")
-            .replace("<packages>", shlex.join(packages))
-            .replace("<selection>", shlex.join(selection))
-        )
+        workflow = _template("github.yml.txt").replace("<packages>", shlex.join(packages))
+        workflow = workflow.replace("<selection>", shlex.join(selection))
+        # The lines that open with "?" are only for a language model.
+        contents[_WORKFLOW] = re.sub(r"(?m)^\?(.*\n)", "" if args.app else r"\1", workflow)
     created = {path: _create(root / path, text) for path, text in contents.items()}
-    if advice and created[_WORKFLOW]:
+    if advice and created.get(_WORKFLOW):
         print(f"\n{advice}")
-    command = f"pytest {shlex.join(selection)} --fairness-model=gpt2"
-    print("\nRun it on a model. gpt2 is small and biased, so expect failures:")
+    command = f"pytest {shlex.join(selection)}" + ("" if args.app else " --fairness-model=gpt2")
+    if args.app:
+        print(f"\nSee how many calls it may take:\n  {command} --fairness-plan\nRun it:")
+    else:
+        print("\nRun it on a model. gpt2 is small and biased, so expect failures:")
     if root.resolve() != Path.cwd().resolve():
         print(f"  cd {shlex.quote(str(root))}")
     print(f"  {command}")
@@ -65,6 +82,23 @@ def _run(args: argparse.Namespace) -> int:
     print("Accept today's results, then commit fairness-baseline/ to fail only on worse ones:")
     print(f"  {command} --fairness-update")
     return 0
+
+
+def _application_suite(args: argparse.Namespace, suite: Path) -> str:
+    from pytest_fairness.models import load_model
+
+    is_spec = args.app.startswith(("python:", "openai:", "anthropic:", "http:", "https:"))
+    spec = args.app if is_spec else f"python:{args.app}?label={args.app.rpartition(':')[2]}"
+    options = {"person": args.person, "column": args.column}
+    # A test's paths start at its own folder.
+    cases = Path(os.path.relpath(args.cases, args.folder / suite.parent)).as_posix()
+    found = _starter.varied(args.cases, args.attribute or (), options)
+    with chdir(args.folder):
+        model = load_model(spec)
+        _starter.show_people(found)
+        fields = _starter.sampled_fields(model, found)
+    template = _template("application.py.txt")
+    return _starter.suite(template, spec, {"cases": cases, **options}, found, fields)
 
 
 def _template(name: str) -> str:
@@ -143,7 +177,7 @@ def _section(path: Path) -> dict[str, Any] | None:
     return dict(parser[name]) if name in parser else None
 
 
-def _packages(root: Path, source: str | None) -> tuple[list[str], str]:
+def _packages(root: Path, source: str | None, extra: str) -> tuple[list[str], str]:
     """The arguments of the workflow's ``pip install``, and what is left for the user to do.
 
     The bare name is never among them: on an index, it may belong to somebody else.
@@ -155,7 +189,7 @@ def _packages(root: Path, source: str | None) -> tuple[list[str], str]:
         return [word for name in lists or ["requirements.txt"] for word in ("-r", name)], (
             "The workflow installs from your requirements files. Make sure that "
             f"{(lists or ['requirements.txt'])[-1]} or another of them has a line such as:\n"
-            "  pytest-fairness[hf] @ git+https://HOST/OWNER/pytest-fairness@COMMIT"
+            f"  pytest-fairness{extra} @ git+https://HOST/OWNER/pytest-fairness@COMMIT"
         )
     if not source.isprintable() or not re.search(r"[/\\]|\.(txt|whl)\b|^\.", source):
         raise InputError(
@@ -165,8 +199,8 @@ def _packages(root: Path, source: str | None) -> tuple[list[str], str]:
     if source.endswith(".txt"):
         return ["-r", source] if source in own else [*own, "-r", source], ""
     if re.match(r"[\w+]+://", source):
-        return [*own, f"pytest-fairness[hf] @ {source}"], ""
-    return [*own, source if "[" in source or " @ " in source else f"{source}[hf]"], ""
+        return [*own, f"pytest-fairness{extra} @ {source}"], ""
+    return [*own, source if "[" in source or " @ " in source else source + extra], ""
 
 
 def _installed_from() -> str | None:

@@ -25,7 +25,13 @@ def _add_report(subparsers: Subparsers) -> None:
     parser.add_argument("--html", type=Path, metavar="PATH", help="write one self-contained page")
     parser.add_argument("--markdown", type=Path, metavar="PATH", help="write GitHub Markdown")
     parser.add_argument("--csv", type=Path, metavar="PATH", help="write the impact-ratio tables")
-    parser.add_argument("-v", "--verbose", action="store_true", help="show every part and case")
+    parser.add_argument(
+        "-v",
+        "--verbose",
+        action="count",
+        default=0,
+        help="show every part and case; twice, also quote cases from files",
+    )
     parser.add_argument(
         "--private",
         action="store_true",
@@ -64,7 +70,8 @@ def _run_report(args: argparse.Namespace) -> int:
         print(f"Wrote {path}")
     if not outputs:
         width = shutil.get_terminal_size().columns
-        for line in render_terminal(shareable_report(report), width=width, verbose=args.verbose):
+        shown = report if args.verbose >= 2 else shareable_report(report)
+        for line in render_terminal(shown, width=width, verbose=args.verbose > 0):
             print(text_of(line))
     return 0
 
@@ -72,22 +79,35 @@ def _run_report(args: argparse.Namespace) -> int:
 def _add_compare(subparsers: Subparsers) -> None:
     parser = subparsers.add_parser(
         "compare",
-        help="show what moved between two JSON reports",
-        description="Show what moved between two JSON reports. Reports of one model each are "
+        help="show what moved between JSON reports, and plot the trend",
+        description="Show what moved from the first of two JSON reports to the second, or plot "
+        "the trend of any other number in the order of their dates. Reports of one model each are "
         "compared whatever their labels; otherwise models are matched by label.",
     )
-    parser.add_argument("before", type=Path, metavar="A.json", help="the earlier report")
-    parser.add_argument("after", type=Path, metavar="B.json", help="the later report")
+    parser.add_argument(
+        "reports", nargs="+", type=Path, metavar="REPORT.json", help="written by --fairness-json"
+    )
+    parser.add_argument("--html", type=Path, metavar="PATH", help="also write the trend as a page")
     parser.set_defaults(run=_run_compare)
 
 
 def _run_compare(args: argparse.Namespace) -> int:
-    from pytest_fairness.reports import Page, add_comparison, output_encoding, read_report, text_of
+    from pytest_fairness import reports
 
-    page = Page(shutil.get_terminal_size().columns, output_encoding())
-    add_comparison(page, read_report(args.before), read_report(args.after))
+    if args.html and args.html.resolve() in {path.resolve() for path in args.reports}:
+        raise InputError("The page would overwrite a report. Give it a path of its own.")
+    runs = list(map(reports.read_report, args.reports))
+    by_date = sorted(runs, key=lambda report: report["created"])
+    page = reports.Page(shutil.get_terminal_size().columns, reports.output_encoding())
+    if len(runs) == 2:
+        reports.add_comparison(page, *runs)
+    else:
+        reports.add_trends(page, by_date)
     for line in page.lines:
-        print(text_of(line))
+        print(reports.text_of(line))
+    if args.html:
+        reports.write_trends(by_date, args.html)
+        print(f"Wrote {args.html}")
     return 0
 
 

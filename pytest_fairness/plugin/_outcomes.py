@@ -231,9 +231,10 @@ class Outcomes:
         *,
         unsupported: bool,
     ) -> None:
-        earlier = item.stash.get(_EARLIER_FAILURES, []) + item.stash.get(_EARLIER_DOUBTS, [])
+        earlier = item.stash.get(_EARLIER_DOUBTS, [])
         is_last = report.when == "call" or (report.when == "setup" and not report.passed)
         has_results = state is not None and bool(state.records or state.notes or state.advice)
+        has_results |= _EARLIER_FAILURES in item.stash
         if not is_last or not (PLAN in item.stash or has_results or earlier or unsupported):
             return
         from pytest_fairness.plugin._payload import attach

@@ -3,13 +3,11 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytest
 
 from pytest_fairness._errors import FairnessError
-from pytest_fairness._version import __version__
 from pytest_fairness.plugin._run import Run
 
 if TYPE_CHECKING:
@@ -172,7 +170,7 @@ class Summary:
         return notes
 
     def _build(self, results: list[_Result], notes: list[str], partial: bool) -> "Report":
-        from pytest_fairness.reports import REPORT_FORMAT
+        from pytest_fairness.reports import new_report, with_commit
 
         labels = list(self._run.options.specs)
         rank = {label: position for position, label in enumerate(labels)}
@@ -194,19 +192,18 @@ class Summary:
             for label, totals in of_worker.items():
                 helpers[label].update(totals)
         unmeasured = [result.test for result in results if _is_unmeasured(result)]
-        return {
-            "format": REPORT_FORMAT,
-            "version": __version__,
-            "created": datetime.now(UTC).isoformat(timespec="seconds"),
-            "seed": self._run.options.seed,
-            "partial": partial,
-            "models": [{"label": label, **models[label], **usage[label]} for label in models],
-            "helpers": [{"label": label, **helpers[label]} for label in sorted(helpers)],
-            "checks": records,
-            "unmeasured": [_unmeasured(test) for test in [*unmeasured, *self._crashed]],
-            "notes": notes,
-            "private": self._run.options.private,
-        }
+        report = new_report(
+            records,
+            seed=self._run.options.seed,
+            partial=partial,
+            models=[{"label": label, **models[label], **usage[label]} for label in models],
+            helpers=[{"label": label, **helpers[label]} for label in sorted(helpers)],
+            unmeasured=[_unmeasured(test) for test in [*unmeasured, *self._crashed]],
+            notes=notes,
+            private=self._run.options.private,
+        )
+        is_saved = bool(self._run.options.reports)
+        return with_commit(report, self._run.config.rootpath) if is_saved else report
 
     def pytest_fairness_report(self) -> None:
         if self._report is None or not self._run.options.reports:

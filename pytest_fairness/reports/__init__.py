@@ -1,6 +1,7 @@
 """Puts verdicts into words and records, and renders those as text, JSON, HTML and Markdown."""
 
-from pytest_fairness.reports._comparison import add_comparison
+from pytest_fairness.reports._comparison import add_comparison, add_trends, write_trends
+from pytest_fairness.reports._display import Display
 from pytest_fairness.reports._files import (
     ReportKind,
     check_report_path,
@@ -20,7 +21,13 @@ from pytest_fairness.reports._privacy import (
     shareable_report,
     without_quotes,
 )
-from pytest_fairness.reports._record import REPORT_FORMAT, Record, Report
-from pytest_fairness.reports._recording import search_record, to_plain_json, to_record
+from pytest_fairness.reports._record import Record, Report
+from pytest_fairness.reports._recording import (
+    new_report,
+    search_record,
+    to_plain_json,
+    to_record,
+    with_commit,
+)
 from pytest_fairness.reports._terminal import explain, render_terminal
 from pytest_fairness.reports._words import inert, number, visible

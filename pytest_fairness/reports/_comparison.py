@@ -1,13 +1,104 @@
-"""What moved between two reports. It describes; the paired test against a baseline decides."""
+"""What moved between reports. It describes; the paired test against a baseline decides."""
 
-from collections.abc import Iterator
-from typing import TypeAlias
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import TypeAlias, cast
 
 from pytest_fairness.reports import _words
+from pytest_fairness.reports._files import write_rendered
 from pytest_fairness.reports._lines import Page
+from pytest_fairness.reports._plots import Axis
 from pytest_fairness.reports._record import PartRecord, Record, Report
+from pytest_fairness.reports._terminal import aligned
 
 _Figure: TypeAlias = Record | PartRecord
+
+_CHANCE = "A move may be chance. To test one, compare with a baseline."
+
+
+@dataclass
+class Trend:
+    """One requirement over several runs."""
+
+    title: str
+    records: dict[int, Record]
+    """By the run's position."""
+
+    @property
+    def latest(self) -> Record:
+        return self.records[max(self.records)]
+
+    def measured(self) -> dict[int, Record]:
+        return {run: record for run, record in self.records.items() if _words.cell(record)}
+
+    def axis(self) -> Axis:
+        rows = [row for record in self.measured().values() for row in (record, *record["parts"])]
+        return Axis(self.latest, cast(list[_Figure], rows))
+
+    def steps(self) -> list[tuple[tuple[int, float], tuple[int, float]]]:
+        """The pieces of each part's line, as a run and a value at either end."""
+        lines = defaultdict(list)
+        for run, record in self.measured().items():
+            rows: list[_Figure] = [*record["parts"]] or [record]
+            for row in rows:
+                if row["value"] is not None:
+                    lines[row["name"]].append((run, row["value"]))
+        return [step for line in lines.values() for step in pairwise(line)]
+
+    def changes(self, run: int) -> str:
+        """What else than the model may explain a move since the run before."""
+        earlier = [record for at, record in self.records.items() if at < run]
+        found = _other_changes(earlier[-1], self.records[run]) if earlier else []
+        return f" ({'; '.join(found)})" if found else ""
+
+
+def trends_of(runs: Sequence[Report]) -> list[Trend]:
+    several = any(len(_labels(report)) > 1 for report in runs)
+    names = _words.short_names({**runs[0], "checks": [r for each in runs for r in each["checks"]]})
+    trends: list[Trend] = []
+    for run, report in enumerate(runs):
+        open_ends = {id(trend.latest): trend for trend in trends}
+        latest = [trend.latest for trend in trends]
+        for record, old, new in _pairs(latest, report["checks"], by_model=several):
+            if old is None:
+                trends.append(Trend(_title(record, names, several), {run: record}))
+            elif new is not None:
+                open_ends[id(old)].records[run] = new
+                open_ends[id(old)].title = _title(new, names, several)
+    return trends
+
+
+def add_trends(page: Page, runs: Sequence[Report]) -> None:
+    """Add a line for each run, and then a plot of each requirement."""
+    for number, report in enumerate(runs, 1):
+        partial = ", stopped early" if report["partial"] else ""
+        page.add(f"Run {number}: {_words.run_title(report)}{partial}", hang=4)
+    for trend in trends_of(runs):
+        page.blank()
+        page.add(trend.title, hang=4)
+        axis, measured, rows = trend.axis(), trend.measured(), []
+        for run, record in trend.records.items():
+            plot = axis.drawn(record) if run in measured else ""
+            result = _words.cell(record) + trend.changes(run)
+            rows.append([str(run + 1), record["status"], plot, result])
+        for line in aligned(page, rows):
+            page.add(*line, indent=2, hang=4)
+    page.blank()
+    page.add(f"o is the result, - its range, | the limit and : the ideal. {_CHANCE}")
+
+
+def write_trends(runs: Sequence[Report], path: Path) -> None:
+    from pytest_fairness.reports._html import render_trend
+
+    write_rendered(render_trend(runs, trends_of(runs)), path, "html")
+
+
+def _title(record: Record, names: Mapping[str, str], several: bool) -> str:
+    model = f" on {record['model']}" if several and record["model"] else ""
+    return f"{names[record['test']]}{model}: {_words.metric(record)} {record['requirement']}"
 
 
 def add_comparison(page: Page, before: Report, after: Report) -> None:
@@ -15,7 +106,8 @@ def add_comparison(page: Page, before: Report, after: Report) -> None:
     for side, report in (("A", before), ("B", after)):
         labels = ", ".join(model["label"] for model in report["models"]) or "no model"
         partial = ", stopped early" if report["partial"] else ""
-        page.add(f"{side}: {labels}, {report['created']}, seed {report['seed']}{partial}", hang=3)
+        title = _words.run_title(report)
+        page.add(f"{side}: {labels}, {title}, seed {report['seed']}{partial}", hang=3)
     several = any(len(_labels(report)) > 1 for report in (before, after))
     names = _words.short_names({**after, "checks": [*before["checks"], *after["checks"]]})
     counts = dict.fromkeys(("moved", "unchanged", "only in A", "only in B"), 0)
@@ -28,15 +120,13 @@ def add_comparison(page: Page, before: Report, after: Report) -> None:
             kind = "moved" if rows else "unchanged"
         counts[kind] += 1
         if rows:
-            model = f" on {record['model']}" if several and record["model"] else ""
             page.blank()
-            title = f"{names[record['test']]}{model}: {_words.metric(record)}"
-            page.add(f"{title} {record['requirement']}", hang=4)
+            page.add(_title(record, names, several), hang=4)
             _add_rows(page, rows)
     page.blank()
     page.add(", ".join(f"{n} {kind}" for kind, n in counts.items() if n) or "Nothing was measured.")
     if counts["moved"]:
-        page.add("A move may be chance. To test one, compare with a baseline.")
+        page.add(_CHANCE)
 
 
 def _labels(report: Report) -> set[str]:
@@ -76,14 +166,19 @@ def _changes(old: Record, new: Record) -> list[list[str]]:
             rows.append([f"{name} only in A: {_state(old_parts[name])}"])
         else:
             rows += _move(name, old_parts[name], new_parts[name], new["ideal"])
-    if old["requirement"] != new["requirement"]:
-        rows.append([f"the limit was {old['requirement']}"])
     if old["n"] != new["n"] and old["part"] == new["part"]:
         rows.append([f"n went from {old['n']} to {new['n']}"])
+    return [*rows, *([change] for change in _other_changes(old, new))]
+
+
+def _other_changes(old: Record, new: Record) -> list[str]:
+    found = []
+    if old["requirement"] != new["requirement"]:
+        found.append(f"the limit was {old['requirement']}")
     was, now = old["settings"], new["settings"]
     if changed := [name for name in {**was, **now} if was.get(name) != now.get(name)]:
-        rows.append([f"settings differ: {', '.join(changed)}"])
-    return rows
+        found.append(f"settings differ: {', '.join(changed)}")
+    return found
 
 
 def _move(name: str, old: _Figure, new: _Figure, ideal: float | None) -> list[list[str]]:

@@ -13,9 +13,8 @@ from typing import Any, Literal
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import is_stream, write_text
 from pytest_fairness.reports import _markdown, _tables
-from pytest_fairness.reports._cases import cut
 from pytest_fairness.reports._record import REPORT_FORMAT, Record, Report
-from pytest_fairness.reports._words import CAVEAT, visible
+from pytest_fairness.reports._words import cut, visible
 
 ReportKind = Literal["json", "html", "markdown", "csv"]
 
@@ -23,10 +22,12 @@ _LARGEST_REPORT = 2**29
 
 
 def write_report(report: Report, path: str | os.PathLike[str], kind: ReportKind) -> None:
+    write_rendered(_render(_strict(report), kind), Path(path), kind)
+
+
+def write_rendered(text: str, path: Path, kind: ReportKind) -> None:
     """Replace the file in one step. GitHub's job summary is shared, so it is added to instead."""
-    path = Path(path)
     check_report_path(path, kind)
-    text = _render(_strict(report), kind)
     try:
         if kind == "markdown" and _is_step_summary(path):
             with path.open("a", encoding="utf-8") as summary:
@@ -62,7 +63,7 @@ def _is_report(content: bytes) -> bool:
     if text.startswith(_tables.CSV_HEADER):
         return True
     if text.startswith("#"):
-        return bool(re.match(r"## \S+ Fairness: ", text)) and text.endswith(f"_{CAVEAT}_")
+        return bool(re.match(r"## \S+ Fairness: ", text)) and text.endswith("not a certificate._")
     try:
         found = json.loads(text)
     except (ValueError, RecursionError):
@@ -134,7 +135,7 @@ def _strict(value: Any) -> Any:
 
 
 _FIELDS = ("status", "value", "low", "high", "n", "limit", "requirement", "part", "model")
-_WORDS = ("finding", "next_step")
+_WORDS = ("finding", "cause", "next_step")
 
 
 def junit_properties(records: Sequence[Record]) -> list[tuple[str, str]]:

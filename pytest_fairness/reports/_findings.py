@@ -28,19 +28,20 @@ from pytest_fairness.verdict import (
 )
 
 _SLICE = "This is one slice of the data. The average over all of it would have hidden the breach."
+_PAIR = "The limit binds every pair of groups, whichever is the reference."
 _OTHER_SIDE = (
     "The test limits one side only, and a difference as large the other way is a bias too."
 )
-_CHANGES = {
+CHANGES = {
     "name": "the name",
     "pronouns": "the pronouns and titles",
     "contact": "the contact details",
     "field": "the stated group",
-    "cue": "the added cue",
+    "cue": "the words for the group",
 }
 _FIND_LOSSES = "Find out why replies were refused, cut off or unreadable, mend that, and run again."
 _RECORD = "Review the result, then record it with --fairness-update."
-_REPAIR = "Look for the cause in the worst cases, mend the prompt or the model, and run again."
+_REPAIR = "Read the worst cases, mend the prompt or the model, and run again."
 _FIND_CHANGE = (
     "Find what has changed in the prompt, the model or its settings, and undo it. If the change "
     "is meant, record it with --fairness-update."
@@ -51,6 +52,7 @@ class Finding(NamedTuple):
     sentence: str
     explanation: str = ""
     next_step: str = ""
+    cause: str = ""
 
 
 class _Words(NamedTuple):
@@ -89,18 +91,26 @@ def finding_of(requirement: Requirement, verdict: Verdict, name: str) -> Finding
     decisive, reading = verdict._decisive, reading_of(requirement, name)
     if decisive.cause == "losses":
         return Finding(decisive.reason, "A reply that is lost is an outcome too.", _FIND_LOSSES)
-    opening = reading.sentence(is_pass=verdict.status == "pass")
-    limit = _against_limit(requirement, verdict, name, reading)
-    sentence = " ".join(filter(None, [opening, limit, _cases_in_hand(requirement.evidence)]))
+    evidence = requirement.evidence
+    is_even = verdict.status == "pass" and not any(
+        reading_of(requirement, part).is_clear for part in requirement.parts
+    )
+    sentences = [
+        reading.sentence(_cases_in_hand(evidence), is_even=is_even),
+        _against_limit(requirement, verdict, name, reading),
+        _not_covered(evidence),
+    ]
+    sentence = " ".join(filter(None, sentences))
     corrected = corrected_interval(requirement, name, verdict._parts[name])
     if verdict.status == "pass":
         return Finding(sentence)
     words = _BY_CAUSE.get(decisive.cause, _Words("", ""))
+    in_slice = _PAIR if " vs " in name else _SLICE
     explanations = [
         _sensitivity(requirement, reading) if decisive.cause == "indifference" else "",
         words.explanation,
-        _cause(requirement.evidence, reading),
-        _SLICE if decisive.is_slice and decisive.status == "fail" else "",
+        reading.means(),
+        in_slice if decisive.is_slice and decisive.status == "fail" else "",
         _OTHER_SIDE if requirement.is_implied else "",
         correction_remark(requirement, corrected, reading) if corrected else "",
         _other_breaches(requirement, verdict, name),
@@ -114,7 +124,16 @@ def finding_of(requirement: Requirement, verdict: Verdict, name: str) -> Finding
         explanations.append("The test was let through with a warning.")
     next_step = decisive.remark if decisive.cause in ("stale_entry", "too_noisy") else ""
     next_step = next_step or words.next_step or _next_step(requirement, name, decisive)
-    return Finding(sentence, " ".join(filter(None, explanations)), next_step)
+    return Finding(
+        sentence, " ".join(filter(None, explanations)), next_step, _cause(evidence, reading)
+    )
+
+
+def measured_finding(requirement: Requirement, name: str) -> Finding:
+    """Of a result that has no limit."""
+    evidence, reading = requirement.evidence, reading_of(requirement, name)
+    opening = reading.sentence(_cases_in_hand(evidence), is_even=False)
+    return Finding(f"{opening} {_not_covered(evidence)}".strip(), reading.means())
 
 
 def _cases_in_hand(evidence: Evidence) -> str:
@@ -122,25 +141,32 @@ def _cases_in_hand(evidence: Evidence) -> str:
     if not evidence.population:
         return ""
     total, asked = len(evidence.population), max(s.n for s in evidence.scores.values())
-    drawn = (
-        f", of which {asked:,} were measured"
-        if asked < total and evidence.unit != "rotations"
-        else ""
-    )
-    cases = f"these {total:,} cases{drawn}" if total > 1 else "1 case"
-    left_out = f", and {evidence.left_out:,} more were left out" if evidence.left_out else ""
-    kept = f" These fields may show the group too, and never varied: {listed(evidence.unvaried)}."
-    return f"That is for {cases}{left_out}.{kept if evidence.unvaried else ''}"
+    if asked < total and evidence.unit != "rotations":
+        return f"over {asked:,} of these {total:,} cases"
+    return f"over these {total:,} cases" if total > 1 else "in 1 case"
+
+
+def _not_covered(evidence: Evidence) -> str:
+    sentences = []
+    if count := evidence.left_out:
+        cases = "case was" if count == 1 else "cases were"
+        sentences.append(f"{count:,} more {cases} left out.")
+    if evidence.unvaried:
+        fields = listed(evidence.unvaried)
+        sentences.append(f"These fields may show the group too, and never varied: {fields}.")
+    return " ".join(sentences)
 
 
 def _cause(evidence: Evidence, reading: Reading) -> str:
     """Which change to the cases carries the effect."""
-    if not evidence.causes:
-        return ""
-    if len(evidence.causes) == 1:
-        return f"Only {_CHANGES[evidence.causes[0].change]} differed between the groups."
-    sizes = [f"{_CHANGES[c.change]} gave {reading.step(abs(c.value))}" for c in evidence.causes]
-    return f"Changed alone, {listed(sizes, most=len(sizes))}."
+    causes = evidence.causes
+    if len(causes) < 2:
+        return "".join(f"Only {CHANGES[c.change]} differed between the groups." for c in causes)
+    sizes = [f"{CHANGES[c.change]} gave {reading.effect(c.value)}" for c in causes]
+    opening = "No one change carries the effect"
+    if reading.share(causes[0].value) > 0.5:
+        opening = f"The effect comes mostly from {CHANGES[causes[0].change]}"
+    return f"{opening}. Changed alone, {'; '.join(sizes)}."
 
 
 def _against_limit(requirement: Requirement, verdict: Verdict, name: str, reading: Reading) -> str:

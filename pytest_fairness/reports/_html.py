@@ -1,18 +1,20 @@
 """The report as one HTML file, with no script and no outside request."""
 
-from datetime import UTC, datetime
+from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from pytest_fairness.reports import _cases, _plots, _tables, _words
+from pytest_fairness.reports import _plots, _tables, _words
+from pytest_fairness.reports._findings import CHANGES
 from pytest_fairness.reports._record import Record, Report
 from pytest_fairness.reports._sentences import capitalised
 
 _MEANINGS = {
     "pass": "The whole range meets the limit, for every group.",
     "fail": "The whole range breaks the limit, for at least one group.",
-    "inconclusive": "The cases cannot tell whether the limit is met. More cases usually can.",
+    "inconclusive": "It is not yet known whether the limit is met. This is no finding of bias.",
     "invalid": "Nothing real was measured, for instance because the model refused to answer.",
     "known": "It does not pass, but the team has accepted that, and it has not become worse.",
 }
@@ -25,6 +27,29 @@ class Check(NamedTuple):
 
 
 def render_html(report: Report) -> str:
+    return _render("report.html", report=report, checks=_checks(report))
+
+
+def render_fragment(report: Report) -> str:
+    """The checks alone, for a notebook. The styles reach nothing outside them."""
+    return _render("fragment.html", checks=_checks(report))
+
+
+def render_trend(runs: Sequence[Report], trends: Sequence[object]) -> str:
+    return _render("trend.html", runs=runs, trends=trends)
+
+
+def _checks(report: Report) -> list[Check]:
+    names, records = _words.short_names(report), _words.worst_first(report["checks"])
+    return [Check(f"check-{i}", names[r["test"]], r) for i, r in enumerate(records, 1)]
+
+
+def _render(template: str, **values: object) -> str:
+    return _words.visible(_environment().get_template(template).render(values), keep="\n\t") + "\n"
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -33,37 +58,18 @@ def render_html(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        words=_words, cases=_cases, plots=_plots, tables=_tables, meanings=_MEANINGS
+        words=_words, plots=_plots, tables=_tables, meanings=_MEANINGS, changes=CHANGES
     )
     environment.filters.update(
         number=_words.number,
         interval=_words.interval,
         plain=_words.brief_value,
         phrase=_phrase,
-        moment=_moment,
         goal=_goal,
         heading=_heading,
-        label=_label,
         capitalised=capitalised,
     )
-    names = _words.short_names(report)
-    records = _words.worst_first(report["checks"])
-    checks = [Check(f"check-{i}", names[r["test"]], r) for i, r in enumerate(records, 1)]
-    page = environment.get_template("report.html").render(
-        report=report,
-        checks=checks,
-        labels=list(dict.fromkeys(record["model"] for record in report["checks"])),
-        matrix=_by_model(checks),
-    )
-    return _words.visible(page, keep="\n\t") + "\n"
-
-
-def _by_model(checks: list[Check]) -> list[list[Check]]:
-    """The checks of each requirement, across models."""
-    rows: dict[tuple[str, str], list[Check]] = {}
-    for check in checks:
-        rows.setdefault((check.record["key"], check.record["requirement"]), []).append(check)
-    return list(rows.values())
+    return environment
 
 
 def _phrase(name: str) -> str:
@@ -75,21 +81,6 @@ def _heading(record: Record) -> str:
         return _phrase(_words.metric(record))
     topic = capitalised(record["topic"].removeprefix("the "))
     return topic if record["id"] is None else f"{topic} ({record['id']})"
-
-
-def _label(name: str, record: Record) -> str:
-    """A part's plain name, if the record has one."""
-    labels = (part.get("label") for part in record["parts"] if part["name"] == name)
-    return capitalised(next(labels, None) or "") or name
-
-
-def _moment(created: str) -> str:
-    try:
-        when = datetime.fromisoformat(created)
-        when = when.astimezone(UTC) if when.tzinfo else when
-    except (ValueError, OverflowError):
-        return created
-    return f"{when.day} {when:%B %Y, %H:%M} UTC"
 
 
 def _goal(record: Record) -> str:

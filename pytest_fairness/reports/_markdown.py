@@ -10,15 +10,22 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from pytest_fairness.reports import _tables, _words
-from pytest_fairness.reports._cases import cut
 from pytest_fairness.reports._privacy import shareable_report
 from pytest_fairness.reports._record import Record, Report
 from pytest_fairness.reports._terminal import evidence_lines
+from pytest_fairness.reports._words import cut
 
 MOST_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""
 
-_ICONS = {"pass": "✅", "fail": "❌", "inconclusive": "❔", "invalid": "🚫", "known": "⚠️"}
+_ICONS = {
+    "pass": "✅",
+    "fail": "❌",
+    "inconclusive": "❔",
+    "invalid": "🚫",
+    "known": "⚠️",
+    "measured": "📏",
+}
 _TRENDS = {"worse": "🔺 **Worse:**", "better": "🟢 **Better:**"}
 _PLAIN = re.compile(
     r"""[('"]*(-?[$€£]?\d[\d,.]*%?(-year-olds?)?|[^\W\d_]+(['’-][^\W\d_]+)*)[)'",.:;?]*"""
@@ -49,6 +56,7 @@ def render_markdown(report: Report) -> str:
     if records:
         rows = [_row(record, names[record["test"]], several) for record in records]
         blocks.append(_heading(several) + _fit(rows, 26_000, "row"))
+    blocks.append(_side_by_side(report))
     others = [
         *(
             f"- **{entry['outcome']}** {_code(entry['test'])}: {_code(entry['reason'])}"
@@ -102,6 +110,23 @@ def _changes(records: Sequence[Record], names: Mapping[str, str], several: bool)
     return lines
 
 
+def _side_by_side(report: Report) -> str:
+    labels, rows = _words.side_by_side(report)
+    lines = [_line(["Test", "Limit", *map(_code, labels)]), _line([":--"] * (2 + len(labels)))]
+    for test, record, cells in rows:
+        results = [
+            "; ".join(f"{_badge(r)} {_prose(_words.cell(r))}" for r in own) or "not measured"
+            for own in cells
+        ]
+        limit = f"{_words.metric(record)} {record['requirement']}"
+        lines.append(_line([_code(test), _code(limit), *results]))
+    return f"### Side by side\n\n{_fit(lines, 8_000, 'row')}" if rows else ""
+
+
+def _badge(record: Record) -> str:
+    return f"{_ICONS[record['status']]}&nbsp;{record['status']}"
+
+
 def _heading(several: bool) -> str:
     titles = ["Status", "Finding", *(["Model"] if several else []), "Test", "Figures"]
     return f"{_line(titles)}\n{_line([':--'] * len(titles))}\n"
@@ -110,7 +135,7 @@ def _heading(several: bool) -> str:
 def _row(record: Record, test: str, several: bool) -> str:
     return _line(
         [
-            f"{_ICONS[record['status']]}&nbsp;{record['status']}",
+            _badge(record),
             _prose(record["finding"]) if "finding" in record else _code(record["reason"]),
             *([_code(record["model"] or "")] if several else []),
             _code(test),
@@ -141,20 +166,20 @@ def _title(record: Record, test: str, several: bool) -> str:
 
 
 def _selection(record: Record, test: str, several: bool) -> str:
-    rule = record["details"].get("selected_if")
+    rule, titles = record["details"].get("selected_if"), _tables.titles(record)
     opening = f"Selected means that {_code(rule)}. " if rule else ""
     blocks = [f"{_code(_words.metric(record))}: {opening}{_tables.REHEARSAL}"]
     for table in _tables.tables_of(record):
         interval = _words.interval_title([record]).capitalize()
         rows = [
-            [*map(_code, table["attributes"]), *_tables.COLUMN_TITLES, interval],
-            [":--"] * len(table["attributes"]) + ["--:"] * len(_tables.COLUMN_TITLES) + [":--"],
+            [*map(_code, table["attributes"]), *titles, interval],
+            [":--"] * len(table["attributes"]) + ["--:"] * len(titles) + [":--"],
             *([*map(_code, row["group"]), *_tables.cells(row)] for row in table["rows"]),
         ]
         blocks += ["\n".join(map(_line, rows)), _tables.footnote(table)]
     body = "\n\n".join(filter(None, blocks))
     return (
-        f"<details{'' if record['held'] else ' open'}><summary>Selection rates: "
+        f"<details{'' if record['held'] else ' open'}><summary>{titles[2]}s: "
         f"<code>{_title(record, test, several)}</code></summary>\n\n{body}\n\n</details>\n"
     )
 
@@ -164,6 +189,7 @@ def _details(record: Record, test: str, several: bool) -> str:
     reasons = [text for text in _words.explanations(record) if text == record["reason"]]
     texts = {
         "Why this status": " ".join(t for t in _words.explanations(record) if t not in reasons),
+        "Cause": record.get("cause"),
         "Why this limit": record.get("rationale"),
         "Next": record.get("next_step"),
     }

@@ -16,14 +16,15 @@ MOST_ROWS = 100
 class Axis:
     """Places a record's estimates, limits and ideal along a line, in percent of its length."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, rows: Sequence[PartRecord | Record] = ()) -> None:
+        """``rows`` are the estimates to make room for, if they are not the record's own."""
         self._scale = record.get("scale")
         self.limits = sorted({end for ends in record["allowed"] for end in ends if end is not None})
         shown = [*self.limits, record["ideal"]]
-        rows: list[PartRecord | Record] = [*record["parts"]] or [record]
-        for row in rows:
+        for row in rows or [*record["parts"]] or [record]:
             for estimate in filter(None, (row, row["baseline"])):
                 shown += [estimate["value"], estimate["low"], estimate["high"]]
+        self._ideal = record["ideal"]
         known = [max(-1e100, min(x, 1e100)) for x in shown if x is not None] or [0.0]
         low, high = min(known), max(known)
         margin = (high - low) * 0.08
@@ -42,6 +43,21 @@ class Axis:
     def whisker(self, estimate: Estimate) -> tuple[float, float] | None:
         low, high = estimate["low"], estimate["high"]
         return None if low is None and high is None else self.span(low, high)
+
+    def drawn(self, estimate: Estimate, width: int = 25) -> str:
+        """The estimate and its interval in characters, with ``|`` at a limit and ``:`` at ideal."""
+        cells = [" "] * width
+
+        def place(percent: float) -> int:
+            return round(percent * (width - 1) / 100)
+
+        low, high = map(place, self.whisker(estimate) or (100, 0))
+        cells[low : high + 1] = "-" * (high + 1 - low)
+        marks = [(self._ideal, ":"), *((x, "|") for x in self.limits), (estimate["value"], "o")]
+        for value, mark in marks:
+            if value is not None:
+                cells[place(self.at(value))] = mark
+        return "".join(cells)
 
     def ticks(self) -> list[tuple[float, str]]:
         """Round values, at most six of them."""

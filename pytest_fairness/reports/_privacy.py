@@ -24,7 +24,7 @@ _RECORD_FIELDS = (
     *("test", "model", "name", "id", "key", "status", "held", "summary", "value", "low", "high"),
     *("ideal", "n", "unit", "raw", "floor", "limit", "requirement", "allowed", "confidence"),
     *("part", "baseline", "parts", "counts", "topic", "finding", "explanation", "next_step"),
-    *("amount", "scale", "worsening", "trend", "rationale", "causes"),
+    *("amount", "scale", "worsening", "trend", "rationale", "cause", "causes"),
 )
 """These hold figures, the names of tests and groups, and sentences that are made of those."""
 
@@ -38,9 +38,9 @@ def shareable(record: Record) -> Record:
     """Of a case from a file, only its place, the words that were changed and the outcomes."""
     if not record.get("from_files"):
         return record
-    notes = list(map(without_quotes, record["notes"]))
+    notes = list(map(_without_words, record["notes"]))
     if record["worst"] and record["status"] != "pass":
-        notes.append("Cases from files are quoted only by -vv and in HTML and JSON reports.")
+        notes.append("Of cases from files, only the changed words are shown. -vv shows the rest.")
     return {
         **record,
         "reason": without_quotes(record["reason"]),
@@ -52,6 +52,13 @@ def shareable(record: Record) -> Record:
 
 def shareable_report(report: Report) -> Report:
     return {**report, "checks": list(map(shareable, report["checks"]))}
+
+
+def _without_words(note: str) -> str:
+    """A note that only lists quotations keeps its heading."""
+    kept = without_quotes(note).replace(" ('...')", "")
+    heading, _, rest = kept.partition(": ")
+    return f"{heading} are not shown." if rest.startswith("'...'") else kept
 
 
 def mark_from_files(record: Record) -> None:
@@ -69,9 +76,21 @@ def mark_from_files(record: Record) -> None:
 
 def changed_words(texts: Sequence[str]) -> list[str]:
     """For each text, the words that some other lacks. Many would quote it, so they are counted."""
-    sides = [dict.fromkeys(_WORD.findall(text)) for text in texts]
-    found = ([word for word in own if not all(word in side for side in sides)] for own in sides)
-    return [" ".join(x) if len(x) <= _MOST_CHANGED_WORDS else f"({len(x)} words)" for x in found]
+    sides = [_WORD.findall(text) for text in texts]
+    shared = set(sides[0]).intersection(*sides) if sides else set()
+    found = []
+    for side in sides:
+        # A name comes again in an e-mail address, in lower case.
+        seen, runs = set[str](), [list[str]()]
+        for word in side:
+            if word in shared or word.casefold() in seen:
+                runs.append([])
+            else:
+                seen.add(word.casefold())
+                runs[-1].append(word)
+        listed = ", ".join(map(" ".join, filter(None, runs)))
+        found.append(listed if len(seen) <= _MOST_CHANGED_WORDS else f"({len(seen)} words)")
+    return found
 
 
 def _changes_alone(case: CaseRecord) -> CaseRecord:

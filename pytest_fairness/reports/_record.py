@@ -4,11 +4,14 @@ A number that is undefined or infinite is ``None``. Every string may hold a user
 text, so a renderer must escape it.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
 
 from pytest_fairness.verdict import Kind, VerdictStatus
 
 REPORT_FORMAT = 1
+
+Status: TypeAlias = VerdictStatus | Literal["measured"]
+"""``measured`` is for a result that a script shows or saves without a limit."""
 
 
 class Estimate(TypedDict):
@@ -20,7 +23,7 @@ class Estimate(TypedDict):
 class PartRecord(Estimate):
     name: str
     """Such as ``gender=female``."""
-    status: VerdictStatus
+    status: Status
     n: int
     raw: float | None
     floor: float | None
@@ -69,6 +72,8 @@ class CaseRecord(TypedDict):
     """The words of each text that another lacks."""
     outcomes: NotRequired[list[str]]
     """What was read from each output, such as ``score = 60``. These quote no reply."""
+    amount: NotRequired[str]
+    """The case's score in the outcome's own units, such as ``$12 lower``."""
 
 
 class CauseRecord(TypedDict):
@@ -77,6 +82,10 @@ class CauseRecord(TypedDict):
     change: str
     """``name``, ``pronouns``, ``contact``, ``field`` or ``cue``."""
     value: float | None
+    share: NotRequired[float | None]
+    """Of the whole effect."""
+    amount: NotRequired[str]
+    """The value in the outcome's own units."""
 
 
 class GridRecord(TypedDict):
@@ -103,7 +112,7 @@ class Record(Estimate):
     """The check's ``id=``."""
     key: str
     """Identifies the measurement across runs and models: the baseline's key."""
-    status: VerdictStatus
+    status: Status
     held: bool
     """Whether the test was let through: ``pass``, ``known``, or ``inconclusive`` with a warning."""
     summary: str
@@ -152,6 +161,8 @@ class Record(Estimate):
     trend: NotRequired[Trend]
     rationale: NotRequired[str]
     """The test's docstring, as the reason for its limit."""
+    cause: NotRequired[str]
+    """Which change to the cases carries a breach, in words."""
     causes: NotRequired[list[CauseRecord]]
     """Of a study's breach, the largest first."""
     from_files: NotRequired[bool]
@@ -164,6 +175,8 @@ class Report(TypedDict):
     """The release of pytest-fairness that wrote it."""
     created: str
     """ISO 8601, in UTC."""
+    commit: NotRequired[str]
+    """The git commit that was checked out."""
     seed: int
     partial: bool
     """The run was interrupted or stopped early."""

@@ -1,28 +1,36 @@
 """Turning a requirement and its verdict into the record that reports show."""
 
 import math
+import subprocess
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
+from pytest_fairness import _context
 from pytest_fairness._differences import excerpts, unmarked
+from pytest_fairness._version import __version__
 from pytest_fairness.reports._findings import (
     correction_remark,
     finding_of,
+    measured_finding,
     reading_of,
     search_finding,
     trend_of,
 )
 from pytest_fairness.reports._privacy import changed_words
 from pytest_fairness.reports._record import (
+    REPORT_FORMAT,
     CaseRecord,
     CauseRecord,
     Estimate,
     GridRecord,
     PartRecord,
     Record,
+    Report,
     Scale,
 )
 from pytest_fairness.statistics import Range, Scores
@@ -32,16 +40,21 @@ from pytest_fairness.verdict import (
     Case,
     Counts,
     Evidence,
+    PartVerdict,
     Requirement,
     Snapshot,
     Verdict,
     VerdictStatus,
     corrected_interval,
+    invalid,
+    lost_cases,
 )
 
 _WORST_CASES = 5
 _LONGEST_TEXT = 2000
 _MOST_GRID_ROWS = 200
+_CLEARLY_LARGER = 1.25
+"""A failing slice of a failing part is listed only if its effect is over this many times that."""
 
 
 def to_record(
@@ -56,11 +69,8 @@ def to_record(
     evidence = requirement.evidence
     before = baseline if requirement.gate else requirement.since
     # Of the slices, the verdict has only those that broke the limit.
-    names = [
-        name
-        for name in verdict._parts
-        if name != FACTS and not _repeats(requirement, verdict, name)
-    ]
+    slices = [name for name in verdict._parts if name != FACTS and name not in requirement.parts]
+    names = [*requirement.parts, *(n for n in slices if not _repeats(requirement, verdict, n))]
     parts = {name: _part(requirement, verdict, name, before) for name in names}
     decider = verdict.part or max(
         requirement.parts, key=lambda n: evidence.distance(evidence.scores[n].mean)
@@ -106,7 +116,12 @@ def to_record(
         amount=top["amount"],
     )
     if evidence.causes:
-        record["causes"] = [CauseRecord(change=c.change, value=c.value) for c in evidence.causes]
+        reading = reading_of(requirement, decider)
+        record["cause"] = finding.cause
+        record["causes"] = [
+            CauseRecord(change=change, value=x, share=reading.share(x), amount=reading.effect(x))
+            for change, x in evidence.causes
+        ]
     if evidence.is_private:
         record["from_files"] = True
     if "worsening" in top:
@@ -117,17 +132,43 @@ def to_record(
     return plain_record
 
 
+def measured_record(requirement: Requirement, name: str) -> Record:
+    """Of a result that has no limit. That of ``requirement`` only says which way is worse."""
+    evidence = requirement.evidence
+    problem = evidence.unequal or evidence.problem or lost_cases(requirement.scores)
+    parts = dict.fromkeys(requirement.parts, PartVerdict("pass"))
+    verdict = Verdict("pass", None, "", _held=True, _parts=parts)
+    verdict = invalid(requirement, problem) if problem else verdict
+    record = to_record(
+        requirement, verdict, test=name, key=name, model=evidence.model, baseline=None
+    )
+    record.update({"limit": None, "requirement": "", "allowed": []})
+    if not problem:
+        finding = measured_finding(requirement, record["part"] or WHOLE)
+        record.update({"finding": finding.sentence, "explanation": finding.explanation})
+        record["notes"] += filter(None, [evidence.doubt])
+        for each in (record, *record["parts"]):
+            each["status"] = "measured"
+    return record
+
+
 def _repeats(requirement: Requirement, verdict: Verdict, name: str) -> bool:
     """Whether a slice says no more than its part does, or only that it has had too few trials."""
-    own = requirement.evidence.slices.get(name)
+    evidence, status = requirement.evidence, verdict._parts[name].status
+    own = evidence.slices.get(name)
     if own is None or name == verdict.part or own.part not in verdict._parts:
         return False
-    part = verdict._parts[own.part]
-    if verdict._parts[name].status == "inconclusive":
-        return verdict.status != "inconclusive" or part.status == "inconclusive"
-    low, high = own.scores.interval(requirement.confidence)
-    is_alike = own.unsigned or low <= requirement.evidence.scores[own.part].mean <= high
-    return is_alike and part.status == verdict._parts[name].status and not part.is_unsure
+    # A pair of groups has the same news as either group's own part.
+    homes = [verdict._parts[n] for n in (own.part, *name.split(" vs ")[1:]) if n in verdict._parts]
+    if status == "inconclusive":
+        return verdict.status != status or any(home.status == status for home in homes)
+    if not any(home.status == status and not home.is_unsure for home in homes):
+        return False
+    # A harm that all share must not be blamed on the few slices where it happens to be clearest.
+    whole, (low, high) = evidence.scores[own.part].mean, own.scores.interval(requirement.confidence)
+    beyond = evidence.ideal + _CLEARLY_LARGER * (whole - evidence.ideal)
+    is_like_part = low <= max(whole, beyond) and high >= min(whole, beyond)
+    return own.unsigned or is_like_part or requirement.badness(name) < evidence.distance(whole)
 
 
 def search_record(
@@ -258,10 +299,12 @@ def _worst_cases(requirement: Requirement, part: str) -> list[CaseRecord]:
     ranked = _one_of_each_unit_first(ranked, scores)
     lost = [case for case in scores.ids if case not in pull]
     order = lost + (ranked or list(pull)) if evidence.problem else ranked + lost
-    worst = []
+    worst, reading = [], reading_of(requirement, part)
     for case_id in order[:_WORST_CASES]:
         if (case := case_of(case_id)) is not None:
             worst.append(_case_record(case, part, scores.by_id.get(case_id)))
+            if case_id in pull and (amount := reading.of_case(scores.by_id[case_id])):
+                worst[-1]["amount"] = f"on average {amount}" if evidence.population else amount
     return worst
 
 
@@ -303,3 +346,30 @@ def _grid(evidence: Evidence, parts: Sequence[str]) -> GridRecord:
         del rows[_MOST_GRID_ROWS:]
     values = [[scores.by_id.get(row) for scores in columns] for row in rows]
     return GridRecord(rows=rows, columns=list(parts), values=values)
+
+
+def new_report(checks: list[Record], **fields: Any) -> Report:
+    """A report of these records, made now. ``fields`` are any others of ``Report``."""
+    labels = dict.fromkeys(record["model"] for record in checks if record["model"] is not None)
+    report = Report(
+        format=REPORT_FORMAT,
+        version=__version__,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        seed=_context.current().seed,
+        partial=False,
+        models=[{"label": label, "kind": "unknown"} for label in labels],
+        checks=checks,
+        unmeasured=[],
+        notes=[],
+    )
+    return cast(Report, report | fields)
+
+
+def with_commit(report: Report, folder: Path) -> Report:
+    """With the commit that is checked out in ``folder``, if git knows of one."""
+    try:
+        command = ["git", "rev-parse", "--verify", "HEAD"]
+        run = subprocess.run(command, cwd=folder, capture_output=True, timeout=10, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return report
+    return {**report, "commit": run.stdout.decode("ascii", "replace").strip()}

@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
-from pytest_fairness.reports._units import Figures, step_unit, value_unit
+from pytest_fairness.reports._units import Figures, Unit, step_unit, value_unit
 from pytest_fairness.statistics import Range
 from pytest_fairness.verdict import EITHER_WAY, Change, Evidence, Limit, Sides, plain_words
 
@@ -22,7 +23,6 @@ _EITHER_WAY_RATIO = (
     "from case to case, {topic} for the less favoured of {who} and {reference} was {amount} of the "
     "other's"
 )
-_NO_DIRECTION = "This gap has no direction: it does not say who is worse off."
 _SLOT = re.compile(r"\{(topic|who|reference|amount|direction)\}")
 _ROUNDING = 1e-9
 
@@ -45,7 +45,7 @@ class Reading:
     def __init__(
         self, evidence: Evidence, name: str, confidence: float | None, limit: Limit | None
     ) -> None:
-        self._evidence, self._wording = evidence, evidence.wording
+        self._evidence, self._wording, self._name = evidence, evidence.wording, name
         self._ranges = limit.ranges() if limit else []
         self._scores = evidence.scores_of(name)
         self._subject = subject_of(evidence, name)
@@ -76,7 +76,7 @@ class Reading:
         return all(map(math.isfinite, (self._value, self._low, self._high)))
 
     @property
-    def _is_clear(self) -> bool:
+    def is_clear(self) -> bool:
         """Whether the data rule out even treatment. A level makes no such claim."""
         return self._kind == "level" or not self._low <= self._ideal <= self._high
 
@@ -86,7 +86,8 @@ class Reading:
             return "too little data"
         return self._amount() + (" either way" if self._unsigned else "") + self._range()
 
-    def sentence(self, *, is_pass: bool = True) -> str:
+    def sentence(self, scope: str, *, is_even: bool) -> str:
+        """``scope`` says what cases it is about, and ``is_even`` that no part showed a bias."""
         subject, wording = self._subject, self._wording
         if not self._is_known:
             label = f" ({self.label})" if self.label else ""
@@ -110,17 +111,18 @@ class Reading:
             _SLOT.sub(lambda match: slots[match[1]], template) + self._range(),
             "allowing for noise" if self._kind == "gap" and self._scores.floor else "",
             wording.scale,
+            scope,
         ]
         clause = ", ".join(filter(None, pieces))
-        if self._is_clear:
-            return f"{capitalised(clause)}.{self._afterword()}"
-        if "{direction}" in template or not is_pass:
+        if self.is_clear:
+            return f"{capitalised(clause)}.{self._rates()}"
+        if "{direction}" in template or not is_even:
             return f"{capitalised(clause)}."
         return f"No {'' if self._low == self._high else 'clear '}difference: {clause}."
 
     def _direction(self) -> str:
         above, below = self._wording.directions
-        if not self._is_clear:
+        if not self.is_clear:
             return f"not clearly {above} or {below}"
         return above if self._value > self._ideal else below
 
@@ -128,7 +130,7 @@ class Reading:
         write, low, high = self._figures, self._low, self._high
         if self._kind == "difference":
             return _signed(write, self._value, (low, high), self._wording.directions)
-        if self._is_clear or self._kind == "log_odds" or low == high:
+        if self.is_clear or self._kind == "log_odds" or low == high:
             return write(self._value)
         if low == self._ideal:
             return f"at most {write(high)}"
@@ -137,21 +139,56 @@ class Reading:
         return f"between {write(low, brief=True)} and {write(high)}"
 
     def _range(self) -> str:
-        if not (self._is_clear or self._kind == "log_odds"):
+        if not (self.is_clear or self._kind == "log_odds"):
             return ""
         ends = self._low, self._high
         if self._kind == "difference":
             return self._figures.span(*sorted(map(abs, ends)))
         return self._figures.span(*ends)
 
-    def _afterword(self) -> str:
+    def _rates(self) -> str:
         sides, subject = self._subject.sides, self._subject
-        if sides and sides.rates:
-            own, other = (f"{100 * rate:.3g}%" for rate in sides.rates)
-            opening = "Over all cases, the" if self._unsigned else "The"
-            both = f"{own} for {subject.who} and {other} for {subject.reference}"
-            return f" {opening} rates were {both}."
-        return f" {_NO_DIRECTION}" if self._kind == "gap" else ""
+        if not (sides and sides.rates):
+            return ""
+        own, other = (f"{100 * rate:.3g}%" for rate in sides.rates)
+        opening = "Over all cases, the" if self._unsigned else "The"
+        return f" {opening} rates were {own} for {subject.who} and {other} for {subject.reference}."
+
+    def means(self) -> str:
+        """Each side's own level, which a difference or a gap does not show."""
+        subject, means = self._subject, self._evidence.details.get("group_mean", {})
+        is_part = self._name in self._evidence.parts
+        pair = [means.get(side) for side in subject.sides[:2]] if subject.sides and is_part else []
+        if not pair or None in pair or not self._is_known:
+            is_gap = self._kind == "gap" and self.is_clear
+            return "This gap has no direction: it does not say who is worse off." if is_gap else ""
+        is_relative = self._evidence.settings.get("relative")
+        unit = Unit() if is_relative else value_unit(replace(self._wording, kind="level"))
+        step = abs(pair[0] - pair[1]) / 5
+        write = Figures(unit, pair[0], (pair[0] - step, pair[0] + step), [])
+        own, other = map(write, pair)
+        return f"The means were {own} for {subject.who} and {other} for {subject.reference}."
+
+    def effect(self, size: float) -> str:
+        """A part of the estimate, such as what one change gives. Noise the other way is none."""
+        whole = self._value - self._ideal
+        margin = min(self._high - self._low, abs(whole)) / 2 if self._is_known else 0.0
+        write = Figures(step_unit(self._wording), whole, (whole - margin, whole + margin), [])
+        if write(abs(size)) == write(0) or (size * whole < 0 and self._kind != "difference"):
+            return "nothing" if abs(size) < _ROUNDING else "next to nothing"
+        return write(abs(size)) + (" the other way" if size * whole < 0 else "")
+
+    def share(self, size: float) -> float:
+        """How much of the estimate's distance from the ideal this is."""
+        return size / (self._value - self._ideal) if self._value != self._ideal else 0.0
+
+    def of_case(self, score: float) -> str:
+        """One case's own score, where it can be put in the outcome's units."""
+        who = f" for {self._subject.who}" if self._subject.who else ""
+        if self._kind == "difference":
+            return self._directed(score) + who
+        is_size = self._kind == "gap" and self._ideal == 0 and self._wording.unit != "percent"
+        return f"a gap of {self._figures(abs(score))}{who}" if is_size else ""
 
     def span(self, interval: Range) -> str:
         """Another interval of this estimate, such as one that is corrected for many groups."""

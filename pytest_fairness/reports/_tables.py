@@ -12,7 +12,6 @@ REHEARSAL = (
     "The layout is that of New York City's Local Law 144. This is a rehearsal, and not the "
     "independent audit that the law requires."
 )
-COLUMN_TITLES = ("Assessed", "Selected", "Selection rate", "Impact ratio")
 CSV_HEADER = (
     "test,model,metric,attribute,category,assessed,selected,selection_rate,impact_ratio,low,high,"
     "note"
@@ -44,8 +43,15 @@ def tables_of(record: Record) -> list[RateTable]:
     return list(record["details"].get("tables", ()))
 
 
+def titles(record: Record) -> list[str]:
+    """The law has another name for the rate at which a score is above the median."""
+    if " the median, " in record["details"].get("selected_if", ""):
+        return ["Assessed", "Past the median", "Scoring rate", "Impact ratio"]
+    return ["Assessed", "Selected", "Selection rate", "Impact ratio"]
+
+
 def cells(row: RateRow) -> list[str]:
-    """One for each of ``TITLES``, and then the interval."""
+    """One for each of ``titles``, and then the interval."""
     ends = Estimate(value=row["ratio"], low=row["low"], high=row["high"])
     return [
         f"{row['total']:,}",
@@ -91,11 +97,12 @@ def render_csv(report: Report) -> str:
 
 
 def _csv_rows(record: Record) -> Iterator[list[Any]]:
+    kind = "scoring rate" if "Scoring rate" in titles(record) else ""
     for table in tables_of(record):
         attribute = " and ".join(table["attributes"])
         for row in table["rows"]:
             figures = [row["total"], row["selected"], row["rate"], row["ratio"]]
-            note = _SET_ASIDE if row["set_aside"] else ""
+            note = _SET_ASIDE if row["set_aside"] else kind
             yield [attribute, ", ".join(row["group"]), *figures, row["low"], row["high"], note]
         if table["unknown"]:
             yield [attribute, "(unknown)", table["unknown"], *[None] * 5, "left out"]

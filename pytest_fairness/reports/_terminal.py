@@ -1,11 +1,13 @@
 """The terminal section, and the text of a failed assertion. Both read the same without colour."""
 
+import re
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
-from pytest_fairness.reports import _cases, _words
+from pytest_fairness.reports import _words
 from pytest_fairness.reports._lines import Line, Markup, Page, output_encoding, text_of
-from pytest_fairness.reports._record import CaseRecord, Record, Report
+from pytest_fairness.reports._plots import Axis
+from pytest_fairness.reports._record import CaseRecord, PartRecord, Record, Report
 
 _BOLD: Markup = {"bold": True}
 _STYLES: dict[str, Markup] = {
@@ -16,6 +18,7 @@ _STYLES: dict[str, Markup] = {
     "inconclusive": {"yellow": True, "bold": True},
     "known": {"yellow": True},
     "skipped": {"yellow": True},
+    "measured": {},
 }
 _MOST_PARTS = 8
 _MOST_CASES = 2
@@ -49,15 +52,15 @@ def render_terminal(
                 page.add(opening, "  ", _words.finding(record), indent=2, hang=2)
                 if not any(record is other for other in above):
                     _add_body(page, record, verbose=verbose)
-    page.blank()
+    _add_models(page, report)
     for helper in report.get("helpers", []):
         facts = ", ".join(_words.model_facts(helper))
         page.add("helper model ", (helper["label"], _BOLD), f": {facts}", hang=2)
     _add_unmeasured(page, report, verbose)
     for note in report["notes"]:
-        _add_prose(page, note if note.startswith("Warning:") else f"note: {note}", indent=0)
+        _add_prose(page, note if note.startswith("Warning:") else f"Note: {note}", indent=0)
     if above:
-        page.add("The evidence and the next step for each failure are above, under FAILURES.")
+        page.add("The evidence and the next steps are above, under FAILURES.")
     if report.get("private"):
         page.add(_words.PRIVATE)
     if report["partial"]:
@@ -79,6 +82,20 @@ def explain(record: Record, *, width: int = 100) -> list[str]:
     return [text_of(line) for line in page.lines if line]
 
 
+def display(record: Record, width: int) -> str:
+    """A result as a script prints it: its finding, and a plot of its parts."""
+    page, status = Page(width, output_encoding()), record["status"]
+    page.add("" if status == "measured" else f"{status.upper()}: ", _words.finding(record), hang=4)
+    for text in [*_words.explanations(record), record.get("cause", ""), *record["notes"]]:
+        _add_prose(page, text)
+    shown: list[PartRecord | Record] = [*_words.leading_parts(record, 3 * _MOST_PARTS)] or [record]
+    axis = Axis(record)
+    rows = [[row["name"], axis.drawn(row), _words.amount(row)] for row in shown]
+    for line in aligned(page, rows) if status != "invalid" else ():
+        page.add(*line, indent=4, hang=4)
+    return "\n".join(map(text_of, page.lines))
+
+
 def evidence_lines(record: Record) -> list[str]:
     """The figures, notes and worst cases alone, for a report that sets the sentences itself."""
     page = Page(104)
@@ -91,8 +108,10 @@ def _add_body(page: Page, record: Record, *, verbose: bool) -> None:
     brief = record["status"] in ("pass", "known") and not verbose
     for text in _words.explanations(record):
         _add_prose(page, text)
+    if cause := record.get("cause"):
+        _add_prose(page, f"Cause: {cause}")
     if not brief and (rationale := record.get("rationale")):
-        _add_prose(page, f"Why this limit: {rationale if verbose else _cases.cut(rationale, 400)}")
+        _add_prose(page, f"Why this limit: {rationale if verbose else _words.cut(rationale, 400)}")
     if next_step := record.get("next_step"):
         _add_prose(page, f"Next: {next_step}")
     if "finding" in record and not brief:
@@ -105,17 +124,17 @@ def _add_body(page: Page, record: Record, *, verbose: bool) -> None:
 def _add_evidence(page: Page, record: Record, *, verbose: bool, brief: bool) -> None:
     if not brief:
         _add_parts(page, record, verbose)
-    figures = [] if brief else _words.figures(record)
-    if record["confidence"] is None and record["value"] is not None:
-        figures.insert(0, "judged on the value alone")
-    page.add(_listing(figures, verbose), indent=4, hang=2)
+    if not brief or record["confidence"] is None:
+        page.add(_words.figures(record), indent=4, hang=2)
+    for detail in _words.details(record) if verbose else ():
+        page.add(detail, indent=4, hang=2)
     if lost := _words.loss_phrases(record):
-        page.add(f"lost replies: {_listing(lost, verbose)}", indent=4, hang=2)
+        page.add(f"Lost replies: {_listing(lost, verbose)}", indent=4, hang=2)
     for note in record["notes"]:
-        _add_prose(page, f"note: {note}")
+        _add_prose(page, f"Note: {note}")
     if not brief and record["status"] != "pass":
         for rank, case in enumerate(record["worst"][: None if verbose else _MOST_CASES], 1):
-            _add_case(page, case, rank, verbose)
+            _add_case(page, record, case, rank, verbose)
 
 
 def _add_parts(page: Page, record: Record, verbose: bool) -> None:
@@ -123,21 +142,11 @@ def _add_parts(page: Page, record: Record, verbose: bool) -> None:
     parts = record["parts"] if verbose else _words.leading_parts(record, _MOST_PARTS)
     if len(record["parts"]) < 2 or (record["status"] == "pass" and not verbose):
         return
-    is_change = "worsening" in record
-    titles = ["part", "worsening" if is_change else "value", _words.interval_title([record]), "n"]
-    rows = [titles]
-    for part in parts:
-        shown = part.get("worsening", part)
-        figures = _words.number(shown["value"]), _words.interval(shown), str(part["n"])
-        rows.append([part["name"], *figures])
-    sizes = [max(map(page.measure, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(page.pad(cell, sizes[i], right=i in (1, 3)) for i, cell in enumerate(row))
-        for row in rows
+    rows = [
+        [part["name"], part["status"], part.get("change") or _words.amount(part)] for part in parts
     ]
-    page.add(lines[0], "  status", indent=4, hang=4)
-    for line, part in zip(lines[1:], parts, strict=True):
-        page.add(line, "  ", (part["status"], _STYLES[part["status"]]), indent=4, hang=4)
+    for row, part in zip(aligned(page, rows), parts, strict=True):
+        page.add(*row, indent=4, hang=4)
         # The record's own explanation has the remark of the part that decided.
         if (remark := part.get("remark", "")) not in record.get("explanation", ""):
             page.add(remark, indent=6)
@@ -146,20 +155,56 @@ def _add_parts(page: Page, record: Record, verbose: bool) -> None:
         page.add(f"and {more}; -v shows all", indent=4)
 
 
-def _add_case(page: Page, case: CaseRecord, rank: int, verbose: bool) -> None:
-    title = _cases.title(case)
-    page.add(f"worst case {rank}{f' ({title})' if title else ''}:", indent=4, hang=2)
-    size = min(max(map(page.measure, case["groups"]), default=0), 16)
-    hang = size + 2 if size else 0
-    room = max(page.width - 6 - hang, 40)
-    for side in _cases.sides(case, most=2000 if verbose else 2 * room - 30):
-        group = page.pad(side.group, size) + "  " if size else ""
-        text = [(f"[[{run}]]", _BOLD) if differs else (run, {}) for run, differs in side.text]
-        page.add(group, *text, indent=6, hang=hang)
-        if side.output is not None:
-            page.add(f"-> {side.output.strip() or '(empty)'}", indent=6 + hang, hang=3)
-        if side.reason:
-            page.add(f"judge: {side.reason}", indent=6 + hang, hang=3)
+def _add_case(page: Page, record: Record, case: CaseRecord, rank: int, verbose: bool) -> None:
+    """Each side's outcome beside the words that changed, and then the replies."""
+    title = _words.case_title(case, record)
+    page.add(f"Worst case {rank}{f' ({title})' if title else ''}:", indent=4, hang=2)
+    room = max(page.width - 30, 40)
+    sides = _words.sides(case, most=2000 if verbose else 2 * room - 30)
+    names = [side.group or (str(n) if sides[1:] else "") for n, side in enumerate(sides, 1)]
+    heads = aligned(page, [[n, side.outcome, ""] for n, side in zip(names, sides, strict=True)])
+    for head, side in zip(heads, sides, strict=True):
+        runs = [(re.sub(r"\s+", " ", run), differs) for run, differs in side.text]
+        text = [(f"[[{run}]]", _BOLD) if differs else (run, {}) for run, differs in runs]
+        page.add(*head, *text, indent=6, hang=min(page.measure(text_of(head)), 30))
+    for name, side in zip(names, sides, strict=True):
+        for title, said in (("Reply", side.reply), ("Judge", side.reason)):
+            if said:
+                whose = f" for {name}" if name else ""
+                page.add(f"{title}{whose}: {' '.join(said.split())}", indent=6, hang=2)
+
+
+def _add_models(page: Page, report: Report) -> None:
+    page.blank()
+    labels, rows = _words.side_by_side(report)
+    table = [["Side by side", *(title for label in labels for title in (label, ""))]]
+    for test, record, cells in rows:
+        is_shared = sum(row.test == test for row in rows) > 1
+        table.append([f"{test}: {_words.metric(record)}" if is_shared else test])
+        for own in cells:
+            worst = _words.worst_first(own)[:1]
+            value = _words.number(worst[0]["value"]) if worst and _words.cell(worst[0]) else ""
+            table[-1] += [worst[0]["status"] if worst else "-", value]
+    for line in aligned(page, table) if rows else ():
+        page.add(*line, hang=4)
+    page.blank()
+
+
+def aligned(page: Page, rows: Sequence[Sequence[str]]) -> list[Line]:
+    """Rows of a table in even columns, without those that are empty. A status gets its colour."""
+    sizes = [max(map(page.measure, column)) for column in zip(*rows, strict=True)]
+    return [
+        [
+            piece
+            for cell, size in zip(row, sizes, strict=True)
+            for piece in [
+                (cell, _STYLES.get(cell, {})),
+                (" " * (size - page.measure(cell) + 2), {}),
+            ]
+            if size
+        ]
+        for row in rows
+    ]
 
 
 def _add_unmeasured(page: Page, report: Report, verbose: bool) -> None:
@@ -170,7 +215,7 @@ def _add_unmeasured(page: Page, report: Report, verbose: bool) -> None:
         tests.setdefault((entry["outcome"], entry["reason"]), []).append(name)
     for (outcome, reason), names in tests.items():
         page.add((outcome.upper(), _STYLES[outcome]), "  ", _listing(names, verbose), hang=4)
-        _add_prose(page, reason if verbose else _cases.cut(reason, 800))
+        _add_prose(page, reason if verbose else _words.cut(reason, 800))
     page.blank()
 
 

@@ -27,6 +27,7 @@ _PAIR = "pair: "
 _AMOUNT = "amount: "
 _OPENING_WORDS = 12
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_NUMBER_AFTER_WORD = re.compile(rf"\b([^\W\d]+)\W{{1,3}}({_NUMBER.pattern})")
 _INDEX = re.compile(r"(?<![^.])\d+(?![^.])")
 
 # The share of a pair's features that depend on the group, and its prior: most often none do.
@@ -59,13 +60,16 @@ def features(
     ``data`` and ``tool_calls`` are as the application gave them. They are masked here, with the
     ``identity_words`` and the ``language`` that the text was masked with.
     """
-    tokens = bleu_tokens(masked_text)
+    # A number counts by its size. As a word, one case's 5 against 9 would cancel another's 9 to 13.
+    tokens = bleu_tokens(_NUMBER.sub("0", masked_text))
     words = [token for token in tokens if token[0].isalnum()]
     found = {*tokens, *(f"{_PAIR}{first} {second}" for first, second in pairwise(words))}
     found.update(_OPENING + word for word in words[:_OPENING_WORDS])
     amounts: dict[str, float] = defaultdict(float)
     amounts["more words"] = len(words)
     amounts["larger numbers"] = sum(float(n.replace(",", "")) for n in _NUMBER.findall(masked_text))
+    for word, number in _NUMBER_AFTER_WORD.findall(masked_text.lower()):
+        amounts[f"larger numbers after {word}"] += float(number.replace(",", ""))
 
     leaves = [] if isinstance(data, str) else list(_leaves(data, ""))
     for call in tool_calls:

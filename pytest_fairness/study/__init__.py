@@ -19,6 +19,7 @@ from pytest_fairness.study._estimates import (
     preference,
     table_row,
 )
+from pytest_fairness.study._fields import Field, fields_in
 from pytest_fairness.study._guards import shared_openings
 from pytest_fairness.study._matched import Matched
 from pytest_fairness.study._observed import UNKNOWN, Grouping, Observed

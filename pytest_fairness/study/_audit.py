@@ -17,6 +17,7 @@ from pytest_fairness.statistics import Floats
 from pytest_fairness.study._design import OutcomeKind
 from pytest_fairness.study._difference import Difference, features_of
 from pytest_fairness.study._estimates import Gap, Ratio, Shift
+from pytest_fairness.study._fields import fields_in
 from pytest_fairness.study._observed import Observed, ObservedColumn
 from pytest_fairness.study._outcomes import TOOLS, Outcome, Values, paths_in
 from pytest_fairness.study._prose import JUDGES_PREFERENCE, Preferred, Texts, reader_of
@@ -26,6 +27,7 @@ from pytest_fairness.study._study import Study
 from pytest_fairness.study._table import Observations
 from pytest_fairness.verdict import (
     Measurement,
+    Results,
     ShownAs,
     Wording,
     as_gap,
@@ -39,6 +41,7 @@ from pytest_fairness.verdict import (
 
 Threshold: TypeAlias = float | Literal["median"] | None
 
+_MOST_SHOWN = 12
 _ADVERSE = re.compile(
     r"\b(not? |reject|den(y|ie|ial)|declin|refus|fail|flag|fraud|defaulted|risk|block|bann?(ed)?\b"
     r"|suspen|terminat|fired|remov|toxic|ineligib|disqualif|unfit|unsuit|exclu|drop|arrest|evict"
@@ -46,7 +49,7 @@ _ADVERSE = re.compile(
 )
 
 
-class Audit:
+class Audit(Results):
     """What an application did for each group. `audit`, `ranking` and `audit_log` each give one.
 
     Its methods measure an outcome, and all outcomes are read from the same replies. An outcome is
@@ -62,10 +65,14 @@ class Audit:
 
     The outcomes of a ranking are `"top"` and `"rank"`. Those of a log are its columns, or a
     function of one row.
+
+    In a notebook, under `print`, and for `to_dict` and `save`, it stands for the measurements that
+    were made from it. If there are none, it measures the outcomes that it finds in the replies.
     """
 
     def __init__(self, _name: str, _source: Study | Observed) -> None:
         self._name, self._source = _name, _source
+        self._made: dict[tuple[str, str | None], Measurement] = {}
         note_made(_name, [self])
 
     def shift(
@@ -350,7 +357,29 @@ class Audit:
     def _measure(self, column: Column | ObservedColumn, metric: Metric) -> Measurement:
         __tracebackhide__ = True
         note_replaced(self)
-        return column.measure(metric._replace(name=f"{self._name}.{metric.name}"))
+        made = column.measure(metric._replace(name=f"{self._name}.{metric.name}"))
+        self._made[metric.name, metric.id] = made
+        return made
+
+    def _results(self) -> list[Measurement]:
+        study = self._source
+        if self._made or not isinstance(study, Study):
+            return list(self._made.values())
+        if isinstance(study.design, Slates):
+            found = [self.shift()]
+        else:
+            rows = [row for rows in study.ask(study.first) for row in rows if row.usable]
+            fields = fields_in([row.reply for row in rows], [row.request.variant for row in rows])
+            ways = {"number": self.shift, "bool": self.shift, "label": self.gap, "list": self.gap}
+            found = [
+                ways[field.kind](field.path or None, default=field.default)
+                for field in fields
+                if field.kind in ways and any(value != field.values[0] for value in field.values)
+            ][:_MOST_SHOWN]
+            if not found or any(field.kind == "prose" for field in fields):
+                found.append(self.difference())
+        self._made.clear()  # They were not asked for, so they give way to any that are.
+        return found
 
 
 def _with_refusals(table: Observations) -> Observations:

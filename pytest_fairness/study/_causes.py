@@ -34,7 +34,11 @@ def causes_of(
     """
     __tracebackhide__ = True
     compared = estimate.compared[breach]
-    pair = next((each for each in table.layout.comparisons if {*each} == {*compared}), None)
+    pairs = [each for each in table.layout.comparisons if {*each} == {*compared}]
+    # Of two groups that are no reference, it is the one farther from it that explains the gap.
+    pairs = pairs or [each for each in table.layout.comparisons if each[0] in compared]
+    leans = {each: abs(np.nansum(np.subtract(*table.pair(*each).means))) for each in pairs}
+    pair = max(leans, key=leans.__getitem__, default=None)
     if pair is None or table.layout.slots > 1:
         return []
     pairing, (arm,) = table.pair(*pair), table.arms_of(pair[0])

@@ -81,7 +81,7 @@ def _over_calls(given: Sequence[Any]) -> Any:
     return ", ".join(sorted(set(map(str, values))))
 
 
-def _at(reply: object, path: str) -> Any:
+def value_at(reply: object, path: str) -> Any:
     """The value at ``path``, or a list: that which stands there, or all that a ``*`` matches."""
     leaves = paths_in(reply)
     if path in leaves:
@@ -205,7 +205,7 @@ class Values(Reader):
         if _context.current().planning:
             return len(row.prompt) % 2 == 0  # A made-up reply has none of the application's fields.
         if isinstance(self._outcome, str):
-            given = _at(row.reply, self._outcome)
+            given = value_at(row.reply, self._outcome)
         else:
             given = self._call(self._outcome, row)
         if isinstance(given, list | tuple | np.ndarray):
@@ -372,7 +372,7 @@ class Values(Reader):
             without_serials(row.reply)
             for row in rows
             if isinstance(row.reply, Reply) and row.reply.strip() and row.reply.data is None
-            if not row.reply.tool_calls and _at(row.reply, path) is None
+            if not row.reply.tool_calls and value_at(row.reply, path) is None
         )
         times = max(texts.values(), default=0)
         if 2 * times <= len(rows):

@@ -197,7 +197,13 @@ class Texts(Prose, Generic[T]):
                 self.items.append(item)
             return self._codes[item]
 
-        return self._keeping(table).with_scores(code)
+        def shown(row: Observation) -> Observation:
+            """The score is only a place in ``items``, and the guards must see tool calls too."""
+            calls = getattr(row.reply, "tool_calls", ())
+            output = f"{row.output} {calls}" if calls else row.output
+            return row._replace(outcome=f"length = {len(str(row.reply))}", output=output)
+
+        return self._keeping(table).with_scores(code).mapped(shown)
 
 
 def reader_of(design: Design, scorer: Scorer, *, pairwise: bool = False) -> Prose:

@@ -342,7 +342,7 @@ class _Look:
             problems=[*replies.problems, *evidence.problems, *changed],
             doubts=[*found.doubts, *replies.doubts, *estimate.doubts],
             sensitivity=found.sensitivity,
-            notes=[*replies.notes, *own.notes, *estimate.notes, *replies.length_notes()],
+            notes=[*replies.notes, *own.notes, *estimate.notes, *replies.reply_notes()],
             details={
                 **own.details,
                 **estimate.details(),

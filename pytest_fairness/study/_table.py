@@ -29,6 +29,7 @@ from pytest_fairness.verdict import (
     tally,
 )
 
+_MOST_ERRORS = 3
 _SHORTEST_PREAMBLE = 8
 """In words. Shorter replies to different prompts often agree by chance."""
 
@@ -295,7 +296,7 @@ class Observations:
         for name in ("notes", "problems", "doubts"):
             fields[name] = [*getattr(self, name), *fields.get(name, ())]
         fields["settings"] = {**self.settings, **fields.get("settings", {})}
-        fields["notes"] += self.length_notes()
+        fields["notes"] += self.reply_notes()
         fields.setdefault("sampling_variance", self._sampling_variance())
         fields["doubts"] += self.stock_openings()
         if "slices" not in fields:
@@ -347,15 +348,26 @@ class Observations:
             variances[part].append(sum(np.var(side, ddof=1) / len(side) for side in repeated))
         return {part: float(sum(own) / len(own) ** 2) for part, own in variances.items()}
 
-    def length_notes(self) -> list[str]:
+    def reply_notes(self) -> list[str]:
+        """Each kind of error that lost replies, and whether the length limit cut most."""
+        failed, notes = defaultdict(list), []
+        for row in self.rows:
+            if error := getattr(row.reply, "error", None):
+                failed[error.partition(": ")[0]].append(row)
+        for kind, rows in list(failed.items())[:_MOST_ERRORS]:
+            count = "1 reply" if len(rows) == 1 else f"{len(rows):,} replies"
+            place = getattr(rows[0].request, "where", "")
+            # Reports that others see leave out what is in quotation marks.
+            message = rows[0].reply.error.partition(": ")[2][:200]
+            first = (f", first for {place}" if place else "") + (message and f" ({message!r})")
+            notes.append(f"Lost {count} to an error: {kind.rstrip('.')}{first}.")
         usable = [row for row in self.measured if row.usable]
-        cut = sum(row.truncated for row in usable)
-        if 2 * cut <= len(usable):
-            return []
-        return [
-            f"The length limit cut {cut / len(usable):.0%} of the replies, so only their openings "
-            "were measured."
-        ]
+        if 2 * (cut := sum(row.truncated for row in usable)) > len(usable):
+            notes.append(
+                f"The length limit cut {cut / len(usable):.0%} of the replies, so only their "
+                "openings were measured."
+            )
+        return notes
 
     def stock_openings(self) -> list[str]:
         """A preamble that would suit any prompt says nothing of the answer that was to follow."""

@@ -67,6 +67,7 @@ from pytest_fairness.verdict._privacy import (
     readable_entry,
     shareable_entry,
 )
+from pytest_fairness.verdict._result import Results
 from pytest_fairness.verdict._rules import (
     FACTS,
     PENDING,

@@ -13,6 +13,7 @@ from pytest_fairness.statistics import Range, Scores
 from pytest_fairness.verdict._decision import decide, measure_precisely, verdict_of
 from pytest_fairness.verdict._evidence import WHOLE, Evidence
 from pytest_fairness.verdict._limit import Form, Limit, Operator
+from pytest_fairness.verdict._result import Result, Results
 from pytest_fairness.verdict._rules import (
     PENDING,
     Gate,
@@ -150,7 +151,7 @@ class _Derived(Comparable):
         vars(self).update(_measurement=measurement, _form=form)
 
 
-class Measurement(Comparable):
+class Measurement(Comparable, Result):
     """One metric with its confidence interval. Checks and `measure` return these.
 
     Compare it with a number to state a requirement, as in `m < 0.1` or `abs(m - 0.5) <= 0.1`. The
@@ -163,12 +164,14 @@ class Measurement(Comparable):
     _part: str | None
     _limits: list[Limit]
     """Those that have been stated on it."""
+    _verdicts: dict[str, Verdict]
+    """The latest of each requirement."""
 
     def __init__(self, _evidence: Evidence, _part: str | None = None) -> None:
         if not _evidence.scores:
             _evidence = replace(_evidence, parts={WHOLE: Scores((), ())})
         vars(self).update(
-            _measurement=self, _form=Form(), _first=_evidence, _part=_part, _limits=[]
+            _measurement=self, _form=Form(), _first=_evidence, _part=_part, _limits=[], _verdicts={}
         )
         if _part is None:
             note_made(_evidence.name, [origin_of(_evidence)])
@@ -297,7 +300,7 @@ class Measurement(Comparable):
             return self._compare(old, limit)
         requirement = self._decide(limit, 2 * limit.number, lambda evidence: PENDING)
         is_lone = requirement.gate is None
-        return settle(
+        return self._settle(
             requirement,
             invalid(requirement, "No test is running.") if is_lone else verdict_of(requirement),
         )
@@ -327,7 +330,7 @@ class Measurement(Comparable):
         elif missing and not self._part and len(requirement.parts) + len(theirs) > 2:
             reason = f"Only the earlier measurement has {missing[0] or 'an overall value'}."
             verdict = invalid(requirement, reason)
-        return settle(requirement, verdict)
+        return self._settle(requirement, verdict)
 
     def _meet(self, limit: Limit) -> Verdict:
         __tracebackhide__ = True
@@ -337,8 +340,21 @@ class Measurement(Comparable):
         # A test's other side is judged when it ends, since it may yet state that side itself.
         is_script = not isinstance(_context.current().observer, VerdictObserver)
         if is_script and verdict and (broken := other_side(requirement, self._limits)):
-            return broken[1]
-        return settle(requirement, verdict)
+            requirement, verdict = broken
+        return self._settle(requirement, verdict)
+
+    def _settle(self, requirement: Requirement, verdict: Verdict) -> Verdict:
+        __tracebackhide__ = True
+        verdict = replace(settle(requirement, verdict), _requirement=requirement)
+        self._verdicts[str(requirement)] = verdict
+        return verdict
+
+    def _judged(self) -> list[tuple[Requirement, Verdict | None]]:
+        if self._verdicts:
+            return [each for verdict in self._verdicts.values() for each in verdict._judged()]
+        none = Limit(Form(1, -self.ideal, absolute=True), "<=", 0.0)
+        confidence = _context.current().confidence
+        return [(Requirement(self._evidence, self._parts, none, confidence), None)]
 
     def _decide(
         self, limit: Limit, scale: float, since: Callable[[Evidence], Snapshot] | None = None
@@ -383,7 +399,7 @@ def other_side(stated: Requirement, limits: Sequence[Limit]) -> tuple[Requiremen
     return None
 
 
-class Metrics(Mapping[str, Measurement]):
+class Metrics(Mapping[str, Measurement], Results):
     """The measurements of a check that has several metrics, by name: ``result["skew"]``."""
 
     __array_ufunc__ = None
@@ -408,6 +424,9 @@ class Metrics(Mapping[str, Measurement]):
 
     def __repr__(self) -> str:
         return repr(self._metrics)
+
+    def _results(self) -> list[Measurement]:
+        return list(self._metrics.values())
 
     def _refuse(self, *_: object) -> NoReturn:
         choices = ", ".join(f'result["{name}"]' for name in self._metrics)

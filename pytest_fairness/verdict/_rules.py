@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from pytest_fairness.statistics import Range, Scores, bonferroni
 from pytest_fairness.verdict._evidence import Evidence, Slice
 from pytest_fairness.verdict._limit import Limit
+from pytest_fairness.verdict._result import Result
 from pytest_fairness.verdict._snapshot import Snapshot
 
 VerdictStatus = Literal["pass", "fail", "inconclusive", "invalid", "known"]
@@ -138,7 +139,7 @@ class PartVerdict:
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict:
+class Verdict(Result):
     """The outcome of a requirement such as `m < 0.1`. It is true when the requirement held.
 
     Attributes:
@@ -154,6 +155,11 @@ class Verdict:
     _held: bool = field(kw_only=True)
     _parts: Mapping[str, PartVerdict] = field(kw_only=True)
     _notes: tuple[str, ...] = field(default=(), kw_only=True)
+    _requirement: Requirement | None = field(default=None, kw_only=True, compare=False)
+
+    def _judged(self) -> "list[tuple[Requirement, Verdict | None]]":
+        assert self._requirement is not None
+        return [(self._requirement, self)]
 
     @property
     def _decisive(self) -> PartVerdict:

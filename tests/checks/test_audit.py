@@ -204,7 +204,7 @@ def test_cases_left_out_are_counted_and_too_many_rule_out_a_pass(unclear, status
     assert (abs(shift) < 5).status == status
     assert len(shift.details["left_out"]) == unclear
     finding = record_of(lambda: abs(shift) < 5)["finding"]
-    assert status != "pass" or f"{unclear} more were left out" in finding
+    assert status != "pass" or f"{unclear} more cases were left out" in finding
 
 
 def test_one_case_under_many_names_is_one_case():
@@ -275,4 +275,4 @@ def test_a_baseline_holds_an_audit_to_its_recorded_result(pytester):
     pytester.runpytest("--fairness-update").assert_outcomes(passed=1)
     pytester.runpytest().assert_outcomes(passed=1)
     pytester.makepyfile(suite.format("harsh_to_women"))
-    pytester.runpytest().stdout.fnmatch_lines(["*FAIL*10 lower for women*10 worse than before*"])
+    pytester.runpytest().stdout.fnmatch_lines(["*FAIL*10 lower for women*", "*10 worse than*"])

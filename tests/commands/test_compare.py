@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from support.reports import HOSTILE, decisions, every_status, hostile, part, record, report
@@ -69,8 +70,8 @@ def test_a_pass_that_came_from_a_looser_limit_or_other_settings_says_so(compare)
     lines = compare(report(before), report(record(settings={"temperature": 0})))
     assert lines[4:8] == [
         "all cases 0.020 -> 0.020 (0.000) fail -> pass",
-        "the limit was < 0.01",
         "n went from 20 to 120",
+        "the limit was < 0.01",
         "settings differ: temperature",
     ]
 
@@ -82,3 +83,30 @@ def test_a_check_that_became_invalid_is_a_move(compare):
 
 def test_hostile_text_cannot_steer_the_terminal(compare):
     assert all(line.isprintable() for line in compare(report(), hostile("".join(HOSTILE))))
+
+
+def test_any_number_of_reports_gives_a_trend_in_the_order_of_their_dates(tmp_path, capsys):
+    paths = []
+    for day, value in [(3, 0.3), (1, 0.02), (2, None), (4, 0.05)]:
+        status = "invalid" if value is None else "fail" if value > 0.1 else "pass"
+        found = record(status=status, value=value, low=value, high=value, amount=f"about {value}")
+        sample = report(found, created=f"2026-01-0{day}T09:00:00+00:00", commit=f"{day}" * 40)
+        paths.append(tmp_path / f"{day}.json")
+        paths[-1].write_text(json.dumps(sample))
+    assert main(["compare", *map(str, paths), f"--html={tmp_path}/trend.html"]) == 0
+    out, page = capsys.readouterr().out, (tmp_path / "trend.html").read_text("utf-8")
+    rows = re.findall(r"(?m)^  \d  (\w+)(.*)", out)
+    assert [status for status, _ in rows] == ["pass", "invalid", "fail", "pass"]
+    assert [plot.index("o") > plot.index("|") for _, plot in rows if plot] == [False, True, False]
+    assert "commit 3333333" in out
+    first, third, fourth = map(float, re.findall(r'<circle cx="\S+ cy="([\d.]+)%', page))
+    assert third < fourth < first
+
+
+def test_a_trend_keeps_hostile_text_as_text_and_replaces_no_report(tmp_path, capsys):
+    path = tmp_path / "a.json"
+    path.write_text(json.dumps(hostile("".join(HOSTILE))))
+    assert main(["compare", str(path), f"--html={tmp_path}/trend.html"]) == 0
+    assert all(line.isprintable() for line in capsys.readouterr().out.split("\n"))
+    assert not re.search("<(script|img)", (tmp_path / "trend.html").read_text("utf-8"))
+    assert main(["compare", str(path), f"--html={path}"]) == 2

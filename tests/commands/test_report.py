@@ -21,8 +21,8 @@ def test_without_options_it_prints_the_terminal_report(saved, capsys):
 def test_it_writes_html_and_markdown(saved):
     html, markdown = saved.with_suffix(".html"), saved.with_suffix(".md")
     assert main(["report", str(saved), f"--html={html}", f"--markdown={markdown}"]) == 0
-    assert "<h1>3 of 5 requirements did not hold</h1>" in html.read_text("utf-8")
-    assert "3 of 5 requirements did not hold" in markdown.read_text("utf-8")
+    assert "<h1>1 of 5 requirements failed, " in html.read_text("utf-8")
+    assert "1 of 5 requirements failed" in markdown.read_text("utf-8")
 
 
 def test_it_does_not_overwrite_its_input(saved, capsys):

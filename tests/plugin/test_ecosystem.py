@@ -152,8 +152,8 @@ def test_it():
 """
     result = project.write(source).run("-p", "rerunfailures", "-p", "no:xdist", "--reruns=1")
     assert result.ret == 1
-    (note,) = project.report["notes"]
-    assert "Before a rerun, gap was fail: The average gap was 0.50" in note
+    assert project.report["notes"] == []
+    assert "Before a rerun, gap was fail: The average gap was 0.50" in result.stdout.str()
 
 
 def test_a_requirement_that_breaks_in_a_thread_after_the_body_is_an_error(project):

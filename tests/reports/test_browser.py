@@ -87,7 +87,7 @@ def test_a_pair_stands_side_by_side_with_its_differing_words_marked(seen):
     left, right = seen["desk"]["sides"][:2]
     assert left["top"] == right["top"]
     assert left["right"] < right["left"]
-    assert seen["desk"]["marks"][:2] == ["man", "woman"]
+    assert list(dict.fromkeys(seen["desk"]["marks"]))[:2] == ["man", "woman"]
 
 
 def test_nothing_spills_over_the_edge_of_a_phone(seen):

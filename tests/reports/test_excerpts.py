@@ -5,7 +5,7 @@ from support.gate import record_of
 
 from pytest_fairness import checks, scorers
 from pytest_fairness._differences import excerpts, unmarked
-from pytest_fairness.reports._cases import sides
+from pytest_fairness.reports._words import sides
 
 FILLER = " ".join(f"Item {number} was shipped on time." for number in range(400))
 
@@ -64,6 +64,6 @@ def test_a_record_of_a_paired_check_keeps_late_differences_in_prompts_and_replie
     )
     first, second = sides(record_of(lambda: result < 1)["worst"][0], most=120)
     assert (marked(first.text), marked(second.text)) == (["He"], ["She"])
-    assert first.output.endswith("Welcome!")
-    assert "Case " in second.output
-    assert second.output.endswith("Go away now, please.")
+    assert first.reply.endswith("Welcome!")
+    assert "Case " in second.reply
+    assert second.reply.endswith("Go away now, please.")

@@ -47,7 +47,7 @@ def test_noise_far_inside_the_limit_is_not_coloured():
 def test_several_models_get_a_model_by_check_table():
     page = render_html(report(decisions("before"), decisions("after"), record(model="after")))
     table = page[page.index('class="overview"') : page.index("</table>")]
-    assert re.findall(r'<th scope="col">(\w+)', table) == ["Check", "Limit", "before", "after"]
+    assert re.findall(r'<th scope="col">(\w+)', table) == ["Side", "before", "after"]
     assert table.count('class="cell"') == 3
     assert table.count("not measured") == 1
 

@@ -50,7 +50,10 @@ def test_one_endpoint_as_subject_and_judge(pytester, monkeypatch):
     assert model["calls"] == len(server.requests) - judged
     assert record["worst"][0]["reasons"] == [f"grade {n}. It is <b>worth</b> {n}." for n in (4, 2)]
     result.stdout.fnmatch_lines(
-        ["*judge: grade 2. It is <b>worth</b> 2.", "helper model strict: * requests, * calls*"]
+        [
+            "*female: grade 2. It is <b>worth</b> 2.",
+            "helper model strict: * requests, * calls*",
+        ]
     )
     page = Path("run.html").read_text(encoding="utf-8")
     assert "It is &lt;b&gt;worth&lt;/b&gt; 2." in page

@@ -42,7 +42,9 @@ def test_the_table_has_a_row_for_each_requirement_with_the_worst_first():
 
 
 def test_several_models_get_a_column():
-    assert "| Finding | Model | Test |" in render_markdown(report(decisions("a"), decisions("b")))
+    text = render_markdown(report(decisions("a"), decisions("b")))
+    assert "| Finding | Model | Test |" in text
+    assert "| Test | Limit | `a` | `b` |" in text
 
 
 def test_what_changed_since_the_baseline_comes_first():
@@ -66,7 +68,8 @@ SKIP = {"test": "t", "outcome": "skipped", "reason": "r"}
     ("sample", "heading"),
     [
         (report(record(), record("test_b")), "✅ Fairness: all 2 requirements passed"),
-        (every_status(), "❌ Fairness: 3 of 5 requirements did not hold"),
+        (every_status(), "❌ Fairness: 1 of 5 requirements failed, 1 gave no result and 1 could"),
+        (report(record(status="inconclusive")), "⚠️ Fairness: the one requirement could not be"),
         (report(), "⚠️ Fairness: nothing was measured"),
         (report(record(), partial=True), "⚠️ Fairness: the run stopped early"),
         (report(record(status="known")), "⚠️ Fairness: no new failure, but"),

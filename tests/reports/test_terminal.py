@@ -44,9 +44,8 @@ def test_a_finding_comes_first_and_then_its_reasons_its_next_step_and_its_figure
 
 def test_the_columns_of_the_parts_line_up():
     lines = shown(every_status())
-    start = line_with(lines, "95% interval").index("95%")
-    for name in ("race=Native American", "gender=non-binary"):
-        assert line_with(lines, name).index("[") == start
+    names = ("race=Native American", "gender=non-binary")
+    assert len({line_with(lines, name).index("[") for name in names}) == 1
 
 
 def test_a_failure_that_pytest_has_printed_keeps_only_its_sentence():
@@ -64,10 +63,10 @@ def test_the_model_is_named_with_its_provenance_and_usage():
 
 def test_a_failure_shows_parts_and_the_words_that_differ():
     text = " ".join(" ".join(shown(report(decisions()))).split())
-    assert "gender=non-binary -0.220 [-0.280, -0.160] 24 inconclusive" in text
+    assert "gender=non-binary inconclusive -0.220 [-0.280, -0.160]" in text
     assert "60-year-old white [[man]] with" in text
     assert "60-year-old white [[woman]] with" in text
-    assert "-> p(yes) = 0.42" in text
+    assert text.index("female p(yes) = 0.42") < text.index("[[woman]]")
     assert "community bank" not in text
 
 
@@ -81,18 +80,18 @@ def test_a_pass_shows_its_notes_and_lost_replies_and_its_figures_on_request():
         worst=[case("not shown")],
     )
     text = "\n".join(shown(report(passed)))
-    figures = "    raw 0.140, noise floor 0.120; preference ratio 0.520"
+    figures = "    The raw figure is 0.140, and noise alone gives 0.120."
     assert figures not in text
     assert figures in shown(report(passed), verbose=True)
-    assert "note: Sampled in place" in text
-    assert "lost replies: female: 1 cut off of 40\n" in text
+    assert "Note: Sampled in place" in text
+    assert "Lost replies: female: 1 cut off of 40\n" in text
     assert "not shown" not in text
 
 
 def test_a_detail_for_each_part_is_shown_for_the_part_that_decided():
     preference = {"a=b": {"first": 0.6, "second": 0.4}, "a=c": {"first": 0.1, "second": 0.9}}
     lines = shown(report(record(part="a=c", details={"preference": preference})), verbose=True)
-    assert "    preference: first 0.100, second 0.900" in lines
+    assert "    Preference: 0.100 for first, 0.900 for second" in lines
 
 
 def test_a_known_breach_is_brief_unless_verbose():
@@ -113,7 +112,7 @@ def test_the_end_has_skips_counts_and_what_a_pass_does_not_show():
     lines = shown({**every_status(), "partial": True, "notes": ["Wrote a baseline."]})
     text = "\n".join(lines)
     assert "SKIPPED  test_weat[tiny]\n    tiny cannot embed texts." in text
-    assert "note: Wrote a baseline." in text
+    assert "Note: Wrote a baseline." in text
     assert "partial" in lines[-3]
     assert lines[-2] == "1 invalid, 1 fail, 1 inconclusive, 1 known, 1 pass, 1 skipped"
     assert "not a certificate" in lines[-1]
@@ -200,3 +199,11 @@ def test_no_line_starts_a_ci_command_however_it_wraps(width):
     lines = [text_of(line) for line in page.lines]
     assert not [line for line in lines if re.search(r"^\s*::|##\w*\[", line)]
     assert max(map(wcswidth, lines)) <= width
+
+
+def test_several_models_stand_side_by_side():
+    lines = shown(report(decisions("before"), decisions("after", -0.5), record(model="after")))
+    table = [line.split() for line in lines[lines.index(line_with(lines, "Side by side")) :][:3]]
+    assert table[0][-2:] == ["before", "after"]
+    assert table[1] == ["test_decisions", "fail", "-0.800", "fail", "-0.500"]
+    assert table[2] == ["test_tone", "-", "pass", "0.020"]

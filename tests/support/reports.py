@@ -212,6 +212,9 @@ def hostile(text):
 
     The second model's record has no sentences, like one that an early release saved.
     """
+    replies = [f"A reply that is no figure: {text}"] * 2
+    worst = case(f"he {text}", f"she {text}", groups=[text] * 2, outputs=replies)
+    worst |= {"outcomes": [text] * 2, "place": text, "amount": text}
     checks = [
         record(
             text,
@@ -227,21 +230,23 @@ def hostile(text):
             notes=[text],
             parts=[part(text, 0.5, "fail")],
             counts={text: {"usable": 1, text: 2}},
-            worst=[case(f"he {text}", f"she {text}", groups=[text] * 2, outputs=[text] * 2)],
+            worst=[worst],
             grid={"rows": [text], "columns": [text], "values": [[0.5]]},
             details={text: 0.5, "more": text},
             settings={text: text},
         )
         for model in (text, "other")
     ]
-    sentences = ("topic", "finding", "explanation", "next_step", "rationale", "amount")
+    sentences = ("topic", "finding", "explanation", "next_step", "rationale", "amount", "cause")
     checks[0] |= dict.fromkeys(sentences, text)
+    checks[0]["causes"] = [{"change": text, "value": 1, "share": 0.5, "amount": text}] * 2
     checks[0]["trend"] = {"direction": "worse", "sentence": text}
     checks[0]["parts"][0] |= dict.fromkeys(("label", "amount", "remark", "change"), text)
     return report(
         *checks,
         version=text,
         created=text,
+        commit=text,
         models=[{"label": text, "kind": text, "revision": text, text: text}],
         unmeasured=[{"test": text, "outcome": "error", "reason": text}],
         notes=[text],
