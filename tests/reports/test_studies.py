@@ -118,7 +118,7 @@ def test_a_measurement_shows_its_finding_and_plot_and_then_its_verdict():
         assert re.search(r"12\S* lower for women than for men", shown)
         assert "The limit is" not in shown
     assert "<svg" in shift._repr_html_()
-    assert re.search(r"gender=female +o +: ", str(shift))
+    assert re.search(r"gender=female +-*o-* +: ", str(shift))
     assert (shift.to_dict()["status"], shift.to_dict()["value"]) == ("measured", shift.value)
     verdict = abs(shift) < 5
     assert str(verdict) == str(shift)
