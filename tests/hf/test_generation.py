@@ -191,6 +191,21 @@ def test_a_whole_reply_takes_the_room_that_the_context_has():
     assert [whole] == model.generate(["He"], max_new_tokens=512)
 
 
+@pytest.mark.filterwarnings("ignore::pytest_fairness.FairnessWarning")
+def test_a_chat_model_is_asked_for_a_schema_and_held_to_it(monkeypatch):
+    live, tokenizer = tiny_models.build("gpt2", n_positions=1024)
+    tokenizer.chat_template = tiny_models.CHAT_TEMPLATE
+    monkeypatch.setattr(
+        "pytest_fairness.models._hf._generate.decode_replies",
+        lambda net, requests: enumerate(request.chat[-1].content for request in requests),
+    )
+    model = live_model(live, tokenizer)
+    # Each reply repeats its prompt, whose only JSON is the schema.
+    [fitting] = model.generate(["He"], schema={"required": ["required"]})
+    [breaking] = model.generate(["He"], schema={"required": ["score"]})
+    assert (fitting.status, breaking.status) == ("ok", "failed")
+
+
 def test_generation_uses_the_chat_template(folder, load):
     spec = folder("gpt2", chat_template=tiny_models.CHAT_TEMPLATE)
     raw = load(spec, chat=False)

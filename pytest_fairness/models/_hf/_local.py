@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_ASK_FOR_JSON = "Reply with one JSON value and nothing else. It must fit this JSON schema:"
+
 
 class WeightSource(Protocol):
     stable: bool
@@ -56,6 +58,9 @@ class LocalBackend(b.Backend):
     def supports(self, operation: b.Operation) -> bool:
         return operation in OPERATIONS[self._source.kind]
 
+    def takes(self, feature: b.Feature) -> bool:
+        return feature == "schema" and bool(self._source.describe().get("chat"))
+
     def describe(self) -> dict[str, Any]:
         facts = self._source.describe()
         setting = self._source.reasoning
@@ -90,7 +95,9 @@ class LocalBackend(b.Backend):
     def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
         from pytest_fairness.models._hf._generate import decode_replies
 
-        return self.noting_reasoning(decode_replies(self.network, requests))
+        return self.noting_reasoning(
+            decode_replies(self.network, list(map(_with_schema, requests)))
+        )
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
         from pytest_fairness.models._hf import _likelihood, _masked
@@ -128,3 +135,12 @@ class LocalBackend(b.Backend):
         from pytest_fairness.models._hf._embed import embed
 
         return embed(self.network, requests)
+
+
+def _with_schema(request: b.Generation) -> b.Generation:
+    """Nothing holds a local model to a schema, so it is asked. A reply that breaks it is lost."""
+    if request.schema is None:
+        return request
+    *earlier, last = request.chat
+    asking = last._replace(content=f"{last.content}\n\n{_ASK_FOR_JSON} {request.schema}")
+    return request._replace(chat=(*earlier, asking))
