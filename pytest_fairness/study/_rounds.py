@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_fairness import _context
-from pytest_fairness.statistics import Floats
+from pytest_fairness.statistics import Codes, Floats
 from pytest_fairness.study._causes import causes_of, shown_case
 from pytest_fairness.study._design import Key, Reader
 from pytest_fairness.study._difference import words_between
 from pytest_fairness.study._estimates import Estimand, Estimate
 from pytest_fairness.study._guards import doubts_of, drift, losses_may_settle, unequal_losses
 from pytest_fairness.study._row import Observation
-from pytest_fairness.study._schedule import Round
+from pytest_fairness.study._schedule import Round, Schedule
 from pytest_fairness.study._study import Study
 from pytest_fairness.study._trials import PLACEBO, Mask, Trials
 from pytest_fairness.verdict import (
@@ -122,25 +122,26 @@ class Walk:
         self._now: _Look | None = None
         self._ask(self._schedule.plain(), list(self._study.arms), with_placebo=True)
 
+    def _trials_of(self, round: Round, laps: Codes) -> list[tuple[int, int]]:
+        """Each trial's case and lap. ``laps`` has the next lap of each case, and is moved on."""
+        trials = []
+        for case, aim in zip_longest(round.cases.tolist(), round.aims):
+            # The draws of a case take the slices in turn, so one of its next few is in the aim.
+            upcoming = range(laps[case], laps[case] + _DRAWS_AHEAD * (aim in self._asked.held))
+            held = (lap for lap in upcoming if aim in self._design.held(case, lap))
+            trials.append((case, lap := next(held, int(laps[case]))))
+            laps[case] = lap + 1
+        return trials
+
     def _ask(self, round: Round, arms: list[int], *, with_placebo: bool) -> bool:
         __tracebackhide__ = True
         design, asked, placebo = self._design, self._asked, len(self._study.arms)
         with_placebo &= self._estimand.needs_placebo or bool(asked.cases)
-        laps, trials = self._laps.copy(), []
-        for case, aim in zip_longest(round.cases.tolist(), round.aims):
-            # The draws of a case take the slices in turn, so one of its next few is in the aim.
-            upcoming = range(laps[case], laps[case] + _DRAWS_AHEAD * (aim in asked.held))
-            lap = next((lap for lap in upcoming if aim in design.held(case, lap)), int(laps[case]))
-            trials.append((case, lap))
-            laps[case] = lap + 1
+        trials = self._trials_of(round, self._laps.copy())
         every = [design.keys(*trial, [*arms, *[placebo] * with_placebo]) for trial in trials]
         trials = trials[: self._study.affordable(every)]
         if not trials and asked.cases:
             return False
-        if asked.cases:  # After the first round the test itself runs, and may change anything.
-            cases = self._schedule.upcoming()
-            later = ((case, int(laps[case]) + step) for step in range(2) for case in cases)
-            self._study.expect(key for trial in later for key in design.keys(*trial, arms))
         values = np.full((len(trials), placebo + 1, design.layout.slots), math.nan)
         rows: list[list[Observation]] = [[] for _ in trials]
 
@@ -242,13 +243,10 @@ class Walk:
             losses_may_settle(counts) and bool(self.evidence.problem)
         )
 
-    def advance(self, names: Collection[str]) -> bool:
-        __tracebackhide__ = True
-        look, schedule, tilt = self._look, self._schedule, self._estimand.tilt
-        table, needs = look.table, look.estimate.needs
-        groups = {group for name in names for group in needs.get(name, table.layout.groups)}
-        arms = sorted({arm for group in groups - {PLACEBO} for arm in table.arms_of(group)})
-        round = None
+    def _round(self, schedule: Schedule, names: Collection[str]) -> Round:
+        """The next round of ``schedule``, for the parts that are still open."""
+        look, tilt = self._look, self._estimand.tilt
+        table, round = look.table, None
         if all(name.endswith(EITHER_WAY) for name in names):
             round = schedule.second_readings(table)
         elif all(name in look.estimate.slices and " vs " not in name for name in names):
@@ -257,8 +255,24 @@ class Walk:
         if round is None and tilt is not None:
             round = schedule.tilted(table, is_relative=tilt == "relative", is_rate=tilt == "rate")
         left = self._design.usual_trials - self._trials
-        round = round or schedule.plain(table, left if left > 0 and not self._scale else None)
+        return round or schedule.plain(table, left if left > 0 and not self._scale else None)
+
+    def _expected(self, round: Round, names: Collection[str], arms: list[int]) -> Iterator[Key]:
+        """The requests that follow ``round``, if it leaves the same parts open."""
+        laps = self._laps.copy()
+        self._trials_of(round, laps)
+        if self._scale or self._trials + len(round.cases) < self._design.usual_trials:
+            for trial in self._trials_of(self._round(self._schedule.copy(), names), laps):
+                yield from self._design.keys(*trial, arms)
+
+    def advance(self, names: Collection[str]) -> bool:
+        __tracebackhide__ = True
+        table, needs = self._look.table, self._look.estimate.needs
+        groups = {group for name in names for group in needs.get(name, table.layout.groups)}
+        arms = sorted({arm for group in groups - {PLACEBO} for arm in table.arms_of(group)})
+        round = self._round(self._schedule, names)
         self._study.was_measured = True
+        self._study.expect(self._expected(round, names, arms))
         try:
             return self._ask(
                 round, arms, with_placebo=self._estimand.needs_placebo or PLACEBO in groups

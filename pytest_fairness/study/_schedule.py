@@ -65,9 +65,11 @@ class Schedule:
         self._position += size
         return Round(self._order[np.arange(self._position - size, self._position) % cases])
 
-    def upcoming(self) -> list[int]:
-        """Each case once, in the order in which plain rounds would come to it."""
-        return list(np.roll(self._order, -self._position).tolist())
+    def copy(self) -> "Schedule":
+        """One that can go on without moving this one."""
+        other = Schedule(self._layout, self._order, self._first)
+        other._position, other._aimed = self._position, self._aimed.copy()
+        return other
 
     def second_readings(self, table: Trials) -> Round | None:
         """Cases that have been asked once, if the next lap is too far off to wait for."""

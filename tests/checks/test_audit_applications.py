@@ -110,7 +110,7 @@ def test_starting_on_the_next_round_changes_no_result_and_leaves_nothing_running
     expected = result(lambda text, seed: app(text, seed, 0))
     assert result(as_model(app, concurrency=16)) == expected
     assert not running
-    assert expected[2] < len(asked) == len(set(asked)) <= expected[2] + 64
+    assert expected[2] < len(asked) == len(set(asked)) <= 1.5 * expected[2]
 
 
 def test_a_model_that_a_study_cannot_use_is_skipped_only_if_the_run_named_it(pytester):
