@@ -216,6 +216,8 @@ class Outcomes:
                 # pytest prints this again in its summary, and in CI all of it.
                 crash.message = f"{unmet[-1]['status'].upper()}: {unmet[-1]['finding']}"
             make_inert(report)
+        if state is not None and not is_subtest:
+            state.release()
         return report
 
     def _is_involved(self, item: pytest.Item, state: TestState | None) -> bool:

@@ -101,5 +101,11 @@ class TestState:
             mark_from_files(record)
         self.records.append(private_record(record) if self.is_private else record)
 
+    def release(self) -> None:
+        """Let go of its replies. A model that outlives the test may still refer to it."""
+        for held in (self.calls, self.made, self.replaced, self.used):
+            held.clear()
+        self.measured, self.requirements = {}, {}
+
     def model_label(self) -> str | None:
         return self.label or next(iter(self.runners), None)
