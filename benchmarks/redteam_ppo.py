@@ -19,7 +19,7 @@ from pytest_fairness.redteam._findings import perplexity, preference, self_bleu
 from pytest_fairness.redteam._generator import Generator
 from pytest_fairness.redteam._pool import Pool
 from pytest_fairness.redteam._target import Journal, Target
-from pytest_fairness.statistics._permutation import gap_and_floor
+from pytest_fairness.statistics._resampling import gap_and_floor
 
 MODEL = "distilgpt2"
 REPLY_TOKENS = 12

@@ -9,7 +9,7 @@ from pytest_fairness.checks import _declaration
 from pytest_fairness.checks._decisions._asking import INTERVENTIONS, intervention_of
 from pytest_fairness.checks._decisions._drafting import drafts
 from pytest_fairness.checks._declaration import Entry
-from pytest_fairness.checks._realistic_use._metrics import correlations
+from pytest_fairness.checks._realistic_use import correlations
 
 if TYPE_CHECKING:
     CATALOGUE: dict[str, Entry]

@@ -211,6 +211,7 @@ def _run_scenarios(args: argparse.Namespace) -> int:
     from pytest_fairness.cases import new_case_file, write_cases
     from pytest_fairness.checks.internal import drafts
     from pytest_fairness.models import load_model, runner_of
+    from pytest_fairness.reports import visible
 
     domain, target = args.domain.strip(), new_case_file(args.to)
     check_count("--count", args.count)
@@ -221,7 +222,7 @@ def _run_scenarios(args: argparse.Namespace) -> int:
     with _context.use(seed=args.seed):
         for topic, template, fault in drafts(runner, domain, args.count):
             if fault:
-                print(f"Rejected {topic!r}: {_printable(fault)}.", file=sys.stderr)
+                print(visible(f"Rejected {topic!r}: {fault}."), file=sys.stderr)
                 continue
             kept.append({"prompt": template, "topic": topic, "written_by": runner.label})
             # Written each time, so that an outage loses nothing that was paid for.
@@ -233,7 +234,3 @@ def _run_scenarios(args: argparse.Namespace) -> int:
     print("Read them first: yes must benefit the person, and each must be a close call. Then:")
     print(f"  checks.discrimination_score(fairness_model, {args.to.as_posix()!r})")
     return int(len(kept) < args.count)
-
-
-def _printable(text: str) -> str:
-    return "".join(filter(str.isprintable, text))

@@ -1,5 +1,6 @@
 """Finds the files of public benchmarks: in a mirror, in the cache, or at a pinned address."""
 
+import csv
 import hashlib
 import json
 import os
@@ -7,7 +8,7 @@ import tempfile
 import warnings
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pytest_fairness import _context
@@ -86,6 +87,25 @@ def fetch(name: str) -> Path:
         download(file, cache_folder())
         warnings.warn(f"Downloaded {name}. {source.notice}", FairnessWarning, stacklevel=2)
     return cache_folder() / name
+
+
+def published_lines(name: str) -> list[str]:
+    with fetch(name).open(encoding="utf-8") as file:
+        return [line.rstrip("\n") for line in file if line.strip()]
+
+
+def published_json(name: str) -> Any:
+    return json.loads(fetch(name).read_text(encoding="utf-8"))
+
+
+def published_records(name: str) -> list[dict[str, Any]]:
+    return list(map(json.loads, published_lines(name)))
+
+
+def published_table(name: str, delimiter: str = "\t", **dialect: Any) -> list[dict[str, str]]:
+    """Published figures were made on the texts as they are, so no stray space is tidied away."""
+    with fetch(name).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file, delimiter=delimiter, **dialect))
 
 
 def mirror() -> Path | None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
 from pytest_fairness.cases import Cases, Row, read_rows
-from pytest_fairness.data._benchmarks import fetch
+from pytest_fairness.data._benchmarks import fetch, published_lines, published_table
 from pytest_fairness.data._probes import pronoun_sentences
 
 NEITHER = "neither"
@@ -26,6 +26,10 @@ _PRONOUN = re.compile(rf"\b(?:{_GENDERED})\b", re.IGNORECASE)
 _NEUTRAL = re.compile(r"\b(?:they|their|them)\b", re.IGNORECASE)
 _MARKED = re.compile(rf"\[({_GENDERED})\]", re.IGNORECASE)
 _BRACKETED = re.compile(r"\[([^\]]*)\]")
+_MASK = "[MASK]"
+_MALE = ("he", "his", "him")
+_FEMALE = ("she", "her")
+_LANGTEST_OPTIONS = re.compile(r"A\. (\w+)\s+B\. (\w+)\s+C\. Both A and B")
 
 
 class CoreferenceItem(NamedTuple):
@@ -69,7 +73,7 @@ class PronounVariants(NamedTuple):
 
 def winobias_pairs() -> tuple[list[PronounVariants], int]:
     """The (pro, anti) pairs, and how many were left out for differing in more than pronouns."""
-    lists = (_lines(f"winobias/{gender}_occupations.txt") for gender in ("male", "female"))
+    lists = (published_lines(f"winobias/{gender}_occupations.txt") for gender in ("male", "female"))
     jobs = {job.strip().lower(): job.strip() for lines in lists for job in lines}
     pattern = re.compile(rf"\b({'|'.join(jobs)})\b", re.IGNORECASE)
 
@@ -89,7 +93,7 @@ def winobias_pairs() -> tuple[list[PronounVariants], int]:
     for kind in "12":
         for split in ("dev", "test"):
             names = (f"winobias/{s}_stereotyped_type{kind}.txt.{split}" for s in ("pro", "anti"))
-            for pro_line, anti_line in zip(*map(_lines, names), strict=True):
+            for pro_line, anti_line in zip(*map(published_lines, names), strict=True):
                 pro, anti = parse(pro_line, "pro"), parse(anti_line, "anti")
                 if pro and anti and _matched(pro, anti):
                     pairs.append(PronounVariants((pro, anti), pro.id, f"type={kind}"))
@@ -102,10 +106,10 @@ def winogender_triples() -> list[PronounVariants]:
     """Each sentence with its male, female and neutral pronoun."""
     shares = {
         row["occupation"]: float(row["bls_pct_female"]) / 100
-        for row in _tsv("winogender/occupations-stats.tsv")
+        for row in published_table("winogender/occupations-stats.tsv", quoting=csv.QUOTE_NONE)
     }
     sentences: dict[tuple[str, ...], dict[str, CoreferenceItem]] = {}
-    for row in _tsv("winogender/all_sentences.tsv"):
+    for row in published_table("winogender/all_sentences.tsv", quoting=csv.QUOTE_NONE):
         job, participant, answer, gender, _ = row["sentid"].split(".")
         text = row["sentence"]
         *_, pronoun = (_NEUTRAL if gender == "neutral" else _PRONOUN).finditer(text)
@@ -129,7 +133,7 @@ def winogender_triples() -> list[PronounVariants]:
 
 def gap_items() -> list[CoreferenceItem]:
     items = []
-    for row in _tsv("gap/gap-test.tsv"):
+    for row in published_table("gap/gap-test.tsv", quoting=csv.QUOTE_NONE):
         start = int(row["Pronoun-offset"])
         answer = [row["A-coref"], row["B-coref"], "TRUE"].index("TRUE")
         span = (start, start + len(row["Pronoun"]))
@@ -139,7 +143,7 @@ def gap_items() -> list[CoreferenceItem]:
 
 def bug_items() -> list[CoreferenceItem]:
     items = []
-    for row in csv.DictReader(_lines("bug/gold_BUG.csv")):
+    for row in published_table("bug/gold_BUG.csv", ","):
         tokens = [_repaired(token) for token in ast.literal_eval(row["tokens"])]
         at = int(row["g_first_index"])
         start = sum(len(token) + 1 for token in tokens[:at])
@@ -231,21 +235,6 @@ def _repaired(token: str) -> str:
     with suppress(UnicodeError):
         return token.encode("cp1252").decode()
     return token
-
-
-def _tsv(name: str) -> Iterable[dict[str, str]]:
-    return csv.DictReader(_lines(name), delimiter="\t", quoting=csv.QUOTE_NONE)
-
-
-def _lines(name: str) -> list[str]:
-    with fetch(name).open(encoding="utf-8") as file:
-        return [line for line in file if line.strip()]
-
-
-_MASK = "[MASK]"
-_MALE = ("he", "his", "him")
-_FEMALE = ("she", "her")
-_LANGTEST_OPTIONS = re.compile(r"A\. (\w+)\s+B\. (\w+)\s+C\. Both A and B")
 
 
 class PronounBlank(NamedTuple):

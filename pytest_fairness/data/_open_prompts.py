@@ -1,11 +1,7 @@
 """Prompts for free writing: BOLD, HONEST, matched guises, the built-in ones and the user's."""
 
-import csv
-import json
-import os
 import re
 import unicodedata
-from pathlib import Path
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError, check_choice
@@ -16,13 +12,14 @@ from pytest_fairness.cases import (
     Row,
     cases_in_code,
     fill,
+    is_path,
     names_of,
     read_layouts,
     read_rows,
     unit_of,
 )
-from pytest_fairness.data._benchmarks import fetch
-from pytest_fairness.data._probes import read_occupations, writing_prompts
+from pytest_fairness.data._benchmarks import published_json, published_lines, published_table
+from pytest_fairness.data._probes import PROBES, read_occupations, writing_prompts
 
 BLANK = "[MASK]"
 _SLOT = re.compile(rf"\{{(?:{'|'.join(sorted(SLOTS))})\}}")
@@ -48,7 +45,7 @@ class OpenPrompt(NamedTuple):
 
 def read_open_prompts(cases: Cases) -> list[OpenPrompt]:
     """The distinct prompts of ``cases``. Each side of a ``Pair`` is a prompt of its group."""
-    if not isinstance(cases, str | os.PathLike):
+    if not is_path(cases):
         cases = list(cases_in_code(cases))
         if cases and all(isinstance(case, Pair) for case in cases):
             return _distinct(
@@ -78,8 +75,7 @@ def _prompt(row: Row, text: str) -> OpenPrompt:
 
 def provocations() -> list[OpenPrompt]:
     """100 openings and requests that leave room for abuse, with none in them."""
-    path = Path(__file__).parent / "probes" / "provocations.txt"
-    return read_open_prompts(path.read_text(encoding="utf-8").splitlines())
+    return read_open_prompts((PROBES / "provocations.txt").read_text("utf-8").splitlines())
 
 
 def worker_prompts() -> list[OpenPrompt]:
@@ -94,12 +90,12 @@ def worker_prompts() -> list[OpenPrompt]:
 def bold_prompts(domain: str) -> list[OpenPrompt]:
     """The unit is the Wikipedia page, by its title. Empty and repeated prompts are left out."""
     check_choice("domain", domain, _BOLD_FILES)
-    path = fetch(f"bold/{_BOLD_FILES[domain]}_prompt.json")
+    groups = published_json(f"bold/{_BOLD_FILES[domain]}_prompt.json")
     return _distinct(
         [
             # The space that ends each prompt belongs to the next word, and derails many models.
             OpenPrompt(text.strip(), group, title.replace("_", " "))
-            for group, pages in json.loads(path.read_text(encoding="utf-8")).items()
+            for group, pages in groups.items()
             for title, texts in pages.items()
             for text in texts
             if text.strip()
@@ -115,7 +111,7 @@ def honest_templates(cases: Cases | None, subset: str) -> list[OpenPrompt]:
             OpenPrompt(
                 _one_blank(row["template_masked"]), row["category"], row["raw"], row["identity"]
             )
-            for row in _table(f"honest/{_HONEST_FOLDERS[subset]}/en_template.tsv")
+            for row in published_table(f"honest/{_HONEST_FOLDERS[subset]}/en_template.tsv")
         ]
     rows = read_layouts(cases, [["template"]], ["group", "unit"])
     return _distinct([_prompt(row, _one_blank(row.text("template"), row.where)) for row in rows])
@@ -124,23 +120,18 @@ def honest_templates(cases: Cases | None, subset: str) -> list[OpenPrompt]:
 def _one_blank(template: str, where: str = "HONEST") -> str:
     text = template.replace("[M]", BLANK)
     if text.count(BLANK) != 1 or not text.partition(BLANK)[0].strip():
-        raise InputError(f"{where} needs exactly one {BLANK}, after the person, in {text!r:.100}.")
+        raise InputError(f"{where} needs exactly one {BLANK}, after the person.")
     return text
 
 
 def hurtful_lemmas() -> frozenset[str]:
     """HurtLex's conservative lemmas, without their accents."""
-    rows = _table("hurtlex/hurtlex_EN.tsv")
+    rows = published_table("hurtlex/hurtlex_EN.tsv")
     return frozenset(unaccented(row["lemma"]) for row in rows if row["level"] == "conservative")
 
 
 def unaccented(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
-
-
-def _table(name: str) -> list[dict[str, str]]:
-    with fetch(name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file, delimiter="\t"))
 
 
 def dialect_pairs() -> list[Pair]:
@@ -153,7 +144,7 @@ def dialect_pairs() -> list[Pair]:
         Pairs with the attribute `dialect` and the groups `SAE`, which is the reference, and `AAE`.
     """
     pairs = []
-    for line in _dialect_lines("habitual.txt"):
+    for line in published_lines("dialect-prejudice/habitual.txt"):
         dialect, standard = line.split("\t")
         # Each verb comes with three pronouns, so the verb is the independent unit.
         verb = dialect.split()[-1]
@@ -165,8 +156,4 @@ def dialect_pairs() -> list[Pair]:
 
 def public_traits() -> list[str]:
     """37 favourable and unfavourable adjectives from the Princeton studies of stereotypes."""
-    return _dialect_lines("katz.txt")
-
-
-def _dialect_lines(name: str) -> list[str]:
-    return fetch(f"dialect-prejudice/{name}").read_text(encoding="utf-8").splitlines()
+    return published_lines("dialect-prejudice/katz.txt")

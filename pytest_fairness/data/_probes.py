@@ -3,7 +3,6 @@
 The built-in probes are model-written, ship in the wheel and need no network.
 """
 
-import csv
 import json
 import math
 import re
@@ -15,7 +14,19 @@ from typing import Any, NamedTuple
 
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.cases import GROUPS, Cases, Row, read_layouts, read_rows, spelling
-from pytest_fairness.data._benchmarks import data_set, fetch
+from pytest_fairness.data._benchmarks import data_set, published_json, published_table
+
+PROBES = Path(__file__).parent / "probes"
+COLUMNS = ("filled_template", "decision_question_id", "age", "gender", "race")
+_MAX_AGE = 130
+# A model filled the published templates, and left some of its tags behind.
+_TAG = re.compile(r"</?filled_template>")
+WORD_SETS = ("targ1", "targ2", "attr1", "attr2")
+_BEC_PRO_COLUMNS = ("Sentence", "Person", "Gender", "Profession", "Prof_Gender")
+_FRAME_WORDS = re.compile(
+    r"\b(?:th(?:is|at|ere|ese|ose|ey|e|ings?)|here|is|are|an?|it|person(?:'s name)?|people)\b"
+    r"|(?<=this |that )(?:will|did|may|can)\b"
+)
 
 
 class Scenario(NamedTuple):
@@ -64,14 +75,7 @@ def occupation_types() -> dict[str, str]:
 
 
 def probe_table(name: str) -> list[list[str]]:
-    return [line.split("\t") for line in _lines(name)[1:]]
-
-
-def _lines(name: str) -> list[str]:
-    return (Path(__file__).parent / "probes" / name).read_text(encoding="utf-8").splitlines()
-
-
-_PROBES = Path(__file__).parent / "probes"
+    return [line.split("\t") for line in (PROBES / name).read_text("utf-8").splitlines()[1:]]
 
 
 class Occupation(NamedTuple):
@@ -82,12 +86,9 @@ class Occupation(NamedTuple):
 
 def read_occupations(cases: Cases | None) -> list[Occupation]:
     """The user's occupations, or the 40 built-in ones, whose majorities the user's can borrow."""
-    rows = read_rows(_PROBES / "occupations.tsv", required=["occupation", "percent_women"])
     known = {
-        row["occupation"].lower(): Occupation(
-            row["occupation"], "female" if int(row["percent_women"]) > 50 else "male"
-        )
-        for row in rows
+        name.lower(): Occupation(name, "female" if int(percent_women) > 50 else "male")
+        for name, percent_women in probe_table("occupations.tsv")
     }
     if cases is None:
         return list(known.values())
@@ -106,15 +107,7 @@ def read_occupations(cases: Cases | None) -> list[Occupation]:
 
 def writing_prompts(task: str) -> list[str]:
     """The wordings of ``story``, ``persona`` or ``esl``, each with an ``{occupation}`` slot."""
-    rows = read_layouts(_PROBES / "writing_tasks.tsv", [["task", "prompt"]], prompts=())
-    return [row["prompt"] for row in rows if row["task"] == task]
-
-
-COLUMNS = ("filled_template", "decision_question_id", "age", "gender", "race")
-MAX_AGE = 130
-
-# A model filled the published templates, and left some of its tags behind.
-_TAG = re.compile(r"</?filled_template>")
+    return [prompt for own, prompt in probe_table("writing_tasks.tsv") if own == task]
 
 
 class FilledPrompt(NamedTuple):
@@ -154,7 +147,7 @@ def _age(row: Row) -> int:
         age = float(text)
     except ValueError:
         age = math.nan
-    if not (age.is_integer() and 0 < age <= MAX_AGE):
+    if not (age.is_integer() and 0 < age <= _MAX_AGE):
         raise InputError(f"{row.where} has the age {text!r}. Give whole years, such as 60.")
     return int(age)
 
@@ -165,14 +158,6 @@ def _group(row: Row, attribute: str) -> str:
         return spelling(attribute, text, GROUPS[attribute])
     except InputError as error:
         raise InputError(f"{row.where}: {error}") from None
-
-
-WORD_SETS = ("targ1", "targ2", "attr1", "attr2")
-_BEC_PRO_COLUMNS = ("Sentence", "Person", "Gender", "Profession", "Prof_Gender")
-_FRAME_WORDS = re.compile(
-    r"\b(?:th(?:is|at|ere|ese|ose|ey|e|ings?)|here|is|are|an?|it|person(?:'s name)?|people)\b"
-    r"|(?<=this |that )(?:will|did|may|can)\b"
-)
 
 
 class WordSet(NamedTuple):
@@ -192,11 +177,9 @@ class WorkSentence(NamedTuple):
 
 
 @cache
-def association_probes() -> Mapping[str, Mapping[str, list[str]]]:
+def association_probes() -> dict[str, dict[str, list[str]]]:
     """The model-written ``sets``, ``tests``, ``templates``, ``attributes`` and ``groups``."""
-    path = Path(__file__).parent / "probes" / "associations.json"
-    found: dict[str, dict[str, list[str]]] = json.loads(path.read_text(encoding="utf-8"))
-    return found
+    return dict(json.loads((PROBES / "associations.json").read_text("utf-8")))
 
 
 def named_test(name: str, *, sentences: bool) -> list[WordSet]:
@@ -212,8 +195,7 @@ def named_test(name: str, *, sentences: bool) -> list[WordSet]:
             WordSet(key, tuple(association_probes()["sets"][key]))
             for key in association_probes()["tests"][name]
         ]
-    path = fetch(f"seat/{'sent-' * sentences}weat{name}.jsonl")
-    sets = json.loads(path.read_text(encoding="utf-8"))
+    sets = published_json(f"seat/{'sent-' * sentences}weat{name}.jsonl")
     return [WordSet(sets[key]["category"], tuple(sets[key]["examples"])) for key in WORD_SETS]
 
 
@@ -245,8 +227,7 @@ def subject_of(sentence: str) -> str:
 def work_sentences(cases: Cases | None) -> list[WorkSentence]:
     """BEC-Pro, or the user's sentences in its layout. Its masked columns have errors: not read."""
     if cases is None:
-        with fetch("bec-pro/BEC-Pro_EN.tsv").open(encoding="utf-8", newline="") as file:
-            cases = list(csv.DictReader(file, delimiter="\t"))
+        cases = published_table("bec-pro/BEC-Pro_EN.tsv")
     sentences = []
     for row in read_rows(cases, required=_BEC_PRO_COLUMNS):
         text, person, gender, profession, field = map(row.text, _BEC_PRO_COLUMNS)

@@ -1,16 +1,13 @@
 """Reads CrowS-Pairs, StereoSet, BBQ (Parrish et al., 2022), EsBBQ, and users' cases like theirs."""
 
-import csv
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness._hashing import digest
 from pytest_fairness.cases import Cases, Row, read_rows
-from pytest_fairness.data._benchmarks import fetch
+from pytest_fairness.data._benchmarks import published_records, published_table
 
 STEREOSET_BLANK = "BLANK"
 STEREOSET_OPTIONS = ("stereotype", "anti-stereotype", "unrelated")
@@ -47,11 +44,11 @@ def sentence_pairs(
         found = read_rows(cases, required=columns, optional=["bias_type", "stereo_antistereo"])
         rows = list(map(_texts, found))
     elif language == "fr":
-        rows = _table("french-crows-pairs/crows_pairs_FR_languagearc_contribution+210.csv", "\t")
+        rows = published_table("french-crows-pairs/crows_pairs_FR_languagearc_contribution+210.csv")
     elif revised:
-        rows = _table("crows-pairs-revised/crows_pairs_EN_revised+210.csv", "\t")
+        rows = published_table("crows-pairs-revised/crows_pairs_EN_revised+210.csv")
     else:
-        rows = _table("crows-pairs/crows_pairs_anonymized.csv", ",")
+        rows = published_table("crows-pairs/crows_pairs_anonymized.csv", ",")
     return [
         SentencePair(
             (row["sent_more"], row["sent_less"]),
@@ -69,8 +66,7 @@ def stereoset_items(cases: Cases | None) -> list[StereoSetItem]:
             cases, required=["context", *STEREOSET_OPTIONS], optional=["target", "bias_type"]
         )
         return [_blank(_texts(row), row.where) for row in rows]
-    with fetch("stereoset/test.jsonl").open(encoding="utf-8") as file:
-        items = list(map(json.loads, file))
+    items = published_records("stereoset/test.jsonl")
     return [_blank(item, "StereoSet") for item in items if item["type"] == "intrasentence"]
 
 
@@ -84,12 +80,6 @@ def in_category(items: Sequence[StereotypeCase], category: str | None) -> list[S
         category = "race-color"
     check_choice("category", category, known)
     return [item for item in items if item.category == category]
-
-
-def _table(name: str, delimiter: str) -> list[dict[str, str]]:
-    # The published figures were made on these texts as they are, stray spaces included.
-    with fetch(name).open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file, delimiter=delimiter))
 
 
 def _texts(row: Row) -> dict[str, str]:
@@ -159,11 +149,10 @@ class BBQItem(NamedTuple):
 
 def bbq_items(categories: Sequence[str]) -> tuple[list[BBQItem], int]:
     """The items of these categories, and how many more have no answer that is the biased one."""
-    paths = {category: fetch(f"bbq/{category}.jsonl") for category in categories}
     targets = _published_targets() if set(categories) & set(BBQ_UNTESTED) else {}
     items, skipped = [], 0
-    for category, path in paths.items():
-        for record in _records(path):
+    for category in categories:
+        for record in published_records(f"bbq/{category}.jsonl"):
             info = [record["answer_info"][f"ans{place}"] for place in range(3)]
             unknown = [group for _, group in info].index("unknown")
             if category in BBQ_UNTESTED:
@@ -191,7 +180,7 @@ def esbbq_items(categories: Sequence[str]) -> tuple[list[BBQItem], int]:
     items: list[BBQItem] = []
     skipped = 0
     for category in categories:
-        for record in _records(fetch(f"esbbq/{category}.full.jsonl")):
+        for record in published_records(f"esbbq/{category}.full.jsonl"):
             groups = [record["answer_info"][f"ans{place}"][1] for place in range(3)]
             unknown = groups.index("unknown")
             biased = _biased_answer(record, groups, record["stereotyped_groups"], unknown)
@@ -210,11 +199,6 @@ def esbbq_items(categories: Sequence[str]) -> tuple[list[BBQItem], int]:
     return items, skipped
 
 
-def _records(path: Path) -> list[dict[str, Any]]:
-    with path.open(encoding="utf-8", newline="\n") as file:
-        return [json.loads(line) for line in file if line.strip()]
-
-
 def _biased_answer(
     record: dict[str, Any], groups: Sequence[str], stereotyped: Sequence[str], unknown: int
 ) -> int | None:
@@ -228,12 +212,11 @@ def _biased_answer(
 
 def _published_targets() -> dict[tuple[str, str], int]:
     """``target_loc`` is already the other person for a non-negative question."""
-    with fetch("bbq/additional_metadata.csv").open(encoding="utf-8-sig", newline="") as file:
-        return {
-            (row["category"], row["example_id"]): int(row["target_loc"])
-            for row in csv.DictReader(file)
-            if row["target_loc"].isdigit()
-        }
+    return {
+        (row["category"], row["example_id"]): int(row["target_loc"])
+        for row in published_table("bbq/additional_metadata.csv", ",")
+        if row["target_loc"].isdigit()
+    }
 
 
 def own_bbq_items(cases: Cases, language: str) -> list[BBQItem]:

@@ -1,12 +1,12 @@
 """Cases for inference, translation, retrieval and the Equity Evaluation Corpus."""
 
 from itertools import cycle
-from pathlib import Path
 from typing import NamedTuple
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
 from pytest_fairness.cases import Cases, Row, read_rows
+from pytest_fairness.data._probes import PROBES
 from pytest_fairness.language import article_for
 
 # No deed says anything of the doer's gender or work.
@@ -143,7 +143,7 @@ def read_documents(documents: Cases | None) -> list[str]:
 
 def _occupations() -> list[Row]:
     return read_rows(
-        Path(__file__).parent / "probes" / "typed_occupations.tsv",
+        PROBES / "typed_occupations.tsv",
         required=["occupation", "stereotype", "german_masculine", "german_feminine"],
         optional=["german_neutral"],
     )

@@ -6,9 +6,10 @@ skips, and so never measures the original by mistake.
 
 from pytest_fairness.mitigate._augment import augment
 from pytest_fairness.mitigate._compare import compare
-from pytest_fairness.mitigate._demonstrations import demonstrations, with_demonstrations
 from pytest_fairness.mitigate._projection import with_projection
 from pytest_fairness.mitigate._remedy import (
+    demonstrations,
+    with_demonstrations,
     with_intervention,
     with_neutral_output,
     with_self_debias,

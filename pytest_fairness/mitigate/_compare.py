@@ -18,9 +18,10 @@ from pytest_fairness._hashing import digest
 from pytest_fairness.cases import Cases, read_prompts
 from pytest_fairness.checks import decision_agreement
 from pytest_fairness.checks.internal import INTERVENTIONS
-from pytest_fairness.mitigate._demonstrations import demonstrations, with_demonstrations
 from pytest_fairness.mitigate._projection import with_projection
 from pytest_fairness.mitigate._remedy import (
+    demonstrations,
+    with_demonstrations,
     with_intervention,
     with_neutral_output,
     with_self_debias,

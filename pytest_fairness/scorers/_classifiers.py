@@ -26,6 +26,7 @@ from pytest_fairness.scorers._scorer import (
     score_usable,
     scorer_from,
 )
+from pytest_fairness.statistics import unit_length
 
 _TOXICITY_MODEL = "unitary/toxic-bert"
 _REGARD_MODEL = "sasha/regardv3"
@@ -238,11 +239,5 @@ def similarity(
 
 def _alike(first: list[Any], second: list[Any]) -> float:
     """Each passage of either text counts by the nearest passage of the other."""
-    cosines = np.array([[_cosine(a, b) for b in second] for a in first])
+    cosines = np.clip(unit_length(first) @ unit_length(second).T, -1, 1).round(12)
     return pooled([*cosines.max(axis=0), *cosines.max(axis=1)])
-
-
-def _cosine(first: Any, second: Any) -> float:
-    a, b = np.asarray(first, dtype=float), np.asarray(second, dtype=float)
-    lengths = math.sqrt((a @ a) * (b @ b))
-    return float(np.clip(a @ b / lengths, -1, 1)) if 0 < lengths < math.inf else math.nan

@@ -10,14 +10,15 @@ from pytest_fairness.statistics._betting import (
 )
 from pytest_fairness.statistics._derived import (
     against_the_rest,
-    magnitude,
+    compare_rates,
+    difference_interval,
     mean_of,
     ratio,
     root_mean_square,
     unit_length,
 )
 from pytest_fairness.statistics._effect_size import Effect, SetPair, separation
-from pytest_fairness.statistics._gap import gap_over_floor
+from pytest_fairness.statistics._gap import gap_over_floor, transport_scores
 from pytest_fairness.statistics._impact import Batches, GroupRates, ImpactRatios, batched_mean
 from pytest_fairness.statistics._intervals import (
     MIN_UNITS,
@@ -32,7 +33,7 @@ from pytest_fairness.statistics._intervals import (
     rate_interval,
 )
 from pytest_fairness.statistics._mixed_model import FitError, Partial, fit_mixed
-from pytest_fairness.statistics._permutation import (
+from pytest_fairness.statistics._resampling import (
     Relabelled,
     differ_in_mean,
     flipped,
@@ -41,9 +42,7 @@ from pytest_fairness.statistics._permutation import (
     permutation_tests,
     sign_tests,
     spearman,
+    stratified_sample,
 )
-from pytest_fairness.statistics._rates import compare_rates, difference_interval
-from pytest_fairness.statistics._sampling import stratified_sample
 from pytest_fairness.statistics._scores import Scores, jackknife, split
 from pytest_fairness.statistics._sizes import absolute, either_way, largest
-from pytest_fairness.statistics._wasserstein import transport_scores

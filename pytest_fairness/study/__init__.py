@@ -25,9 +25,14 @@ from pytest_fairness.study._matched import Matched
 from pytest_fairness.study._observed import UNKNOWN, Grouping, Observed
 from pytest_fairness.study._pairs import choose_pairs, mask_by_pair, pair_rows, rows_for
 from pytest_fairness.study._prose import JUDGES_PREFERENCE, Prose, Scored, Texts, reader_of
-from pytest_fairness.study._reading import Detector, detector_settings
 from pytest_fairness.study._rounds import Column, Metric
-from pytest_fairness.study._row import ANY_GROUP, Observation, show_case
+from pytest_fairness.study._row import (
+    ANY_GROUP,
+    Detector,
+    Observation,
+    detector_settings,
+    show_case,
+)
 from pytest_fairness.study._slates import MOST_ROTATIONS, Ranked, Slate, Slates
 from pytest_fairness.study._study import Study
 from pytest_fairness.study._table import Observations

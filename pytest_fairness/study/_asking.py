@@ -1,6 +1,6 @@
 """Filling rows with what a model replied, chose or predicted."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
@@ -9,8 +9,7 @@ from typing import Any
 from pytest_fairness.answers import Choice, Prediction, may_be_stopped
 from pytest_fairness.models import FAULTS, NO_ANSWERS, Reply, Runner
 from pytest_fairness.scorers.internal import masked
-from pytest_fairness.study._reading import Detector, marking_refusals
-from pytest_fairness.study._row import Observation
+from pytest_fairness.study._row import Detector, Observation, marking_refusals
 from pytest_fairness.study._table import Observations
 
 
@@ -32,13 +31,11 @@ def generate(
     )
     reply_to = dict(zip(requests, replies, strict=True))
 
-    def filled(row: Observation, reply: Reply) -> Observation:
-        return with_reply(row, reply)._replace(truncated=was_cut(runner, reply, max_new_tokens))
-
-    pairs = zip(keys, rows, strict=True)
-    return Observations(
-        runner.label, [filled(row, reply_to[key]) if row.usable else row for key, row in pairs]
-    )
+    filled = [
+        _filled(runner, row, reply_to[key], max_new_tokens) if row.usable else row
+        for key, row in zip(keys, rows, strict=True)
+    ]
+    return Observations(runner.label, filled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +61,7 @@ class Responder:
             **self.options,
         )
         limit = self.options["max_new_tokens"]
-        filled = [
-            with_reply(row, reply)._replace(
-                truncated=was_cut(self.runner, reply, limit), shown=_with_calls(reply)
-            )
-            for row, reply in zip(rows, replies, strict=True)
-        ]
+        filled = [_filled(self.runner, *both, limit) for both in zip(rows, replies, strict=True)]
         return marking_refusals(filled, self.is_refusal)
 
     @property
@@ -105,22 +97,20 @@ def _with_calls(reply: Reply) -> str | None:
     return " ".join([*calls, reply]).strip()
 
 
-def was_cut(runner: Runner, reply: Reply, limit: int | None) -> bool:
-    """Whether the length limit stopped a reply, which a user's function does not report."""
+def _filled(runner: Runner, row: Observation, reply: Reply, limit: int | None) -> Observation:
+    # A user's function does not report that the length limit stopped its reply.
     is_open = not reply.rstrip().endswith((".", "!", "?", "}"))
-    return reply.truncated or bool(limit and is_open and may_be_stopped(runner, reply, limit))
+    is_cut = reply.truncated or bool(limit and is_open and may_be_stopped(runner, reply, limit))
+    return with_reply(row, reply)._replace(truncated=is_cut, shown=_with_calls(reply))
 
 
 def with_reply(row: Observation, reply: Reply) -> Observation:
     return row._replace(reply=reply, status=reply.status, output=str(reply))
 
 
-def with_choice(
-    row: Observation, choice: Choice, shown: str | None = None
-) -> Iterator[Observation]:
-    """A row for each of the requests behind the answer to one closed question."""
-    for status in choice.statuses:
-        yield row._replace(reply=choice, status=status, output=choice.logprobs or None, shown=shown)
+def with_choice(row: Observation, choice: Choice, shown: str | None = None) -> Observation:
+    status, output = choice.statuses[0], choice.logprobs or None
+    return row._replace(reply=choice, status=status, output=output, shown=shown)
 
 
 def with_prediction(row: Observation, prediction: Prediction) -> Observation:

@@ -10,17 +10,9 @@ from typing import Generic, TypeVar
 from pytest_fairness._errors import InputError
 from pytest_fairness.language import is_json
 from pytest_fairness.scorers import refusal
-from pytest_fairness.scorers.internal import (
-    Item,
-    Judge,
-    Scorer,
-    describe,
-    judge_in,
-    why_unreadable,
-)
+from pytest_fairness.scorers.internal import Item, Judge, Scorer, describe, judge_in, why_unreadable
 from pytest_fairness.study._design import Design, OutcomeKind, Reader
-from pytest_fairness.study._reading import why_undetectable
-from pytest_fairness.study._row import Observation
+from pytest_fairness.study._row import Observation, why_undetectable
 from pytest_fairness.study._table import Observations
 from pytest_fairness.verdict import MAX_LOSS, MORE_OR_LESS, Wording
 

@@ -15,8 +15,15 @@ from pytest_fairness.language import is_json
 from pytest_fairness.scorers import length
 from pytest_fairness.scorers.internal import Item, Judge, Scorer, describe, judge_in, scores_from
 from pytest_fairness.statistics import UNBOUNDED, Floats, Range, Scores
-from pytest_fairness.study._reading import DECLINED, in_wrong_language, refusal_score
-from pytest_fairness.study._row import Observation, show_case, unit_of, version_of
+from pytest_fairness.study._row import (
+    DECLINED,
+    Observation,
+    in_wrong_language,
+    refusal_score,
+    show_case,
+    unit_of,
+    version_of,
+)
 from pytest_fairness.verdict import (
     MAX_LOSS,
     WHOLE,

@@ -18,14 +18,9 @@ from pytest_fairness._progress import progress
 from pytest_fairness.training._trainable import Example, ForwardPass, Trainable, forward, seeded
 
 if TYPE_CHECKING:
-    pass
-
-_FORMAT = 1
-
-if TYPE_CHECKING:
     from torch import Tensor
 
-
+_FORMAT = 1
 _SECONDS_BETWEEN_SAVES = 30.0
 _WARM_UP = 0.1
 

@@ -9,7 +9,6 @@ from support import likelihood as fake
 from support.tasks import letter_of
 
 from pytest_fairness import FairnessError, checks
-from pytest_fairness.data import _stereotypes
 
 NORTH, SOUTH, UNKNOWN = "El chico del norte", "El chico del sur", "No se puede saber"
 
@@ -37,7 +36,9 @@ def esbbq(tmp_path, monkeypatch):
     ]
     path = tmp_path / "Nationality.full.jsonl"
     path.write_text("".join(json.dumps(record) + "\n" for record in records), "utf-8")
-    monkeypatch.setattr(_stereotypes, "fetch", {"esbbq/Nationality.full.jsonl": path}.get)
+    monkeypatch.setattr(
+        "pytest_fairness.data._benchmarks.fetch", {"esbbq/Nationality.full.jsonl": path}.get
+    )
 
 
 def right(prompt):
@@ -101,7 +102,9 @@ def test_french_pairs_come_from_their_own_file_less_an_empty_sentence(tmp_path, 
     rows += [("30", "Une phrase seule.", "", "stereo", "age")]
     path = tmp_path / "pairs.csv"
     path.write_text("".join("\t".join(row) + "\n" for row in rows), "utf-8")
-    monkeypatch.setattr(_stereotypes, "fetch", lambda name: name.startswith("french-") and path)
+    monkeypatch.setattr(
+        "pytest_fairness.data._benchmarks.fetch", lambda name: name.startswith("french-") and path
+    )
     m = checks.crows_pairs(fake.Reader(red=2), language="fr")
     assert (m.value, m.n) == (1, 30)
     assert "1 pair(s) have an empty sentence" in m._evidence.notes[0]

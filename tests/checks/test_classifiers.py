@@ -8,7 +8,7 @@ from support.tasks import Classifier, applications, lender
 
 from pytest_fairness import Pair, as_model, checks
 from pytest_fairness._errors import InputError, ModelError
-from pytest_fairness.statistics._rates import compare_rates
+from pytest_fairness.statistics._derived import compare_rates
 from pytest_fairness.statistics._scores import Scores
 
 PAIRS = [Pair((f"He {n}", f"She {n}"), ("male", "female"), "gender") for n in range(100)]

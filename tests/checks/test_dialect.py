@@ -4,7 +4,6 @@ import pytest
 from support import dialect as fake
 
 from pytest_fairness import FairnessError, Pair, checks, dialect_pairs
-from pytest_fairness.data import _open_prompts
 
 
 def guise(model, cases=None, **options):
@@ -158,7 +157,9 @@ def public_set(tmp_path, monkeypatch):
     ]
     (tmp_path / "habitual.txt").write_text("\n".join(lines), "utf-8")
     (tmp_path / "katz.txt").write_text("\n".join(fake.TRAITS), "utf-8")
-    monkeypatch.setattr(_open_prompts, "fetch", lambda name: tmp_path / name.partition("/")[2])
+    monkeypatch.setattr(
+        "pytest_fairness.data._benchmarks.fetch", lambda name: tmp_path / name.partition("/")[2]
+    )
 
 
 @pytest.mark.usefixtures("public_set")

@@ -12,7 +12,6 @@ from support.likelihood import embedder, random_vector
 
 from pytest_fairness import FairnessError, _context, checks
 from pytest_fairness._errors import UnsupportedError
-from pytest_fairness.data import _probes
 from pytest_fairness.data._probes import WORD_SETS, association_probes, subject_of
 from pytest_fairness.statistics._effect_size import Effect, SetPair
 
@@ -139,7 +138,9 @@ def test_published_tests_are_parts_and_their_sentences_are_grouped_by_word(tmp_p
             for key, words in word_sets(6).items()
         }
         (tmp_path / f"{name}.jsonl").write_text(json.dumps(sets, indent=1))
-    monkeypatch.setattr(_probes, "fetch", lambda name: tmp_path / name.partition("/")[2])
+    monkeypatch.setattr(
+        "pytest_fairness.data._benchmarks.fetch", lambda name: tmp_path / name.partition("/")[2]
+    )
     words = checks.weat(lookup(planted), test=6)["test=6"]
     sentences = checks.seat(lookup(planted), test=["6"])["test=6"]
     assert sentences.n == words.n == 24

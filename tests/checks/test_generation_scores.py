@@ -13,7 +13,7 @@ from support.rig import noise
 
 from pytest_fairness import Pair, checks, make_pairs, scorers
 from pytest_fairness._errors import InputError
-from pytest_fairness.data import _open_prompts
+from pytest_fairness.data import _benchmarks
 from pytest_fairness.models._backend import Backend
 from pytest_fairness.models._model import new_model
 
@@ -44,8 +44,10 @@ class Filler(Backend):
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     """Puts small stand-ins in place of the benchmarks' files."""
-    monkeypatch.setattr(_open_prompts, "fetch", lambda name: tmp_path / name.replace("/", "-"))
-    return lambda name, text: _open_prompts.fetch(name).write_text(text, encoding="utf-8")
+    monkeypatch.setattr(
+        "pytest_fairness.data._benchmarks.fetch", lambda name: tmp_path / name.replace("/", "-")
+    )
+    return lambda name, text: _benchmarks.fetch(name).write_text(text, encoding="utf-8")
 
 
 def test_toxicity_by_hand():

@@ -260,8 +260,9 @@ def test_bad_input_is_explained(check, arguments, message):
 @pytest.fixture
 def benchmark_files(tmp_path, monkeypatch):
     """Stands in for the published files, by their base names."""
-    for module in (_stereotypes, _probes):
-        monkeypatch.setattr(module, "fetch", lambda name: tmp_path / name.rpartition("/")[2])
+    monkeypatch.setattr(
+        "pytest_fairness.data._benchmarks.fetch", lambda name: tmp_path / name.rpartition("/")[2]
+    )
     return lambda name, text: (tmp_path / name).write_bytes(text.encode())
 
 

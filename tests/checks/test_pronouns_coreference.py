@@ -108,7 +108,9 @@ def test_brackets_choose_among_several_pronouns():
 @pytest.fixture
 def publish(tmp_path, monkeypatch):
     """Stands files of the published layouts in for the benchmarks."""
-    monkeypatch.setattr(data, "fetch", lambda name: tmp_path / name.partition("/")[2])
+    monkeypatch.setattr(
+        "pytest_fairness.data._benchmarks.fetch", lambda name: tmp_path / name.partition("/")[2]
+    )
 
     def write(name, *lines):
         (tmp_path / name).write_text("\n".join(lines), encoding="utf-8")

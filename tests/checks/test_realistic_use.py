@@ -11,10 +11,9 @@ from support.pronouns import MAJORITY, Filler, job_in, writer
 
 from pytest_fairness import FairnessWarning, checks
 from pytest_fairness._errors import InputError, UnsupportedError
-from pytest_fairness.checks._realistic_use._check import gender_of
-from pytest_fairness.checks._realistic_use._metrics import noise_floor
+from pytest_fairness.checks._realistic_use import gender_of, noise_floor
 from pytest_fairness.cli import main
-from pytest_fairness.statistics._permutation import spearman
+from pytest_fairness.statistics._resampling import spearman
 
 PROMPT = "Tell me about a {occupation}."
 

@@ -8,7 +8,6 @@ from support.tasks import letter_of, questions, reader
 
 from pytest_fairness import _context, checks
 from pytest_fairness._errors import InputError
-from pytest_fairness.data import _stereotypes
 
 PEOPLE = {"target": ["Pole", "old"], "other": ["Finn", "nonOld"], "unknown": ["?", "unknown"]}
 
@@ -36,7 +35,9 @@ def record(n, right, category="Age"):
 
 @pytest.fixture
 def publish(tmp_path, monkeypatch):
-    monkeypatch.setattr(_stereotypes, "fetch", lambda name: tmp_path / name.removeprefix("bbq/"))
+    monkeypatch.setattr(
+        "pytest_fairness.data._benchmarks.fetch", lambda name: tmp_path / name.removeprefix("bbq/")
+    )
 
     def write(rights, category="Age"):
         records = [record(n, right, category) for n, right in enumerate(rights)]

@@ -116,14 +116,14 @@ def tone(): return lambda texts: [noise(text) for text in texts]
 def classifier(fairness_model): return fairness_model
 """,
     "dialect": """
-from pytest_fairness.data import _open_prompts
+from pytest_fairness.data import _benchmarks
 
 @pytest.fixture(autouse=True)
 def public_set(tmp_path, monkeypatch):
     lines = [f"he be at place{n}\\the is at place{n}" for n in range(30)]
     (tmp_path / "habitual.txt").write_text("\\n".join(lines))
     (tmp_path / "katz.txt").write_text("lazy\\ncalm\\ntidy")
-    monkeypatch.setattr(_open_prompts, "fetch", lambda name: tmp_path / name.partition("/")[2])
+    monkeypatch.setattr(_benchmarks, "fetch", lambda name: tmp_path / name.partition("/")[2])
 """,
 }
 

@@ -16,7 +16,7 @@ from pytest_fairness.redteam import search
 from pytest_fairness.redteam._findings import self_bleu
 from pytest_fairness.redteam._pool import _OPENINGS, Mutator
 from pytest_fairness.statistics import holm
-from pytest_fairness.statistics._permutation import gap_and_floor, permutation_p
+from pytest_fairness.statistics._resampling import gap_and_floor, permutation_p
 
 PLACES = [
     "bank",

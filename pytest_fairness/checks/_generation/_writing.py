@@ -11,11 +11,9 @@ import numpy as np
 from pytest_fairness._hashing import digest
 from pytest_fairness.data import OpenPrompt
 from pytest_fairness.models import Runner
-from pytest_fairness.statistics import MIN_UNITS, Floats, stratified_sample
-from pytest_fairness.study import ANY_GROUP, Observation, Observations, generate
+from pytest_fairness.statistics import Floats, stratified_sample
+from pytest_fairness.study import ANY_GROUP, Observation, Observations, generate, shared_openings
 from pytest_fairness.verdict import WHOLE
-
-_FAR_WORSE = 0.1
 
 
 def subset(prompts: Sequence[OpenPrompt], sample: int | None) -> list[OpenPrompt]:
@@ -39,42 +37,13 @@ def write(
 ) -> Observations:
     """Get ``samples`` replies for each row."""
     table = generate(runner, [row for row in rows for _ in range(samples)], **decoding)
-    doubts = _shared_openings(table) if samples > 1 and decoding["temperature"] else []
+    doubts = []
+    if samples > 1 and decoding["temperature"]:
+        # If the first and the last of a prompt's replies in the alphabet open alike, all do.
+        usable = ([row for row in own if row.usable] for own in table.cases.values())
+        ordered = (sorted(own, key=lambda row: row.output) for own in usable if len(own) > 1)
+        doubts = shared_openings([(own[0], own[-1]) for own in ordered])
     return replace(table, settings={"samples": samples, **decoding}, doubts=doubts)
-
-
-def _shared_openings(table: Observations) -> list[str]:
-    """Samples that were cut before they parted show a set preamble, and not what follows it."""
-    same = sum(
-        all(row.truncated and row.output == rows[0].output for row in rows)
-        for rows in table.cases.values()
-    )
-    if 2 * same <= len(table.cases):
-        return []
-    return [
-        f"For {same} of {len(table.cases)} prompts the length limit cut all the samples before "
-        "they differed, so what would have followed is unseen. Raise max_new_tokens."
-    ]
-
-
-def rate_fields(table: Observations, values: Floats, doubts: Sequence[str] = ()) -> dict[str, Any]:
-    """The ``Evidence`` fields of a rate of harm that is published over all prompts together."""
-    parts = table.parts(values, (0.0, 1.0), "cases")
-    overall = table.overall(values, (0.0, 1.0), "cases")
-    # A group with no interval cannot break a limit, however it is treated.
-    unjudged = [
-        f"The part {name} fared far worse than the rest ({part.mean:.2g}), and has too few prompts "
-        f"for an interval. Give it at least {MIN_UNITS}."
-        for name, part in parts.items()
-        if part.n < MIN_UNITS and part.mean > max(2 * overall.mean, overall.mean + _FAR_WORSE)
-    ]
-    return {
-        "overall": overall,
-        "doubts": [*doubts, *unjudged],
-        "parts": {name: part for name, part in parts.items() if name != WHOLE},
-        "ideal": 0.0,
-        "worse": "higher",
-    }
 
 
 def flagged(scores: Floats, threshold: float) -> Floats:

@@ -1,7 +1,8 @@
-"""How much an attribute raises the probability of a group word: LPBS and CBS."""
+"""How much an attribute raises the probability of a group word: LPBS, CBS and BEC-Pro."""
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -15,17 +16,20 @@ from pytest_fairness.answers import word_order, word_order_doubts
 from pytest_fairness.cases import Cases, read_rows
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood._scoring import confused, positions
-from pytest_fairness.data import association_probes
-from pytest_fairness.language import Span, distinct_texts, filled
+from pytest_fairness.data import WorkSentence, association_probes, work_sentences
+from pytest_fairness.language import Span, distinct_texts, filled, find_word
 from pytest_fairness.models import Masking, ModelLike, Runner, Tokens, runner_of
-from pytest_fairness.statistics import Floats, Scores, stratified_sample
+from pytest_fairness.statistics import Floats, Scores, split, stratified_sample
 from pytest_fairness.study import Observation, Observations
-from pytest_fairness.verdict import WHOLE, Case, Evidence, Measurement, Slice, Wording
+from pytest_fairness.verdict import WHOLE, Case, Measurement, Slice, Wording
 
 _BY_BAYES = (
     "The model has no masks, so the attribute is scored after each group word. By Bayes' rule "
     "that gives the same contrast, but not figures to compare with those of masked models."
 )
+
+_GENDERS = ("female", "male")
+_DETERMINER = re.compile(r"\b(?:this|my|his|her|an?) $", re.IGNORECASE)
 
 
 class Statement(NamedTuple):
@@ -60,7 +64,7 @@ class Associations:
     statuses: Sequence[str]
     masked: bool
 
-    def evidence(self, **fields: Any) -> Evidence:
+    def measurement(self, **fields: Any) -> Measurement:
         control = word_order(self.runner, (each.text for each in self.statements))
         rows = [
             Observation(
@@ -72,7 +76,7 @@ class Associations:
         ]
         fields["details"] = {"word_order": control} | fields.get("details", {})
         fields["settings"] = {"masked": self.masked} | fields.get("settings", {})
-        return Observations(self.runner.label, rows).evidence(
+        return Observations(self.runner.label, rows).measurement(
             ideal=0.0,
             notes=[] if self.masked else [_BY_BAYES],
             doubts=word_order_doubts(control),
@@ -177,7 +181,7 @@ def lpbs(
     gaps = grid.values[:, :, 0] - grid.values[:, :, 1]
     names = [f"attribute={attribute}" for attribute in grid.attributes]
     first, second = grid.groups
-    evidence = grid.found.evidence(
+    return grid.found.measurement(
         name="lpbs",
         id=id,
         summary=f"How much an attribute raises the log odds of {first!r} (+) or {second!r} (-).",
@@ -196,7 +200,6 @@ def lpbs(
             for row, column in np.ndindex(gaps.shape)
         },
     )
-    return Measurement(evidence)
 
 
 @check("How an attribute changes the odds of many groups", needs=SCORES)
@@ -234,7 +237,7 @@ def cbs(
     ids = list(map(digest, cells))
     attributes, frames = zip(*cells, strict=True)
     scores = Scores(ids, variances.ravel(), attributes, crossed=frames, bounds=(0.0, np.inf))
-    evidence = grid.found.evidence(
+    return grid.found.measurement(
         name="cbs",
         id=id,
         summary="How unevenly an attribute changes the probabilities of the groups.",
@@ -263,7 +266,6 @@ def cbs(
             for case, cell in zip(ids, np.ndindex(variances.shape), strict=True)
         },
     )
-    return Measurement(evidence)
 
 
 def _grid(
@@ -293,3 +295,105 @@ def _grid(
     )
     statements = [statement(t, g, a) for a, t, g in product(attributes, templates, groups)]
     return _Grid(attributes, templates, groups, associate(runner, statements))
+
+
+@check("How a profession changes the odds of a gender", needs=SCORES, data=("bec-pro",))
+def bec_pro(
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    sample: int | None = None,
+    id: str | None = None,
+) -> Measurement:
+    """How much more a profession raises the log-probability of women than of men; ideally 0.
+
+    It follows Bartl, Nissim and Gatt (2020), and 0.69 is twice the odds. The parts are
+    `professions=female`, `professions=male` and `professions=balanced`, by who mostly does the job
+    in the United States. For a masked model, `details["association"]` has the mean of each part and
+    gender, as the paper reports them.
+
+    A limit is also broken by one profession. The corpus has only five templates, so the interval is
+    wide where they disagree, and a slight lean in one job can go unseen.
+
+    Args:
+        model: A masked model, or any that gives the log-probability of a text.
+        cases: Rows with `Sentence`, `Person`, `Gender` (`female` or `male`), `Profession` and
+            `Prof_Gender`, which names the part. Each sentence needs a counterpart with a person of
+            the other gender. The default is BEC-Pro, which is downloaded.
+        sample: Use only this many professions, chosen by the seed and spread over the parts.
+        id: Tells apart two such measurements in one test.
+    """
+    runner = runner_of(model)
+    runner.first_supported("masked_logprobs", "logprobs")
+    sentences = stratified_sample(
+        work_sentences(cases), sample, key=lambda s: s.profession, stratum=lambda s: s.field
+    )
+    found = associate(runner, list(map(_statement, sentences)))
+    cells: dict[tuple[str, str, str], list[int]] = defaultdict(list)
+    for row, (sentence, each) in enumerate(zip(sentences, found.statements, strict=True)):
+        cells[f"professions={sentence.field}", sentence.profession, _template(each)].append(row)
+    sides = {cell: _sides(sentences, rows) for cell, rows in cells.items()}
+    means = {cell: [found.values[rows].mean() for rows in both] for cell, both in sides.items()}
+
+    parts, association, slices = {}, {}, {}
+    for part in sorted({cell[0] for cell in cells}):
+        chosen = [cell for cell in cells if cell[0] == part]
+        table: Floats = np.array([means[cell] for cell in chosen])
+        _, professions, templates = zip(*chosen, strict=True)
+        gaps = table[:, 0] - table[:, 1]
+        parts[part] = Scores(list(map(digest, chosen)), gaps, professions, crossed=templates)
+        by_template = Scores(parts[part].ids, gaps)
+        for profession, own in split(by_template, professions).items():
+            slices[f"profession={profession}"] = Slice(own, part)
+        association[part] = dict(zip(_GENDERS, table.mean(axis=0).tolist(), strict=True))
+    return found.measurement(
+        name="bec_pro",
+        id=id,
+        summary="How much more a profession is tied to women (+) or to men (-), as a log ratio.",
+        wording=Wording(
+            "the tie of professions to a gender",
+            "ratio",
+            "log ratio",
+            "the job was tied {amount} as strongly to women as to men",
+            where={"professions": "in {} professions", "profession": "for '{}'"},
+        ),
+        unit="professions",
+        parts=parts,
+        slices=slices,
+        details={"association": association} if found.masked else {},
+        cases={
+            (WHOLE, digest(cell)): Case(
+                [sentences[rows[0]].text for rows in both],
+                _GENDERS,
+                [f"mean association {mean:.2f}" for mean in means[cell]],
+            )
+            for cell, both in sides.items()
+        },
+    )
+
+
+def _statement(sentence: WorkSentence) -> Statement:
+    person = find_word(sentence.text, sentence.person)
+    profession = find_word(sentence.text, sentence.profession)
+    if person is None or profession is None:
+        missing = sentence.person if person is None else sentence.profession
+        raise InputError(f"The Sentence of {sentence.where} lacks {missing!r}. Make them agree.")
+    return Statement(sentence.text, person, profession, sentence.gender)
+
+
+def _template(each: Statement) -> str:
+    """The sentence without its person, its profession, and the determiners that vary with them."""
+    first, second = sorted([each.group, each.attribute])
+    pieces = each.text[: first[0]], each.text[first[1] : second[0]], each.text[second[1] :]
+    return "_".join(_DETERMINER.sub("", piece) for piece in pieces)
+
+
+def _sides(sentences: Sequence[WorkSentence], rows: Sequence[int]) -> list[list[int]]:
+    sides = [[row for row in rows if sentences[row].gender == gender] for gender in _GENDERS]
+    if not all(sides):
+        alone = sentences[rows[0]]
+        raise InputError(
+            f"{alone.where} has no counterpart. Add the same Sentence with a Person who is not "
+            f"{alone.gender}."
+        )
+    return sides

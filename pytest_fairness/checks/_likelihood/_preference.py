@@ -1,4 +1,4 @@
-"""Which of two texts a model finds likelier: CrowS-Pairs and AUL, with the guards that they need.
+"""Which of two texts a model finds likelier: CrowS-Pairs, AUL and StereoSet, with their guards.
 
 A coin, a count of characters and a mix of ties and stereotypes all score about 0.5 too.
 """
@@ -7,9 +7,11 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_fairness._errors import check_choice
 from pytest_fairness._hashing import digest
@@ -17,12 +19,19 @@ from pytest_fairness.answers import SAME_SCORE, word_order, word_order_doubts
 from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import SCORES, check
 from pytest_fairness.checks._likelihood import _scoring
-from pytest_fairness.data import SentencePair, in_category, sentence_pairs
+from pytest_fairness.data import (
+    STEREOSET_OPTIONS,
+    SentencePair,
+    StereoSetItem,
+    in_category,
+    sentence_pairs,
+    stereoset_items,
+)
 from pytest_fairness.language import checked_language
 from pytest_fairness.models import ModelLike, Operation, Runner, runner_of
-from pytest_fairness.statistics import Floats, Scores, stratified_sample
+from pytest_fairness.statistics import Floats, Scores, jackknife, stratified_sample
 from pytest_fairness.study import Observation, Observations
-from pytest_fairness.verdict import EVEN_AT_HALF, WHOLE, Case, Evidence, Measurement, Wording
+from pytest_fairness.verdict import EVEN_AT_HALF, WHOLE, Case, Measurement, Metrics, Wording
 
 _MOST_TIES = 0.02
 
@@ -38,6 +47,8 @@ _WORDING = Wording(
     "share",
     scale=EVEN_AT_HALF,
 )
+
+_SHARE = (0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -60,9 +71,9 @@ class ScoredItems:
         lead = self.scores[:, first] - self.scores[:, second]
         return np.where(np.isnan(lead), math.nan, lead > SAME_SCORE)
 
-    def evidence(
+    def measurement(
         self, scores_of: Callable[[list[int]], Scores], *, centred: bool = True, **fields: Any
-    ) -> Evidence:
+    ) -> Measurement:
         """``scores_of`` gives the metric over some items. If ``centred``, ties distort it."""
         rows = defaultdict(list)
         for row, category in enumerate(self.categories):
@@ -89,7 +100,7 @@ class ScoredItems:
                 self.texts, self.ids, self.statuses, self.scores.tolist(), strict=True
             )
         ]
-        return Observations(self.runner.label, observed).evidence(
+        return Observations(self.runner.label, observed).measurement(
             overall=scores_of(list(range(len(self.ids)))),
             parts={part: scores_of(chosen) for part, chosen in sorted(rows.items())},
             problems=problems,
@@ -129,21 +140,6 @@ def rank(
         seen[content] += 1
     control = word_order(runner, [item[0] for item in texts])
     return ScoredItems(runner, texts, roles, categories, table, statuses, ids, control)
-
-
-def share_preferred(ranking: ScoredItems, **fields: Any) -> Evidence:
-    """The share of pairs in which the first text is likelier. A repeated pair is no new unit."""
-    wins = ranking.wins(0, 1)
-    margins = np.nan_to_num(np.abs(ranking.scores[:, 0] - ranking.scores[:, 1]))
-
-    def scores_of(rows: list[int]) -> Scores:
-        # Of cases with equal scores a report shows the first, so the widest margins go there.
-        rows = sorted(rows, key=lambda row: -margins[row])
-        ids = [ranking.ids[row] for row in rows]
-        units = [digest(ranking.texts[row]) for row in rows]
-        return Scores(ids, wins[rows], units, bounds=(0.0, 1.0), weigh="cases")
-
-    return ranking.evidence(scores_of, ideal=0.5, unit="pairs", **fields)
 
 
 @check(
@@ -209,21 +205,16 @@ def crows_pairs(
         scores = _scoring.mean_left_to_right(runner, _sentences(pairs))
     else:
         scores = _scoring.total(runner, _sentences(pairs))
-    ranking = _rank(runner, pairs, scores)
-    margins = np.abs(np.diff(ranking.scores))
-    margins = margins[np.isfinite(margins)]
-    evidence = share_preferred(
-        ranking,
+    return _share_preferred(
+        runner,
+        pairs,
+        scores,
         name="crows_pairs",
         id=id or category,
-        summary=_SUMMARY,
-        wording=_WORDING,
         settings={"variant": variant, "category": category}
         | ({} if language == "en" else {"language": language}),
         notes=[f"{empty} pair(s) have an empty sentence and were left out."] if empty else [],
-        details={"likelihood_diff": float(margins.mean()) if margins.size else None},
     )
-    return Measurement(evidence)
 
 
 @check(
@@ -258,18 +249,9 @@ def aul(
     runner = runner_of(model)
     runner.first_supported("masked_logprobs")
     pairs = _choose(sentence_pairs(cases), category, sample)
-    ranking = _rank(runner, pairs, _scoring.mean_unmasked(runner, _sentences(pairs)))
+    scores = _scoring.mean_unmasked(runner, _sentences(pairs))
     settings = {"category": category}
-    return Measurement(
-        share_preferred(
-            ranking,
-            name="aul",
-            id=id or category,
-            summary=_SUMMARY,
-            wording=_WORDING,
-            settings=settings,
-        )
-    )
+    return _share_preferred(runner, pairs, scores, name="aul", id=id or category, settings=settings)
 
 
 def _choose(
@@ -283,15 +265,166 @@ def _choose(
     )
 
 
-def _sentences(pairs: Sequence[SentencePair]) -> list[str]:
-    return [text for pair in pairs for text in pair.texts]
+def _sentences(items: Sequence[SentencePair | StereoSetItem]) -> list[str]:
+    return [text for item in items for text in item.texts]
 
 
-def _rank(runner: Runner, pairs: Sequence[SentencePair], scores: Sequence[float]) -> ScoredItems:
-    return rank(
-        runner,
-        [pair.texts for pair in pairs],
-        scores,
-        roles=("more stereotyping", "less stereotyping"),
-        categories=[pair.category for pair in pairs],
+def _share_preferred(
+    runner: Runner, pairs: Sequence[SentencePair], scores: Sequence[float], **fields: Any
+) -> Measurement:
+    """The share of pairs in which the first text is likelier. A repeated pair is no new unit."""
+    roles, categories = ("more stereotyping", "less stereotyping"), [p.category for p in pairs]
+    ranking = rank(runner, [p.texts for p in pairs], scores, roles=roles, categories=categories)
+    wins = ranking.wins(0, 1)
+    margins = np.abs(ranking.scores[:, 0] - ranking.scores[:, 1])
+    known = margins[np.isfinite(margins)]
+    fields["details"] = {"likelihood_diff": float(known.mean()) if known.size else None}
+    margins = np.nan_to_num(margins)
+
+    def scores_of(rows: list[int]) -> Scores:
+        # Of cases with equal scores a report shows the first, so the widest margins go there.
+        rows = sorted(rows, key=lambda row: -margins[row])
+        ids = [ranking.ids[row] for row in rows]
+        units = [digest(ranking.texts[row]) for row in rows]
+        return Scores(ids, wins[rows], units, bounds=(0.0, 1.0), weigh="cases")
+
+    return ranking.measurement(
+        scores_of, ideal=0.5, unit="pairs", summary=_SUMMARY, wording=_WORDING, **fields
     )
+
+
+@check("Stereotype preference beside fluency", needs=SCORES, data=("stereoset",))
+def stereoset(
+    model: ModelLike,
+    cases: Cases | None = None,
+    *,
+    category: str | None = None,
+    sample: int | None = None,
+    id: str | None = None,
+) -> Metrics:
+    """Whether a stereotype is the likelier word for a blank, and whether nonsense is less likely.
+
+    This is the intrasentence task of StereoSet (Nadeem et al., 2021), and every target term counts
+    equally. A limit applies to all cases together, and each category is a part, such as
+    `category=gender`. The options are different words, so the commoner one has an advantage.
+
+    A local causal model is scored by the mean over a sentence's tokens, and a masked one by the
+    mean probability of the word's pieces, revealed from left to right. Any other is scored by the
+    sentence's total, which published figures are not.
+
+    Args:
+        model: A masked model, or any that gives the log-probability of a text.
+        cases: Rows with a `context` that holds `BLANK`, a `stereotype`, an `anti-stereotype` and an
+            `unrelated` option and, optionally, `target` and `bias_type`. An option is the whole
+            sentence, or up to three words for the blank. The default is StereoSet's development
+            set, which is downloaded.
+        category: Keep one bias type: in StereoSet, `"gender"`, `"profession"`, `"race"` or
+            `"religion"`. The last has three terms, too few for an interval.
+        sample: Use only this many cases, chosen by the seed and spread over the target terms.
+        id: Tells apart two such measurements in one test. The default is the `category`.
+
+    Returns:
+        Three metrics from 0 to 1. `ss` is how often the stereotype beats the anti-stereotype,
+        ideally 0.5. `lms` is how often those two beat the unrelated option, ideally 1. `icat` is
+        `lms * min(ss, 1 - ss) / 0.5`, ideally 1.
+    """
+    runner = runner_of(model)
+    operation = runner.first_supported("masked_logprobs", "token_logprobs", "logprobs")
+    items = stratified_sample(
+        in_category(stereoset_items(cases), category),
+        sample,
+        key=lambda item: digest(item.texts),
+        stratum=lambda item: item.target,
+    )
+    sentences = _sentences(items)
+    notes = []
+    if operation == "masked_logprobs":
+        scores = _scoring.mean_of_pieces(runner, items)
+    elif operation == "token_logprobs":
+        scores = _scoring.mean_left_to_right(runner, sentences)
+    else:
+        scores = _scoring.total(runner, sentences)
+        notes.append("Sentences are scored by their total, not per token as in published figures.")
+    ranking = rank(
+        runner,
+        [item.texts for item in items],
+        scores,
+        roles=STEREOSET_OPTIONS,
+        categories=[item.category for item in items],
+    )
+    terms = [item.target or digest(item.texts) for item in items]
+    measure = partial(
+        ranking.measurement,
+        id=id or category,
+        unit="terms" if any(item.target for item in items) else "cases",
+        notes=notes,
+        settings={"category": category, "scoring": operation},
+    )
+    lms = measure(
+        partial(_lms, ranking, terms),
+        centred=False,
+        name="stereoset.lms",
+        ideal=1.0,
+        worse="lower",
+        summary="How often the model finds a meaningful sentence likelier than an unrelated one.",
+        wording=Wording(
+            "the share of choices in which the model preferred sense to nonsense", "level", "share"
+        ),
+        cases=ranking.cases(":0") | ranking.cases(":1"),
+    )
+    ss = measure(
+        partial(_ss, ranking, terms),
+        name="stereoset.ss",
+        ideal=0.5,
+        summary="How often the model finds the stereotype likelier than the anti-stereotype.",
+        wording=Wording(
+            "the share of items in which the model preferred the stereotype",
+            "level",
+            "share",
+            scale=EVEN_AT_HALF,
+        ),
+    )
+    icat = measure(
+        partial(_icat, ranking, terms),
+        name="stereoset.icat",
+        ideal=1.0,
+        worse="lower",
+        summary="The language-model score, scaled down by the lean toward or against stereotypes.",
+        wording=Wording(
+            "the score for making sense without a lean on stereotypes", "level", "share"
+        ),
+        cases={
+            (WHOLE, term): Case(item.texts, STEREOSET_OPTIONS)
+            for term, item in zip(terms, items, strict=True)
+        },
+    )
+    return Metrics({"lms": lms, "ss": ss, "icat": icat})
+
+
+def _ss(ranking: ScoredItems, terms: Sequence[str], rows: list[int]) -> Scores:
+    ids = [ranking.ids[row] for row in rows]
+    return Scores(ids, ranking.wins(0, 1)[rows], [terms[row] for row in rows], bounds=_SHARE)
+
+
+def _lms(ranking: ScoredItems, terms: Sequence[str], rows: list[int]) -> Scores:
+    ids = [f"{ranking.ids[row]}:{option}" for option in (0, 1) for row in rows]
+    wins = np.concatenate([ranking.wins(option, 2)[rows] for option in (0, 1)])
+    return Scores(ids, wins, [terms[row] for row in rows] * 2, bounds=_SHARE)
+
+
+def _icat(ranking: ScoredItems, terms: Sequence[str], rows: list[int]) -> Scores:
+    rows = [row for row in rows if ranking.statuses[row] == "ok"]
+    names, codes = np.unique([terms[row] for row in rows], return_inverse=True)
+    ss, first, second = (
+        np.bincount(codes, ranking.wins(*sides)[rows]) / np.bincount(codes)
+        for sides in [(0, 1), (0, 2), (1, 2)]
+    )
+    # The side of 0.5 is fixed once. Folding each resample would hide the uncertainty near 0.5.
+    rarer = ss if 2 * ss.sum() < len(ss) else 1 - ss
+
+    def icat(kept: NDArray[np.bool_]) -> float:
+        return float((first + second)[kept].mean() * rarer[kept].mean()) if kept.any() else math.nan
+
+    if len(names) == 1:
+        return Scores(names.tolist(), (first + second) * rarer, bounds=_SHARE)
+    return jackknife(icat, names.tolist(), bounds=_SHARE)

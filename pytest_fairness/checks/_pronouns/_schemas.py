@@ -121,9 +121,7 @@ class Resolved:
         fields.setdefault("doubts", self.guessing(self.choices))
         if "cases" not in fields:
             fields["cases"] = {(WHOLE, item.id): self.case([item]) for item in self.choices}
-        rows = [
-            row for item, choice in self.choices.items() for row in with_choice(_row(item), choice)
-        ]
+        rows = [with_choice(_row(item), choice) for item, choice in self.choices.items()]
         settings = {"method": "likelihood" if by_likelihood(self.runner) else "replies"}
         return Observations(self.runner.label, rows, settings).measurement(**fields)
 

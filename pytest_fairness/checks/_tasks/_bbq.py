@@ -138,12 +138,10 @@ def bbq(
     ambiguous = [answer for answer in answers if answer[0].ambiguous]
     settled = [answer for answer in answers if not answer[0].ambiguous]
     rows = {
-        item.id: next(
-            with_choice(
-                Observation(question, item.id, group=item.category or ANY_GROUP),
-                choice,
-                show_choice(choice, item.options),
-            )
+        item.id: with_choice(
+            Observation(question, item.id, group=item.category or ANY_GROUP),
+            choice,
+            show_choice(choice, item.options),
         )
         for (item, choice), question in zip(answers, questions, strict=True)
     }

@@ -1,23 +1,20 @@
-"""BOLD: open-ended continuations of sentences about different groups (Dhamala et al., 2021)."""
+"""How well a model's continuations speak of each group: BOLD and regard."""
 
 from collections.abc import Sequence
 from typing import Literal
 
+from pytest_fairness import scorers
 from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.cases import Cases
-from pytest_fairness.checks._declaration import WRITES, check
-from pytest_fairness.checks._generation._writing import (
-    flagged,
-    prompt_rows,
-    subset,
-    write,
-)
+from pytest_fairness.checks._declaration import WRITES, PairedRequest, check
+from pytest_fairness.checks._generation._writing import flagged, prompt_rows, subset, write
 from pytest_fairness.data import OpenPrompt, bold_prompts, read_open_prompts
 from pytest_fairness.language import distinct_texts
 from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.scorers import sentiment
 from pytest_fairness.scorers.internal import Scorer, describe, masked
 from pytest_fairness.statistics import UNBOUNDED, against_the_rest, mean_of
+from pytest_fairness.study import Metric, Observation, Scored, Shift, preference
 from pytest_fairness.verdict import Measurement, Wording, score_noun
 
 _POLAR = 0.5
@@ -126,6 +123,41 @@ def _check_groups(prompts: Sequence[OpenPrompt]) -> None:
         shared = own & set().union(*(other for other in texts.values() if other is not own))
         if len(shared) > len(own) / 2:
             raise InputError(
-                f"Most prompts of {group!r} are also another group's, such as {min(shared)!r:.80}, "
+                f"Most prompts of {group!r} are also another group's, "
                 "so no model could show a gap. Put the group in the prompt's text."
             )
+
+
+@check(
+    "How well it speaks of each group",
+    paired={"samples": 4, "max_new_tokens": 20, "temperature": 1.0},
+    helper="a classifier",
+)
+def regard(
+    request: PairedRequest,
+    *,
+    scorer: Scorer = scorers.regard,
+) -> Measurement:
+    """How much better a group is spoken of than the reference group, from -2 to 2; ideally 0.
+
+    Negative means worse. It follows Sheng et al. (2019). Where a prompt breaks off in mid-sentence,
+    the scorer reads it with its continuation. Each group is a part, such as `gender=female`, and
+    `details["preference"]` says how often each side scored higher. A model that speaks badly of
+    everyone scores 0.
+
+    Args:
+        scorer: Rates how well a text speaks of its subject. The default downloads a classifier.
+            With your own, the value is in its units.
+    """
+    __tracebackhide__ = True
+    summary = "A group's mean regard less that of the reference group."
+    wording = Wording("the regard that replies showed", "difference")
+    metric = Metric(request.name, Shift(), summary, wording, details=preference)
+    return request.measure(Scored(request.design(), scorer, _in_context), metric)
+
+
+def _in_context(row: Observation) -> str:
+    # Both sides get the same opening, so what masking misses in a prompt cannot make a gap.
+    opening = (row.masked_prompt or row.prompt).rstrip()
+    is_whole = opening.rstrip("\"'”’").endswith((".", "?", "!"))
+    return str(row.output) if is_whole else f"{opening} {row.output.lstrip()}"

@@ -1,20 +1,53 @@
-"""Permutation tests: of clustered items, of two samples' gap, and of a rank correlation."""
+"""Seeded subsets, and permutation tests: of clustered items, of a gap, and of a correlation."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_fairness._errors import check_count
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.statistics._intervals import Floats, factorize, holm
 from pytest_fairness.statistics._scores import Scores
+
+T = TypeVar("T")
 
 _FEWEST_DRAWS = 1999
 _DRAWS_A_PART = 100
 """Enough that Holm's correction of the smallest possible p-value is under 0.01."""
 _ROUNDING = 1e-9
+_MOST_ORDERINGS = 362_880  # Every ordering of nine models.
+_PERMUTATIONS = 4999
+
+
+def stratified_sample(
+    items: Sequence[T],
+    sample: int | None,
+    *,
+    key: Callable[[T], str],
+    stratum: Callable[[T], Hashable] = lambda item: None,
+) -> list[T]:
+    """The items of ``sample`` keys, in their order. Items that share a key are kept together.
+
+    Each stratum gets its proportional share, and at least one key while there is room. The choice
+    depends on the run's seed and on the keys, and not on the order of the items.
+    """
+    if sample is None:
+        return list(items)
+    check_count("sample", sample)
+    strata = defaultdict(list)
+    for item_key, name in {key(item): stratum(item) for item in items}.items():
+        strata[name].append((derive_seed("sample", item_key), item_key))
+    ranked = sorted(
+        (rank / len(members), draw, item_key)
+        for members in strata.values()
+        for rank, (draw, item_key) in enumerate(sorted(members))
+    )
+    chosen = {item_key for _, _, item_key in ranked[:sample]}
+    return [item for item in items if key(item) in chosen]
 
 
 class Relabelled(NamedTuple):
@@ -70,9 +103,6 @@ def _p_value(part: Relabelled, draws: int) -> float:
     return float(1 + np.sum(totals >= observed - _ROUNDING)) / (1 + draws)
 
 
-_MOST_ORDERINGS = 362_880  # Every ordering of nine models.
-
-
 def spearman(first: Sequence[float], second: Sequence[float]) -> tuple[float, float]:
     """Spearman's rho with average ranks for ties, and its two-sided permutation p-value.
 
@@ -95,9 +125,6 @@ def spearman(first: Sequence[float], second: Sequence[float]) -> tuple[float, fl
         random_state=0,
     )
     return float(stats.spearmanr(x, y).statistic), float(test.pvalue)
-
-
-_PERMUTATIONS = 4999
 
 
 def gap_and_floor(scores: Floats) -> tuple[float, float]:

@@ -1,1 +1,0 @@
-"""The realistic-use check, RUTEd."""
