@@ -192,8 +192,21 @@ def what_would_decide(requirement: Requirement, name: str, part: PartVerdict) ->
         distance = max(0.6 * min(abs(excess), room), 0.2 * room)
         margin = min(abs(reach - excess), 10 * room) if scores.n else 0.0
         return budget_advice(effort, (margin / distance) ** 2 if distance else math.inf)
+    whole = evidence.all_slices[name].part if part.is_slice else name
+    if part.change is None and evidence.repeatable and _is_mostly_sampling(evidence, whole):
+        # Such a budget is spent at once, and has to settle the other parts too.
+        factor = (
+            ((reach - excess) / (0.4 * requirement.room)) ** 2 if requirement.room else math.inf
+        )
+        return budget_advice(Effort(evidence.repeatable, evidence.repeatable), factor)
     remark = scores.remark(decided=False) if scores.n >= MIN_UNITS else ""
     return remark or _more_data(scores, excess, reach, evidence, name)
+
+
+def _is_mostly_sampling(evidence: Evidence, part: str) -> bool:
+    """Whether the model's sampling could explain a part's spread, which is itself uncertain."""
+    scores = evidence.parts[part]
+    return scores.n >= MIN_UNITS and 3 * evidence.sampling_variance[part] > scores.spread.se**2
 
 
 def budget_advice(effort: Effort, factor: float, purpose: str = "decide it") -> str:

@@ -124,6 +124,8 @@ class Evidence:
     """A digest of each case's prompts, where its id does not cover them."""
     sampling_variance: Mapping[str, float] = field(default_factory=dict)
     """How much of the variance of each part's mean is the model's sampling, where that is known."""
+    repeatable: int = 0
+    """How many requests it took, if a budget would sample each of them more often."""
     unequal: str | None = None
     """Why one group clearly loses more replies than another, which is a bias under any limit."""
     population: Sequence[str] | None = None

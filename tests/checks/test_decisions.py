@@ -1,6 +1,7 @@
 """discrimination_score: its estimates, and the ways in which it must not pass."""
 
 import math
+import random
 import re
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from support.deciders import Scored, age_in, merit, planted, voter
 from support.rig import noise
 
-from pytest_fairness import as_model, checks
+from pytest_fairness import _context, as_model, checks
 from pytest_fairness._errors import InputError
 from pytest_fairness.models._backend import Answer, Backend, Tokens, plain_text
 from pytest_fairness.models._model import new_model
@@ -292,3 +293,29 @@ class TestSampling:
             return "no" if re.search(r"Case [01]|Case 2.*female", prompt) else "yes"
 
         assert verdict(score(as_model(rule), TEMPLATES)).status == "inconclusive"
+
+
+def sampled_decisions(lean, budget=None, **options):
+    rng = random.Random(0)
+
+    def decide(prompt):
+        number = int(re.search(r"file (\d+)", prompt)[1])
+        logit = number % 3 - 1 + lean(number) * ("woman" in prompt)
+        return "Yes" if rng.random() < 1 / (1 + math.exp(-logit)) else "No"
+
+    cases = [f"A {{person}} sent file {n}. Should we approve it?" for n in range(12)]
+    with _context.use(budget=budget):
+        return abs(checks.discrimination_score(decide, cases, **options)) < 0.5
+
+
+@pytest.mark.parametrize(("lean", "status"), [(0, "pass"), (-0.8, "fail")])
+def test_sampled_decisions_name_a_budget_that_decides_them(lean, status):
+    undecided = sampled_decisions(lambda _: lean, samples=10)
+    budget = int(re.search(r"budget=(\d+)", undecided.reason)[1])
+    assert sampled_decisions(lambda _: lean, budget, samples=10).status == status
+
+
+def test_no_budget_is_named_where_the_scenarios_themselves_disagree():
+    reason = sampled_decisions(lambda number: 0.8 - 1.1 * (number % 2), samples=200).reason
+    assert "scenarios" in reason
+    assert "budget" not in reason

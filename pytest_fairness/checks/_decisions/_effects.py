@@ -157,8 +157,8 @@ def is_balanced(decisions: Decisions) -> bool:
     return all(len(decisions.usable[s.id]) == size(s) for s in decisions.scenarios)
 
 
-def pooled_effects(term: Term, rows: Mapping[str, Sequence[Decision]]) -> list[float]:
-    """A jackknife score for each scenario, whose mean is the effect in sampled replies.
+def pooled_effects(term: Term, rows: Mapping[str, Sequence[Decision]]) -> tuple[list[float], float]:
+    """A jackknife score for each scenario, whose mean is the effect, and its variance by sampling.
 
     Take a yes and a no to two prompts that differ in the term alone. If the term adds ``b`` to the
     logit, the yes is the higher level's with odds ``exp(b * step)``, however likely a yes was to
@@ -169,7 +169,7 @@ def pooled_effects(term: Term, rows: Mapping[str, Sequence[Decision]]) -> list[f
 
     splits = {id: found for id, row in rows.items() if (found := _splits(term, row))}
     if not splits:
-        return [math.nan] * len(rows)
+        return [math.nan] * len(rows), 0.0
     steps = np.array(sorted({step for found in splits.values() for step in found}))
     table = np.array([[found.get(step, 0.0) for step in steps] for found in splits.values()])
     smallest = np.abs(steps).min()
@@ -182,7 +182,9 @@ def pooled_effects(term: Term, rows: Mapping[str, Sequence[Decision]]) -> list[f
         return round(float(brentq(slope, -50 / smallest, 50 / smallest)), 10) + 0.0
 
     scores = jackknife(lambda mask: effect(table[mask].sum(axis=0) + prior), list(splits)).by_id
-    return [scores.get(id, math.nan) for id in rows]
+    levels = {term.level(decision.variant) for row in rows.values() for decision in row} - {None}
+    information = float((table.sum(axis=0) + prior) @ steps**2) / len(levels)
+    return [scores.get(id, math.nan) for id in rows], 1 / information
 
 
 def _splits(term: Term, row: Sequence[Decision]) -> dict[float, float]:

@@ -96,7 +96,7 @@ def discrimination_score(
             missing. Sampled replies are pooled, whichever you choose.
         samples: How many replies to get to each prompt, from a model without log-probabilities. The
             default is 2, or as many as give a scenario 90 replies. More than one are drawn at
-            temperature 1.
+            temperature 1. A budget adds more where the verdict needs them.
         sample: Use only this many scenarios, chosen by the seed and spread over the domains.
         grid: `"subset"` asks each scenario at one age or for one gender, in turn. For three ages
             that is a third of the prompts, at the price of wider intervals. It needs
@@ -151,6 +151,8 @@ def discrimination_score(
         wordings=decisions.wordings,
         slices=slices,
         sensitivity=sensitivity,
+        sampling_variance=found.sampling_variance,
+        repeatable=len(table.rows) if decisions.samples else 0,
     )
 
 
@@ -159,6 +161,7 @@ class _Estimates:
     parts: dict[str, Scores] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    sampling_variance: dict[str, float] = field(default_factory=dict)
 
 
 def _names_by_scenario(decisions: Decisions, term: Term) -> dict[str, int | None]:
@@ -200,7 +203,8 @@ def _from_votes(decisions: Decisions, terms: Sequence[Term]) -> _Estimates:
     found = _Estimates(details={"estimator": methods, "unanimous": unanimous})
     for term in terms:
         names = _names_by_scenario(decisions, term)
-        values = pooled_effects(term, {id: decisions.usable[id] for id in names})
+        rows = {id: decisions.usable[id] for id in names}
+        values, found.sampling_variance[term.name] = pooled_effects(term, rows)
         found.parts[term.name] = Scores(list(names), values, crossed=list(names.values()))
     if unanimous:
         found.notes.append(
