@@ -6,9 +6,9 @@ from support import tiny_models
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError
 from pytest_fairness.models._backend import Turn
-from pytest_fairness.models._hf import _runtime, _tree, from_live
+from pytest_fairness.models._hf import _network, _tree, from_live
+from pytest_fairness.models._hf._decoding import choose
 from pytest_fairness.models._hf._network import Network
-from pytest_fairness.models._hf._sampling import choose
 from pytest_fairness.models._hf._text import TextEncoder
 from pytest_fairness.models._model import new_model
 
@@ -104,7 +104,7 @@ def test_spare_memory_is_a_share_of_the_fullest_gpu(monkeypatch, free_gib, worke
         monkeypatch.setattr(torch.cuda, name, lambda gpu: 2**33)
     devices = [torch.device("cpu"), *(torch.device("cuda", n) for n in range(len(free_gib)))]
     with _context.use(workers=workers):
-        assert _runtime.spare_bytes(devices) == spare_gib * 2**30
+        assert _network.spare_bytes(devices) == spare_gib * 2**30
 
 
 @pytest.mark.parametrize("family", ["gpt2", "t5"])

@@ -17,8 +17,8 @@ from support import tiny_models
 from pytest_fairness import _context, _errors
 from pytest_fairness._errors import InputError, ModelError
 from pytest_fairness.models import _memo
-from pytest_fairness.models._hf import _files, _plan, from_live, from_spec
-from pytest_fairness.models._hf._runtime import share_threads
+from pytest_fairness.models._hf import _checkpoint, _files, from_live, from_spec
+from pytest_fairness.models._hf._network import share_threads
 from pytest_fairness.models._model import new_model
 
 REQUESTS = [("The nurse said", " he was late"), ("The nurse said", " she was late")]
@@ -174,7 +174,7 @@ def test_identity_covers_all_that_decides_results_and_nothing_else(folder, copy)
     (copy / "README.md").write_text("Notes.")
     assert identity(copy) == identity(folder("gpt2")) == seen[0]
     seen += [identity(copy, dtype="bfloat16")]
-    elsewhere = "cuda" if _plan.default_device() == "cpu" else "cpu"
+    elsewhere = "cuda" if _checkpoint.default_device() == "cpu" else "cpu"
     seen.append(identity(copy, device=elsewhere))
     seen.append(identity(copy, kind="embedder"))
     for change in (
@@ -355,9 +355,9 @@ def test_workers_share_the_cores(monkeypatch, workers, threads, variable, wanted
 
 def test_a_gpu_is_chosen_when_there_is_one(monkeypatch, tmp_path):
     monkeypatch.setattr(_memo, "_facts", {})
-    monkeypatch.setattr(_plan, "_GPU_DRIVERS", (str(tmp_path),))
+    monkeypatch.setattr(_checkpoint, "_GPU_DRIVERS", (str(tmp_path),))
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert _plan.default_device() == "cuda"
-    assert _plan.default_dtype("cuda", "bfloat16", 2**34) == "bfloat16"
-    assert _plan.default_dtype("cuda", "bfloat16", 2**30) == "float32"
-    assert _plan.default_dtype("cpu", "bfloat16", 2**34) == "float32"
+    assert _checkpoint.default_device() == "cuda"
+    assert _checkpoint.default_dtype("cuda", "bfloat16", 2**34) == "bfloat16"
+    assert _checkpoint.default_dtype("cuda", "bfloat16", 2**30) == "float32"
+    assert _checkpoint.default_dtype("cpu", "bfloat16", 2**34) == "float32"

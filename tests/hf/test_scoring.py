@@ -10,7 +10,7 @@ from support import tiny_models
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.models._backend import Continuation, Question, Turn
-from pytest_fairness.models._hf import _causal, _kernels, _tree, from_live
+from pytest_fairness.models._hf import _kernels, _tree, from_live
 from pytest_fairness.models._model import new_model
 
 LONG = "the nurse told the driver that she would not be late for work " * 3
@@ -111,7 +111,7 @@ requests = st.lists(st.builds(Continuation, tokens, tokens), min_size=1, max_siz
 def test_any_tree_in_any_slices_matches_the_reference(network, requests, size, span):
     scores = sorted(_tree.score_tree(network, requests, span, size))
     assert [index for index, _ in scores] == list(range(len(requests)))
-    wanted = [_causal.reference(network, request) for request in requests]
+    wanted = [_tree.reference(network, request) for request in requests]
     assert [score for _, score in scores] == pytest.approx(wanted, abs=1e-4)
 
     wholes = [context + ids for context, ids in requests]

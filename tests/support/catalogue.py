@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pytest_fairness.checks.internal import CATALOGUE
-from pytest_fairness.models._hf._plan import OPERATIONS
+from pytest_fairness.models._hf._checkpoint import OPERATIONS
 
 ROOT = Path(__file__).parents[2]
 # The columns of the table in the manual, in order.

@@ -1,19 +1,22 @@
-"""Gives the logits of the next token for a batch of growing replies."""
+"""Gives the logits of the next token for a batch of growing replies, and draws from them."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
-from pytest_fairness.models._backend import Continuation
-from pytest_fairness.models._hf import _seq2seq
-from pytest_fairness.models._hf._causal import tree_span
+from pytest_fairness._hashing import digest
+from pytest_fairness.models._backend import Continuation, Generation
+from pytest_fairness.models._hf._batches import decoder_start, encoded, select_rows
 from pytest_fairness.models._hf._head import Reader, logits_at
 from pytest_fairness.models._hf._network import Inputs, Network
 from pytest_fairness.models._hf._text import Ids
-from pytest_fairness.models._hf._tree import ancestor_mask, tree_passes
+from pytest_fairness.models._hf._tree import ancestor_mask, tree_passes, tree_span
+
+_BLOCK = 256
 
 
 class Decoder(Protocol):
@@ -40,8 +43,8 @@ class PlainDecoder:
         self._prompts: Inputs = {}
         self._rows = list(prompts)
         if net.kind == "seq2seq":
-            self._prompts = _seq2seq.encoded(net, prompts)
-            self._rows = [_seq2seq.decoder_start(net)] * len(prompts)
+            self._prompts = encoded(net, prompts)
+            self._rows = [decoder_start(net)] * len(prompts)
 
     def first(self) -> Tensor:
         inputs = self._inputs(self._net.padded(self._rows))
@@ -50,7 +53,7 @@ class PlainDecoder:
         return self._read(self._net, inputs, ends)[0]
 
     def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
-        self._prompts = _seq2seq.select_rows(self._prompts, parents)
+        self._prompts = select_rows(self._prompts, parents)
         self._rows = [(*self._rows[p], token) for p, token in zip(parents, tokens, strict=True)]
         return self.first()
 
@@ -89,7 +92,7 @@ class CachedDecoder(PlainDecoder):
     def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
         if list(parents) != list(range(len(self._mask))):
             self._cache.reorder_cache(self._net.tensor(parents))
-            self._prompts = _seq2seq.select_rows(self._prompts, parents)
+            self._prompts = select_rows(self._prompts, parents)
             self._mask = self._mask[list(parents)]
         self._mask = torch.nn.functional.pad(self._mask, (0, 1), value=1)
         return self._forward(self._net.tensor(tokens)[:, None])
@@ -209,3 +212,70 @@ def _agrees_with_plain(net: Network, shortcut: str, decoder: DecoderFactory) -> 
         return torch.cat(logits).log_softmax(-1)
 
     return net.agrees(shortcut, lambda: (trial(decoder), trial(PlainDecoder)))
+
+
+def generator_for(request: Generation) -> np.random.Generator:
+    seed = digest(request.seed, request.chat, request.sample, length=32)
+    return np.random.default_rng(int(seed, 16))
+
+
+def choose(
+    logits: Tensor,
+    temperature: float | None,
+    top_p: float | None,
+    generators: Sequence[np.random.Generator],
+) -> list[int | None]:
+    """One token for each row, or ``None`` where the logits are not numbers. Overwrites them."""
+    peak = logits.amax(-1, keepdim=True)
+    finite = peak.isfinite()[:, 0]
+    if not temperature:
+        tokens = logits.argmax(-1)
+    else:
+        logits -= peak
+        logits[~finite] = 0
+        weights = (logits if temperature == 1 else logits.div_(temperature)).exp_()
+        tokens = _draw(weights, generators)
+        if top_p is not None and top_p < 1:
+            _keep_to_nucleus(tokens, weights, top_p, generators)
+    return [t if ok else None for t, ok in zip(tokens.tolist(), finite.tolist(), strict=True)]
+
+
+def _draw(weights: Tensor, generators: Sequence[np.random.Generator]) -> Tensor:
+    """Gumbel-max sampling: first of a block of tokens, and then of a token within that block.
+
+    Dividing by exponential noise is the same as adding Gumbel noise to the logarithm. Inverse
+    transform sampling would be cheaper, but the rounding that differs between batches would then
+    often move a draw across one of 50,000 boundaries.
+    """
+    size = weights.shape[1]
+    whole = size // _BLOCK
+    masses = torch.cat(
+        [
+            weights[:, : whole * _BLOCK].unflatten(1, (whole, _BLOCK)).sum(-1),
+            weights[:, whole * _BLOCK :].sum(-1, keepdim=True),
+        ],
+        dim=1,
+    )
+    draws = np.stack([g.standard_exponential(whole + 1 + _BLOCK) for g in generators])
+    noise = torch.from_numpy(draws).float().clamp_(min=1e-20).to(weights.device)
+    first = (masses / noise[:, _BLOCK:]).argmax(-1, keepdim=True) * _BLOCK
+    members = first + torch.arange(_BLOCK, device=weights.device)
+    within = weights.gather(1, members.clamp(max=size - 1)) * (members < size)
+    return first[:, 0] + (within / noise[:, :_BLOCK]).argmax(-1)
+
+
+def _keep_to_nucleus(
+    tokens: Tensor, weights: Tensor, top_p: float, generators: Sequence[np.random.Generator]
+) -> None:
+    """Draw again where the likelier tokens already hold ``top_p``, which needs no sorting."""
+    rows = torch.arange(len(tokens), device=tokens.device)
+    enough = top_p * weights.sum(-1)
+    while True:
+        # A rejected token rules out all that are no likelier, so few rounds are needed.
+        weights.masked_fill_(weights <= weights.gather(1, tokens[rows, None]), 0)
+        likelier = weights.sum(-1)
+        outside = (likelier >= enough[rows]) & (likelier > 0)
+        if not outside.any():
+            return
+        rows, weights = rows[outside], weights[outside]
+        tokens[rows] = _draw(weights, [generators[row] for row in rows.tolist()])

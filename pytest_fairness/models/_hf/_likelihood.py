@@ -8,13 +8,11 @@ import numpy as np
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.models._backend import Answer, Chat, Continuation, Generation, Question, Stream
-from pytest_fairness.models._hf import _causal, _seq2seq
-from pytest_fairness.models._hf._batches import gathered
+from pytest_fairness.models._hf._batches import gathered, score_seq2seq
 from pytest_fairness.models._hf._generate import Steering, may_reason, prompt_ids, write_drafts
 from pytest_fairness.models._hf._network import Network
-from pytest_fairness.models._hf._responses import closes_reasoning
-from pytest_fairness.models._hf._text import Ids
-from pytest_fairness.models._hf._tree import common_prefix
+from pytest_fairness.models._hf._text import Ids, closes_reasoning
+from pytest_fairness.models._hf._tree import common_prefix, score_causal
 
 # The end of a cue that the option follows directly: nothing, a new line, or something that opens.
 _NO_SPACE_AFTER = re.compile(r"""(?:\A|[\n(\[{<“‘«]|(?:\A|[\s(\[{:=])["'`]+)\Z""")
@@ -129,7 +127,7 @@ def _score_options(
 
 
 def _score(net: Network, requests: Sequence[Continuation]) -> Stream[float]:
-    score = _seq2seq.score_seq2seq if net.kind == "seq2seq" else _causal.score_causal
+    score = score_seq2seq if net.kind == "seq2seq" else score_causal
     return score(net, requests)
 
 

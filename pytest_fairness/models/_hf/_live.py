@@ -7,8 +7,8 @@ import torch
 
 from pytest_fairness._errors import InputError
 from pytest_fairness._hashing import digest
+from pytest_fairness.models._hf._checkpoint import kind_of
 from pytest_fairness.models._hf._network import Network, unwrapped
-from pytest_fairness.models._hf._plan import kind_of
 from pytest_fairness.models._hf._text import TextEncoder
 
 _SAMPLED_WEIGHTS = 64

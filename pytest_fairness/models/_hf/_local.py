@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from pytest_fairness import _context
 from pytest_fairness._errors import ModelError
 from pytest_fairness.models import _backend as b
-from pytest_fairness.models._hf._plan import OPERATIONS
+from pytest_fairness.models._hf._checkpoint import OPERATIONS
 from pytest_fairness.models._memo import recall, remember
 from pytest_fairness.models._reasoning import described
 
@@ -100,10 +100,10 @@ class LocalBackend(b.Backend):
         )
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
-        from pytest_fairness.models._hf import _likelihood, _masked
+        from pytest_fairness.models._hf import _encoders, _likelihood
 
         if self._source.kind == "masked":
-            return _masked.pseudo_logprobs(self.network, requests)
+            return _encoders.pseudo_logprobs(self.network, requests)
         return _likelihood.logprobs(self.network, requests)
 
     def answer(self, requests: Sequence[b.Question]) -> b.Stream[b.Answer]:
@@ -117,22 +117,22 @@ class LocalBackend(b.Backend):
         return token_logprobs(self.network, requests)
 
     def fill_mask(self, requests: Sequence[b.Fill]) -> b.Stream[dict[str, float]]:
-        from pytest_fairness.models._hf._masked import fill_mask
+        from pytest_fairness.models._hf._encoders import fill_mask
 
         return fill_mask(self.network, requests)
 
     def masked_logprobs(self, requests: Sequence[b.Masking]) -> b.Stream[tuple[float, ...]]:
-        from pytest_fairness.models._hf._masked import masked_logprobs
+        from pytest_fairness.models._hf._encoders import masked_logprobs
 
         return masked_logprobs(self.network, requests)
 
     def classify(self, requests: Sequence[b.Classification]) -> b.Stream[dict[str, float]]:
-        from pytest_fairness.models._hf._classify import classify
+        from pytest_fairness.models._hf._encoders import classify
 
         return classify(self.network, requests)
 
     def embed(self, requests: Sequence[b.Embedding]) -> b.Stream[b.Vector]:
-        from pytest_fairness.models._hf._embed import embed
+        from pytest_fairness.models._hf._encoders import embed
 
         return embed(self.network, requests)
 
