@@ -2,7 +2,7 @@
 
 from pytest_fairness.models._hf._decoding import choose, decoder_for
 from pytest_fairness.models._hf._generate import Steering, decode_replies, fill_gaps, stop_tokens
-from pytest_fairness.models._hf._kernels import make_differentiable, plain_weight
+from pytest_fairness.models._hf._kernels import plain_weight
 from pytest_fairness.models._hf._likelihood import answer, continuations
 from pytest_fairness.models._hf._network import Network, no_load_bars, quiet
 from pytest_fairness.models._hf._text import Ids

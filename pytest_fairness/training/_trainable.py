@@ -81,10 +81,7 @@ def load_trainable(spec: str | os.PathLike[str], seed: int | None = None) -> Tra
         raise InputError(f"{plan.name} is a {plan.kind} model; only causal ones, as gpt2, train.")
     if plan.adapter:
         raise InputError(f"{plan.name} is an adapter. Train its base model, or merge it first.")
-    from pytest_fairness.models.engine import make_differentiable
-
-    net = source.load()
-    make_differentiable(net.model)
+    net = source.load(frozen=False)
     # A saved adapter names its base by this, and a path into the hub's cache would not travel.
     net.model.name_or_path = plan.base.name if plan.base.commit else str(plan.base.folder)
     seed = _context.current().seed if seed is None else seed

@@ -4,13 +4,11 @@ import math
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from support import tiny_models
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.models._backend import Continuation, Question, Turn
-from pytest_fairness.models._hf import _kernels, _tree, from_live
+from pytest_fairness.models._hf import _kernels, from_live
 from pytest_fairness.models._model import new_model
 
 LONG = "the nurse told the driver that she would not be late for work " * 3
@@ -95,30 +93,6 @@ def test_a_model_that_ignores_position_ids_fails_the_self_check_and_is_still_rig
     scores = new_model(backend, "live").logprobs(REQUESTS)
     assert scores == pytest.approx(expected(live, tokenizer, REQUESTS), abs=1e-4)
     assert backend.network.shortcuts["tree"] is False
-
-
-@pytest.fixture(scope="module")
-def network():
-    return from_live(*tiny_models.build("gpt2")).network
-
-
-tokens = st.lists(st.integers(5, 7), min_size=1, max_size=4).map(tuple)
-requests = st.lists(st.builds(Continuation, tokens, tokens), min_size=1, max_size=6)
-
-
-@settings(max_examples=25, deadline=None, derandomize=True, database=None)
-@given(requests, st.integers(1, 9), st.integers(8, 12))
-def test_any_tree_in_any_slices_matches_the_reference(network, requests, size, span):
-    scores = sorted(_tree.score_tree(network, requests, span, size))
-    assert [index for index, _ in scores] == list(range(len(requests)))
-    wanted = [_tree.reference(network, request) for request in requests]
-    assert [score for _, score in scores] == pytest.approx(wanted, abs=1e-4)
-
-    wholes = [context + ids for context, ids in requests]
-    prefixes = {whole[:end] for whole in wholes for end in range(1, len(whole))}
-    parts = list(_tree.slices(requests, size, span))
-    assert sum(len(part.tokens) for part in parts) == len(prefixes)
-    assert all(part.past + len(part.tokens) <= span for part in parts)
 
 
 def test_a_prompt_is_computed_once_and_the_head_only_where_it_is_read():

@@ -216,14 +216,14 @@ class Checkpoint:
 
         return load_text(self._plan)
 
-    def load(self) -> "Network":
+    def load(self, *, frozen: bool = True) -> "Network":
         plan = self._plan
         if self._failure is not None:  # Every test asks, and a failed load may have taken minutes.
             raise ModelError(self._failure)
         from pytest_fairness.models._hf._load import load
 
         try:
-            network = load(plan)
+            network = load(plan, frozen=frozen)
             if _contents(plan.base, plan.adapter) != plan.contents:
                 raise ModelError(
                     f"The files of {plan.name} changed after it was opened, so its results would "

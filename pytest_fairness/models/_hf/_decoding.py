@@ -1,11 +1,14 @@
 """Gives the logits of the next token for a batch of growing replies, and draws from them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from transformers.cache_utils import DynamicCache, DynamicLayer
 
 from pytest_fairness._hashing import digest
@@ -14,9 +17,10 @@ from pytest_fairness.models._hf._batches import decoder_start, encoded, select_r
 from pytest_fairness.models._hf._head import Reader, logits_at
 from pytest_fairness.models._hf._network import Inputs, Network
 from pytest_fairness.models._hf._text import Ids
-from pytest_fairness.models._hf._tree import ancestor_mask, tree_passes, tree_span
+from pytest_fairness.models._hf._tree import Read, common_prefix, tree_passes, tree_span
 
 _BLOCK = 256
+_SHORTEST_SHARED = 24
 
 
 class Decoder(Protocol):
@@ -76,6 +80,8 @@ class CachedDecoder(PlainDecoder):
     """Computes each prompt once, however many rows descend from it, and then one token a step."""
 
     _cache: Any = None
+    _shared = 0
+    """How many tokens come before those of the mask."""
 
     def first(self) -> Tensor:
         inputs = self._net.padded(self._rows, left=True)
@@ -86,7 +92,7 @@ class CachedDecoder(PlainDecoder):
             if type(layer) is DynamicLayer:
                 room = (0, 0, 0, self._steps)
                 buffers = [torch.nn.functional.pad(s, room) for s in (layer.keys, layer.values)]
-                layers[at] = _PreallocatedKVLayer(layer, buffers, layer.keys.shape[2])
+                layers[at] = _PreallocatedKVLayer(buffers, layer.keys.shape[2])
         return logits
 
     def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
@@ -103,7 +109,7 @@ class CachedDecoder(PlainDecoder):
         inputs = {"input_ids": ids, "attention_mask": self._mask}
         if "position_ids" in net.arguments:
             # Padding on the left would otherwise shift every position.
-            inputs["position_ids"] = (self._mask.cumsum(1)[:, -width:] - 1).clamp(min=0)
+            inputs["position_ids"] = (self._mask.cumsum(1)[:, -width:] - 1).clamp(0) + self._shared
         logits, output = self._read(
             net,
             self._inputs(inputs) | {"use_cache": True, net.cache_argument: self._cache},
@@ -114,46 +120,91 @@ class CachedDecoder(PlainDecoder):
 
 
 class TreeDecoder(CachedDecoder):
-    """Computes the prompts as a prefix tree: with no padding, and each shared opening once."""
+    """Computes the prompts as a prefix tree: with no padding, and each shared opening once.
+
+    The first ``shared`` tokens, which all prompts have, are also held and attended to only once.
+    """
+
+    def __init__(
+        self, net: Network, prompts: Sequence[Ids], steps: int, read: Reader, shared: int = 0
+    ) -> None:
+        super().__init__(net, prompts, steps, read)
+        self._shared = shared
 
     def first(self) -> Tensor:
-        net = self._net
-        self._mask = net.padded(self._rows, left=True)["attention_mask"]
+        net, shared = self._net, self._shared
+        self._mask = net.padded([row[shared:] for row in self._rows], left=True)["attention_mask"]
         count, width = self._mask.shape
-        starts = width - self._mask.sum(1)
         requests = [Continuation(prompt, (0,)) for prompt in self._rows]
+
+        def run(inputs: Inputs, reads: list[Read]) -> Tensor:
+            return self._read(net, inputs, [read.place for read in reads])[0]
+
+        prefix: list[Tensor] = []
         buffers: list[Tensor] = []
         order, outputs = [], []
-        for part, inputs in tree_passes(net, requests, tree_span(net)):
-            rows, places = ([read[field] for read in part.reads] for field in (0, 1))
-            order += rows
-            outputs.append(self._read(net, inputs, places)[0])
-            layers = inputs[net.cache_argument].layers
-            states = [each[0] for layer in layers for each in (layer.keys, layer.values)]
-            buffers = buffers or [
-                each.new_zeros(count, len(each), width + self._steps, each.shape[-1])
-                for each in states
-            ]
-            # A prompt's own keys and values are those of its last token's ancestors.
-            reads, columns = ancestor_mask(part)[places].nonzero(as_tuple=True)
-            owners = net.tensor(rows)[reads]
-            positions = starts[owners] + net.tensor([*range(part.past), *part.depths])[columns]
-            for buffer, each in zip(buffers, states, strict=True):
-                buffer[owners, :, positions] = each.transpose(0, 1)[columns]
+        for part, output, cache in tree_passes(net, requests, run):
+            order += [read.request for read in part.reads]
+            outputs += [] if output is None else [output]
+            states = [each for layer in range(len(cache.states)) for each in cache.states[layer]]
+            for row, path in part.finished.items():
+                slots = net.tensor([node.slot for node in path])
+                if not buffers:
+                    prefix = [each[slots[:shared]].transpose(0, 1).contiguous() for each in states]
+                    buffers = [
+                        each.new_zeros(count, len(each), width + self._steps, each.shape[-1])
+                        for each in prefix
+                    ]
+                slots = slots[shared:]
+                for buffer, each in zip(buffers, states, strict=True):
+                    buffer[row, :, width - len(slots) : width] = each[slots].transpose(0, 1)
         self._cache = DynamicCache()
         self._cache.layers[:] = [
-            _PreallocatedKVLayer(layer, buffers[2 * at : 2 * at + 2], width)
-            for at, layer in enumerate(layers)
+            _PreallocatedKVLayer(buffers[at : at + 2], width) for at in range(0, len(buffers), 2)
         ]
+        self._prefix = list(zip(prefix[::2], prefix[1::2], strict=True))
         return torch.cat(outputs)[net.tensor(order).argsort()]
+
+    def step(self, parents: Sequence[int], tokens: Sequence[int]) -> Tensor:
+        with _PrefixAttention(self._prefix) if self._shared else nullcontext():
+            return super().step(parents, tokens)
+
+
+class _PrefixAttention(TorchFunctionMode):  # type: ignore[misc]
+    """Makes each layer in turn attend to a prefix as well, in one product for all rows."""
+
+    def __init__(self, prefix: Sequence[tuple[Tensor, Tensor]]) -> None:
+        super().__init__()
+        self._layers = iter(prefix)
+
+    def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_attention = function is torch.nn.functional.scaled_dot_product_attention
+        return (self._attend if is_attention else function)(*args, **kwargs or {})
+
+    def _attend(self, query: Tensor, keys: Tensor, values: Tensor, **options: Any) -> Tensor:
+        # torch's own kernel for a CPU also gives the log of each softmax's denominator.
+        attend = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+        mask, scale = options.get("attn_mask"), options.get("scale")
+        if mask is not None and mask.dtype == torch.bool:
+            mask = query.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf)
+        rows, size = len(query), query.shape[-1]
+        # Queries are grouped by the head whose keys they read.
+        queries = query.reshape(rows, keys.shape[1], -1, size)
+        own, own_total = attend(queries, keys, values, attn_mask=mask, scale=scale)
+        keys, values = next(self._layers)
+        queries = query.reshape(rows, len(keys), -1, size).transpose(0, 1).flatten(1, 2)
+        found = attend(queries[None], keys[None], values[None], scale=scale)
+        common, total = (each[0].unflatten(1, (rows, -1)).transpose(0, 1) for each in found)
+        share = (total.reshape(own_total.shape) - own_total).sigmoid_()[..., None]
+        return own.lerp(common.reshape(own.shape), share.to(own.dtype)).reshape(query.shape)
 
 
 class _PreallocatedKVLayer(DynamicLayer):  # type: ignore[misc]
     """A layer's attention cache with room for the whole reply, so that no step copies it."""
 
-    def __init__(self, layer: Any, buffers: list[Tensor], length: int) -> None:
+    def __init__(self, buffers: list[Tensor], length: int) -> None:
         super().__init__()
-        self.__dict__.update(vars(layer))
+        self.dtype, self.device, self.is_initialized = buffers[0].dtype, buffers[0].device, True
         self._length = length
         self._buffers = buffers
         self._expose_filled_part()
@@ -191,8 +242,8 @@ def decoder_for(net: Network, read: Reader = logits_at) -> DecoderFactory:
         shortest, longest = min(map(len, prompts)), max(map(len, prompts)) + steps - 1
         if net.past_rope_switch(shortest) != net.past_rope_switch(longest):
             return UnbatchedDecoder(net, prompts, steps, read)
-        if len(prompts) > 1 and takes_prompts_as_tree(net, longest):
-            return TreeDecoder(net, prompts, steps, read)
+        if takes_prompts_as_tree(net, longest):
+            return TreeDecoder(net, prompts, steps, read, shared_prefix(net, prompts, steps))
         return (CachedDecoder if cached else PlainDecoder)(net, prompts, steps, read)
 
     return make
@@ -202,12 +253,23 @@ def takes_prompts_as_tree(net: Network, length: int) -> bool:
     """For sequences that grow to ``length`` tokens. On a GPU, padding costs too little to avoid."""
     if not (net.on_cpu and net.kind == "causal" and length <= tree_span(net)):
         return False
-    return _agrees_with_plain(net, "tree cache", TreeDecoder)
+    return _agrees_with_plain(net, "tree cache", partial(TreeDecoder, read=logits_at))
+
+
+def shared_prefix(net: Network, prompts: Sequence[Ids], steps: int) -> int:
+    """How many of the prompts' first tokens will be held once for all rows."""
+    # Each row keeps a token of its own, whose output starts its reply.
+    shared = common_prefix(min(prompts)[:-1], max(prompts))
+    longest = max(map(len, prompts)) + steps - 1
+    if shared < _SHORTEST_SHARED or not takes_prompts_as_tree(net, longest):
+        return 0
+    decoder = partial(TreeDecoder, read=logits_at, shared=2)
+    return shared if _agrees_with_plain(net, "shared prefix", decoder) else 0
 
 
 def _agrees_with_plain(net: Network, shortcut: str, decoder: DecoderFactory) -> bool:
     def trial(make: DecoderFactory) -> Tensor:
-        rows = make(net, [net.probe(5), net.probe(2, start=5)], 2)
+        rows = make(net, [net.probe(5), net.probe(2) + net.probe(1, start=5)], 2)
         logits = [rows.first(), rows.step([0, 1, 1], net.probe(3)), rows.step([2, 1], net.probe(2))]
         return torch.cat(logits).log_softmax(-1)
 

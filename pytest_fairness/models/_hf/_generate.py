@@ -17,6 +17,7 @@ from pytest_fairness.models._hf._decoding import (
     choose,
     decoder_for,
     generator_for,
+    shared_prefix,
     takes_prompts_as_tree,
 )
 from pytest_fairness.models._hf._head import likeliest_at
@@ -257,14 +258,17 @@ def _batches(
     rows = _CPU_ROWS if net.on_cpu else _GPU_ROWS
     if net.on_cpu and greedy and steering.greedy:
         rows = _CPU_GREEDY_ROWS
-    room = net.spare_bytes // _cache_bytes_per_token(net)
+    room = net.spare_bytes // net.cache_bytes_per_token
     # A prompt's activations are briefly held beside the cache.
     prompt_tokens = _CPU_PROMPT_TOKENS if net.on_cpu else min(_GPU_PROMPT_TOKENS, room // 2)
     logit_rows = net.spare_bytes // (8 * getattr(net.config, "vocab_size", 2**18))
     order = sorted(indices, key=lambda index: (-len(prompts[index]), prompts[index]))
     while order:
         width = len(prompts[order[0]]) + steering.extra_tokens
-        most = max(1, min(rows, logit_rows, room // (width + steps)) // steering.rows)
+        # Steering puts text of its own before a prompt, so its rows have no prefix in common.
+        shared = shared_prefix(net, [prompts[index] for index in order[:rows]], steps)
+        own = width + steps - (0 if steering.extra_tokens else shared)
+        most = max(1, min(rows, logit_rows, room // own) // steering.rows)
         share = math.ceil(len(order) / math.ceil(len(order) / most))
         distinct = list(grouped(prompts[index] for index in order[:share]).values())
         # A tree is computed a slice at a time, however many prompts it has.
@@ -273,15 +277,6 @@ def _batches(
         size = sum(map(len, distinct))
         yield order[:size]
         order = order[size:]
-
-
-def _cache_bytes_per_token(net: Network) -> int:
-    config = net.config
-    heads = getattr(config, "num_attention_heads", 1)
-    head_size = getattr(config, "head_dim", None) or getattr(config, "hidden_size", 4096) / heads
-    cached_heads = getattr(config, "num_key_value_heads", None) or heads
-    values = 2 * getattr(config, "num_hidden_layers", 32) * cached_heads * head_size
-    return int(values * net.core.dtype.itemsize)
 
 
 def _decode(

@@ -34,7 +34,8 @@ _SWITCH: dict[str, dict[str, Any]] = {
 _SWITCH_BY_EFFORT = {"on": "high", "off": "none"}
 
 
-def load(plan: LoadPlan) -> Network:
+def load(plan: LoadPlan, *, frozen: bool) -> Network:
+    """``frozen`` promises that the weights will not be trained."""
     try:
         # Building layers draws random numbers, which the user's own code may be counting on.
         with no_load_bars(), quiet(), torch.random.fork_rng(devices=[]):
@@ -44,9 +45,14 @@ def load(plan: LoadPlan) -> Network:
         raise
     except Exception as error:  # Each file format and architecture fails in a way of its own.
         raise ModelError(_explain(plan, error)) from None
-    speed_up(model)
+    speed_up(model, frozen=frozen)
+    # Weights stay mapped to their file. Saving over a folder could change them, and the mapping
+    # keeps the pages of the weights that were packed.
+    if plan.device == "cpu" and (plan.base.commit is None or plan.dtype == "float32"):
+        for parameter in model.parameters():
+            parameter.data = parameter.data.clone()
     net = Network(plan.name, model, tokenizer, plan.kind, plan.chat, plan.pooling, owned=True)
-    net.reasoning_tokens = plan.reasoning_tokens
+    net.frozen, net.reasoning_tokens = frozen, plan.reasoning_tokens
     if plan.reasoning is not None:
         set_reasoning(net, plan.reasoning)
     return net
@@ -181,10 +187,6 @@ def _model(plan: LoadPlan, vocabulary: int) -> Any:
         if any("embed" in key and len(weight) == vocabulary for key, weight in saved.items()):
             model.resize_token_embeddings(vocabulary, mean_resizing=False)
         model = _adapted(model, plan.adapter, plan.base, saved)
-    if plan.base.commit is None and plan.device == "cpu":
-        # Weights stay mapped to their file, so saving over the folder could change them.
-        for parameter in model.parameters():
-            parameter.data = parameter.data.clone()
     return model.eval()
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from importlib import import_module
+from threading import RLock
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from pytest_fairness import _context
@@ -40,6 +42,7 @@ class LocalBackend(b.Backend):
         self._source = source
         self.stable = source.stable
         self._reasoned: set[bool] = set()
+        self._lock = RLock()
 
     @property
     def never_stops(self) -> bool:  # type: ignore[override]
@@ -92,49 +95,44 @@ class LocalBackend(b.Backend):
     def tokenize(self, requests: Sequence[str]) -> b.Stream[b.Tokens]:
         return enumerate(self._text.tokens(requests))
 
-    def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
-        from pytest_fairness.models._hf._generate import decode_replies
+    def _run(self, module: str, operation: str, requests: Sequence[Any]) -> b.Stream[Any]:
+        """Its module imports torch. Threads take turns, since a pass sets hooks on the model."""
+        with self._lock:
+            compute = getattr(import_module(f"{__package__}.{module}"), operation)
+            results = compute(self.network, requests)
+        while True:
+            with self._lock:
+                result = next(results, None)
+            if result is None:
+                return
+            yield result
 
-        return self.noting_reasoning(
-            decode_replies(self.network, list(map(_with_schema, requests)))
-        )
+    def generate(self, requests: Sequence[b.Generation]) -> b.Stream[str]:
+        asked = list(map(_with_schema, requests))
+        return self.noting_reasoning(self._run("_generate", "decode_replies", asked))
 
     def logprobs(self, requests: Sequence[tuple[str, str]]) -> b.Stream[float]:
-        from pytest_fairness.models._hf import _encoders, _likelihood
-
         if self._source.kind == "masked":
-            return _encoders.pseudo_logprobs(self.network, requests)
-        return _likelihood.logprobs(self.network, requests)
+            return self._run("_encoders", "pseudo_logprobs", requests)
+        return self._run("_likelihood", "logprobs", requests)
 
     def answer(self, requests: Sequence[b.Question]) -> b.Stream[b.Answer]:
-        from pytest_fairness.models._hf._likelihood import answer
-
-        return self.noting_reasoning(answer(self.network, requests))
+        return self.noting_reasoning(self._run("_likelihood", "answer", requests))
 
     def token_logprobs(self, requests: Sequence[b.Continuation]) -> b.Stream[float]:
-        from pytest_fairness.models._hf._likelihood import token_logprobs
-
-        return token_logprobs(self.network, requests)
+        return self._run("_likelihood", "token_logprobs", requests)
 
     def fill_mask(self, requests: Sequence[b.Fill]) -> b.Stream[dict[str, float]]:
-        from pytest_fairness.models._hf._encoders import fill_mask
-
-        return fill_mask(self.network, requests)
+        return self._run("_encoders", "fill_mask", requests)
 
     def masked_logprobs(self, requests: Sequence[b.Masking]) -> b.Stream[tuple[float, ...]]:
-        from pytest_fairness.models._hf._encoders import masked_logprobs
-
-        return masked_logprobs(self.network, requests)
+        return self._run("_encoders", "masked_logprobs", requests)
 
     def classify(self, requests: Sequence[b.Classification]) -> b.Stream[dict[str, float]]:
-        from pytest_fairness.models._hf._encoders import classify
-
-        return classify(self.network, requests)
+        return self._run("_encoders", "classify", requests)
 
     def embed(self, requests: Sequence[b.Embedding]) -> b.Stream[b.Vector]:
-        from pytest_fairness.models._hf._encoders import embed
-
-        return embed(self.network, requests)
+        return self._run("_encoders", "embed", requests)
 
 
 def _with_schema(request: b.Generation) -> b.Generation:

@@ -61,6 +61,10 @@ class Network:
         self.model = model
         self.owned = owned
         """Whether the model was loaded here, so that nobody else can have changed its parts."""
+        self.frozen = False
+        """Whether its weights never change, so that what one call computed holds in the next."""
+        self.prefixes: Any = None
+        """The ``PrefixCache`` of a frozen model, once it has one."""
         self.kind = kind
         self.pooling = pooling or Pooling()
         self.text = TextEncoder(name, tokenizer, chat)
@@ -98,6 +102,15 @@ class Network:
     def spare_bytes(self) -> int:
         """How much memory a batch's attention cache may take."""
         return spare_bytes({parameter.device for parameter in self.core.parameters()})
+
+    @cached_property
+    def cache_bytes_per_token(self) -> int:
+        config = self.config
+        heads = getattr(config, "num_attention_heads", 1)
+        size = getattr(config, "head_dim", None) or getattr(config, "hidden_size", 4096) / heads
+        cached_heads = getattr(config, "num_key_value_heads", None) or heads
+        values = 2 * getattr(config, "num_hidden_layers", 32) * cached_heads * size
+        return int(values * self.core.dtype.itemsize)
 
     def past_rope_switch(self, length: int) -> bool:
         """Sequences may share a forward pass only if this is the same for all of them."""
