@@ -7,9 +7,9 @@ so the GPU may be off by 0.002, or by twice as much as the CPU is in float32.
 """
 
 import argparse
+import sys
 
 import numpy as np
-from _timing import finish
 
 from pytest_fairness import checks, load_model, make_pairs
 from pytest_fairness.cases._built_in import pair_templates
@@ -69,8 +69,11 @@ def main():
     parser.add_argument("models", nargs="+", help="hub names or folders")
     parser.add_argument("--device", default="cuda")
     options = parser.parse_args()
-    finish(dict(line for spec in options.models for line in compare(spec, options.device)))
+    targets = dict(line for spec in options.models for line in compare(spec, options.device))
+    for target, met in targets.items():
+        print(f"{'met   ' if met else 'MISSED'} {target}")
+    return 0 if all(targets.values()) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

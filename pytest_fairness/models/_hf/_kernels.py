@@ -27,7 +27,7 @@ def speed_up(model: Any, *, frozen: bool) -> None:
         if frozen and module is not head and weight is not None and _suits_onednn(weight):
             module.packed_weight = _pack(weight)
             del module.weight
-            module.__class__ = _with_packed_weight(type(module))
+            module.__class__ = _with_packed_weight(module.__class__)
 
 
 class _TanhGELU(nn.Module):  # type: ignore[misc]
@@ -53,7 +53,8 @@ def _with_packed_weight(layer: Any) -> type:
         @cached_property
         def weight(self) -> Tensor:
             """Some models read a layer's weight themselves. That layer is unpacked for good."""
-            weight = vars(self).pop("packed_weight").to_dense()
+            weight = self.packed_weight.to_dense()
+            del self.packed_weight
             return weight if layer is nn.Linear else weight.T
 
     return Packed

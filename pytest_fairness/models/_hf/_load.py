@@ -48,7 +48,8 @@ def load(plan: LoadPlan, *, frozen: bool) -> Network:
     speed_up(model, frozen=frozen)
     # Weights stay mapped to their file. Saving over a folder could change them, and the mapping
     # keeps the pages of the weights that were packed.
-    if plan.device == "cpu" and (plan.base.commit is None or plan.dtype == "float32"):
+    is_packed = any(hasattr(module, "packed_weight") for module in model.modules())
+    if plan.device == "cpu" and (plan.base.commit is None or is_packed):
         for parameter in model.parameters():
             parameter.data = parameter.data.clone()
     net = Network(plan.name, model, tokenizer, plan.kind, plan.chat, plan.pooling, owned=True)
