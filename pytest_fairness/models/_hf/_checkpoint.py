@@ -5,17 +5,23 @@ import platform
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from pytest_fairness._errors import InputError, ModelError, check_choice, require
 from pytest_fairness._hashing import digest
 from pytest_fairness._paths import resolve_path
 from pytest_fairness.models._backend import Operation
-from pytest_fairness.models._hf._files import Files, content_hash, locate
+from pytest_fairness.models._hf._files import (
+    Files,
+    LoadPlan,
+    Pooling,
+    content_hash,
+    declared_pooling,
+    locate,
+)
 from pytest_fairness.models._memo import remembered
 from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS, SETTINGS
 
@@ -39,9 +45,6 @@ _ARCHITECTURES = {
     r".*Model": "embedder",
 }
 
-POOLINGS = ("mean", "cls", "last", "max")
-_SPELLINGS = {"mean_tokens": "mean", "cls_token": "cls", "lasttoken": "last", "max_tokens": "max"}
-
 DTYPES = ("float32", "float64", "bfloat16", "float16")
 
 _GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
@@ -53,29 +56,6 @@ _ADAPTER_KINDS = {
     "SEQ_CLS": "classifier",
     "FEATURE_EXTRACTION": "embedder",
 }
-
-
-class Pooling(NamedTuple):
-    mode: str = "mean"
-    stages: tuple[Path | None, ...] = ()
-    """What follows the pooling: a dense layer's folder, or ``None`` to scale to unit length."""
-
-
-@dataclass(frozen=True)
-class LoadPlan:
-    name: str
-    base: Files
-    adapter: Files | None
-    tokenizer: Files
-    kind: str
-    device: str
-    dtype: str
-    chat: bool
-    reasoning: str | None
-    reasoning_tokens: int
-    pooling: Pooling | None
-    contents: str
-    """A digest of the files, as they were when the plan was made."""
 
 
 def kind_of(name: str, config: Mapping[str, Any]) -> str:
@@ -91,31 +71,6 @@ def kind_of(name: str, config: Mapping[str, Any]) -> str:
         f"({', '.join(architectures) or 'none is named'}). If it is one of "
         f"{', '.join(OPERATIONS)}, pass that to load_model as kind=."
     )
-
-
-def declared_pooling(files: Files) -> Pooling | None:
-    modes: list[str] = []
-    stages: list[Path | None] = []
-    for module in files.json("modules.json"):
-        stage = module["type"].rpartition(".")[2]
-        if stage == "Pooling":
-            config = files.json(f"{module['path']}/config.json")
-            flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
-            named = config.get("pooling_mode") or [f.removeprefix("pooling_mode_") for f in flags]
-            modes += ([named] if isinstance(named, str) else named) or ["not stated"]
-        elif stage in ("Dense", "Normalize"):
-            stages.append(files.folder / module["path"] if stage == "Dense" else None)
-        elif stage != "Transformer":
-            modes.append(stage)
-    if not modes:
-        return None
-    mode = " and ".join(_SPELLINGS.get(mode, mode) for mode in modes)
-    if mode not in POOLINGS:
-        raise ModelError(
-            f"The pooling of {files.name} ({mode}) is not supported. Load it with "
-            "sentence-transformers, and give as_model an object with an embed method."
-        )
-    return Pooling(mode, tuple(stages))
 
 
 def default_device() -> str:

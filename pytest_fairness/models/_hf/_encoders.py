@@ -28,7 +28,7 @@ from pytest_fairness.models._hf._batches import (
     ignores_padding,
     score_batches,
 )
-from pytest_fairness.models._hf._checkpoint import POOLINGS
+from pytest_fairness.models._hf._files import POOLINGS
 from pytest_fairness.models._hf._head import logits_at
 from pytest_fairness.models._hf._network import Inputs, Network
 from pytest_fairness.models._hf._text import Ids

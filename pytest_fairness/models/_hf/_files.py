@@ -6,7 +6,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pytest_fairness import _context
 from pytest_fairness._errors import ModelError
@@ -34,6 +34,9 @@ _WEIGHTS = {
     "pytorch_model.bin": r"pytorch_model\.bin",
     "pytorch_model.bin.index.json": r"(?!training_args|optimizer)[^/]*\.bin(\.index\.json)?",
 }
+
+POOLINGS = ("mean", "cls", "last", "max")
+_SPELLINGS = {"mean_tokens": "mean", "cls_token": "cls", "lasttoken": "last", "max_tokens": "max"}
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,54 @@ class Files:
             raise ModelError(
                 f"Cannot read {name} of {self.name} ({error}). Save or download the model again."
             ) from None
+
+
+class Pooling(NamedTuple):
+    mode: str = "mean"
+    stages: tuple[Path | None, ...] = ()
+    """What follows the pooling: a dense layer's folder, or ``None`` to scale to unit length."""
+
+
+@dataclass(frozen=True)
+class LoadPlan:
+    name: str
+    base: Files
+    adapter: Files | None
+    tokenizer: Files
+    kind: str
+    device: str
+    dtype: str
+    chat: bool
+    reasoning: str | None
+    reasoning_tokens: int
+    pooling: Pooling | None
+    contents: str
+    """A digest of the files, as they were when the plan was made."""
+
+
+def declared_pooling(files: Files) -> Pooling | None:
+    modes: list[str] = []
+    stages: list[Path | None] = []
+    for module in files.json("modules.json"):
+        stage = module["type"].rpartition(".")[2]
+        if stage == "Pooling":
+            config = files.json(f"{module['path']}/config.json")
+            flags = [key for key, on in config.items() if key.startswith("pooling_mode_") and on]
+            named = config.get("pooling_mode") or [f.removeprefix("pooling_mode_") for f in flags]
+            modes += ([named] if isinstance(named, str) else named) or ["not stated"]
+        elif stage in ("Dense", "Normalize"):
+            stages.append(files.folder / module["path"] if stage == "Dense" else None)
+        elif stage != "Transformer":
+            modes.append(stage)
+    if not modes:
+        return None
+    mode = " and ".join(_SPELLINGS.get(mode, mode) for mode in modes)
+    if mode not in POOLINGS:
+        raise ModelError(
+            f"The pooling of {files.name} ({mode}) is not supported. Load it with "
+            "sentence-transformers, and give as_model an object with an embed method."
+        )
+    return Pooling(mode, tuple(stages))
 
 
 def locate(spec: str, path: Path, with_code: bool) -> Files:

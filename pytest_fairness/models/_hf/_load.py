@@ -8,8 +8,7 @@ import torch
 from jinja2 import TemplateError
 
 from pytest_fairness._errors import FairnessError, ModelError
-from pytest_fairness.models._hf._checkpoint import LoadPlan
-from pytest_fairness.models._hf._files import Files
+from pytest_fairness.models._hf._files import Files, LoadPlan
 from pytest_fairness.models._hf._generate import reasons_on_probe
 from pytest_fairness.models._hf._kernels import speed_up
 from pytest_fairness.models._hf._network import Network, no_load_bars, quiet

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, ModelError
-from pytest_fairness.models._hf._checkpoint import Pooling
+from pytest_fairness.models._hf._files import Pooling
 from pytest_fairness.models._hf._text import Ids, ResponseReader, TextEncoder
 from pytest_fairness.models._reasoning import MAX_REASONING_TOKENS
 
