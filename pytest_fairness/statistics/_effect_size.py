@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from pytest_fairness.statistics._intervals import MIN_UNITS, Floats, SamplingError, factorize
 from pytest_fairness.statistics._scores import Scores, jackknife
@@ -91,7 +91,7 @@ class Effect:
         df = np.clip(variance**2 / (variances**2 @ (1 / dfs) or 1), dfs.min(), dfs.max())
         # The effect size flattens toward its bounds, and so looks steadier there than it is. Its
         # interval is found on Cohen's scale, which has no bounds, and the longer arm is kept.
-        t = special.stdtrit(df, 0.975)
+        t = scipy.special.stdtrit(df, 0.975)
         ends = (scores.mean + np.array([-t, t]) * math.sqrt(variance) / within) / math.sqrt(within)
         ends /= np.sqrt(1 + (ends / largest) ** 2)
         return SamplingError(float(np.abs(ends - scores.mean).max() / t), float(df))

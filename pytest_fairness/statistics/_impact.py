@@ -10,8 +10,8 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 from pytest_fairness.statistics._intervals import (
     MIN_UNITS,
@@ -112,7 +112,7 @@ class GroupRates:
             variance, df = self.variance(a, b, ratio)
             kept = step * informative / np.maximum(gap + step * informative, 1e-300)
             seen = kept * np.maximum(variance - idle * gap**2, 0)
-            rejected = gap**2 > special.stdtrit(df, tail) ** 2 * seen + unseen * gap * step
+            rejected = gap**2 > scipy.special.stdtrit(df, tail) ** 2 * seen + unseen * gap * step
             low, high = np.where(rejected, middle, low), np.where(rejected, high, middle)
         return np.where(np.minimum(self.units[a], self.units[b]) < MIN_UNITS, 0.0, np.tan(low))
 
@@ -182,10 +182,10 @@ class ImpactRatios:
         own, rival = np.repeat(np.arange(size), len(self._rivals)), np.tile(self._rivals, size)
         # The ratio is the least of the pairs' ratios. Its lower limit must hold against the truly
         # highest group only, while any rival could pull its upper limit down by chance.
-        rule_of_three = max(-math.log(error), special.ndtri(error) ** 2)
+        rule_of_three = max(-math.log(error), scipy.special.ndtri(error) ** 2)
         lows = self._rates.least_ratio(own, rival, error / 2, rule_of_three)
         tail = min(error, self._largest_error) / max(len(self._rivals) - 1, 1)
-        inverses = self._rates.least_ratio(rival, own, tail, special.ndtri(tail) ** 2)
+        inverses = self._rates.least_ratio(rival, own, tail, scipy.special.ndtri(tail) ** 2)
         ends = np.stack([np.minimum(lows, 1), 1 / np.maximum(inverses, 1)], axis=1)
         ends[own == rival] = 1.0
         return np.asarray(ends.reshape(size, -1, 2).min(axis=1))
@@ -202,7 +202,7 @@ class ImpactRatios:
         """The ratio's upper limit against the highest group alone, at a low confidence."""
         rival, own = np.array([self.highest]), np.array([group])
         inverse = self._rates.least_ratio(
-            rival, own, _LIKELY_TAIL, special.ndtri(_LIKELY_TAIL) ** 2
+            rival, own, _LIKELY_TAIL, scipy.special.ndtri(_LIKELY_TAIL) ** 2
         )
         return 1 / max(float(inverse[0]), 1.0)
 

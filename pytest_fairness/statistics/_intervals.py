@@ -5,8 +5,8 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import special
 
 Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.intp]
@@ -80,7 +80,7 @@ def mean_interval(
     """Student's interval, widened for small samples, long tails, and bounds that none reached."""
     if n < MIN_UNITS or not math.isfinite(spread.se):
         return bounds
-    t = float(special.stdtrit(spread.df, (1 + confidence) / 2))
+    t = float(scipy.special.stdtrit(spread.df, (1 + confidence) / 2))
     least = t * _margin(spread.df)
     below = spread.se * max(least, _hall(t, -spread.skew))
     above = spread.se * max(least, _hall(t, spread.skew))
@@ -111,7 +111,7 @@ def rate_interval(rate: float, n: float, confidence: float, df: float = math.inf
     Within three trials of either end Wilson's is too short, so the one-sided exact limit takes
     over there, much as in Brown, Cai and DasGupta (2001).
     """
-    z = float(special.stdtrit(df, (1 + confidence) / 2))
+    z = float(scipy.special.stdtrit(df, (1 + confidence) / 2))
 
     def lower(share: float) -> float:
         hits = share * n
@@ -120,7 +120,7 @@ def rate_interval(rate: float, n: float, confidence: float, df: float = math.inf
         margin = z * math.sqrt(share * (1 - share) / n + (z / n / 2) ** 2)
         limit = (share + z * z / n / 2 - margin) / (1 + z * z / n)
         if hits <= 3 + 1e-9:
-            limit = min(limit, float(special.betaincinv(hits, n - hits + 1, 1 - confidence)))
+            limit = min(limit, float(scipy.special.betaincinv(hits, n - hits + 1, 1 - confidence)))
         return limit
 
     return lower(rate), 1 - lower(1 - rate)
@@ -144,7 +144,9 @@ def hypergeometric_tail(hits: int, total: int, other_hits: int, other_total: int
 
     def log_choices(n: int, k: Floats) -> Floats:
         return np.asarray(
-            special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+            scipy.special.gammaln(n + 1)
+            - scipy.special.gammaln(k + 1)
+            - scipy.special.gammaln(n - k + 1)
         )
 
     both = hits + other_hits

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from pytest_fairness.language import words_of
 from pytest_fairness.statistics import (
@@ -112,7 +112,7 @@ def _chances_of_change(table: Trials, values: Floats, is_first: Mask) -> Iterato
         if case in earlier and math.isfinite(value)
     ]
     up, down = sum(step > 0 for step in steps), sum(step < 0 for step in steps)
-    yield 2 * float(special.bdtr(min(up, down), up + down, 0.5))
+    yield 2 * float(scipy.special.bdtr(min(up, down), up + down, 0.5))
     is_plain = ~table.is_repeat & ~np.isin(table.rounds, list(table.tilts))
     first, later = values[is_first & is_known], values[~is_first & is_known & is_plain]
     if len(first) and len(later):
@@ -223,7 +223,7 @@ def _spread(scores: Floats, units: Codes, groups: Codes, alpha: float) -> float:
     means = np.bincount(units, residuals) / sizes
     between = sizes @ means**2 / (len(sizes) - 1)
     within = np.sum((residuals - means[units]) ** 2) / (len(scores) - len(sizes))
-    critical = special.fdtri(len(sizes) - 1, len(scores) - len(sizes), 1 - alpha)
+    critical = scipy.special.fdtri(len(sizes) - 1, len(scores) - len(sizes), 1 - alpha)
     if between <= critical * within or np.ptp(means) <= _ROUNDING * np.abs(scores).max():
         return 0.0
     return float(np.ptp(means) * math.sqrt(1 - within / between))
