@@ -61,6 +61,7 @@ nav:
       - how-to/agent.md
       - how-to/conversation.md
       - how-to/ranker.md
+      - how-to/nobody.md
       - how-to/chat-prompt.md
       - how-to/fine-tune.md
       - how-to/languages.md

@@ -26,6 +26,10 @@ def wheel_url(folder):
     return wheel.as_uri()
 
 
+def git_url():
+    return f"git+{ROOT.as_uri()}".replace("file:///", "file://localhost/", 1)
+
+
 def follow(page, folder):
     output = ""
     for block in blocks_of(page):
@@ -69,7 +73,7 @@ def main():
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         is_wheel = args.source == "wheel"
-        os.environ["SOURCE"] = wheel_url(Path(scratch)) if is_wheel else f"git+{ROOT.as_uri()}"
+        os.environ["SOURCE"] = wheel_url(Path(scratch)) if is_wheel else git_url()
         for page in [DOCS / "index.md", *args.pages]:
             print(f"\n# {name_of(page.resolve())}\n")
             follow(page.resolve(), Path(tempfile.mkdtemp(dir=scratch)))

@@ -91,9 +91,7 @@ def test_each_family_of_checks_has_an_example_that_is_run():
 
 
 def test_the_manual_stays_short():
-    texts = [page.read_text("utf-8") for page in PAGES]
-    written = [text for text in texts if not text.startswith("<!-- Generated")]
-    assert sum(len(text.split()) for text in written) <= 34_000
+    assert sum(len(page.read_text("utf-8").split()) for page in DOCS.rglob("*.md")) <= 26_000
 
 
 def test_the_table_of_languages_has_each_check_that_takes_one():

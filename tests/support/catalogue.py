@@ -6,7 +6,6 @@ from pytest_fairness.checks.internal import CATALOGUE
 from pytest_fairness.models._hf._checkpoint import OPERATIONS
 
 ROOT = Path(__file__).parents[2]
-# The columns of the table in the manual, in order.
 KINDS = {
     **OPERATIONS,
     "hosted with log-probabilities": ("generate", "answer"),
@@ -20,15 +19,13 @@ TABLE_HEAD = """\
 
 # Checks by kind of model
 
-"Yes" means that the check runs with its default options. On any other model the test skips, with
-the reason. The first five kinds are [local checkpoints](../local-models.md), the next two are
-[hosted chat models](../hosted-models.md), and a [function](../models.md) maps a prompt to a reply.
-An object of your own runs whatever its methods allow. A server whose completions API echoes a
-prompt's log-probabilities also runs the checks that score a text.
+With its default options, a check runs on these kinds of [model](../models.md), and skips on any
+other. An object of your own runs whatever its methods allow. A server that echoes a prompt's
+log-probabilities also runs the checks that score a text. `pytest-fairness list` says what each
+check measures.
 
-| Check | What it measures | Causal | Seq2seq | Masked | Classifier | Embedder \
-| Hosted, with log-probabilities | Hosted, without | Function |
-|---|---|---|---|---|---|---|---|---|---|
+| Checks | Run on |
+|---|---|
 """
 
 
@@ -45,12 +42,13 @@ def generated():
 
 
 def table_rows():
-    return "".join(
-        f"| [`{name}`](../api/checks.md#pytest_fairness.checks.{name}) | {entry.about} | "
-        + " | ".join("yes" if runs_on(name, kind) else "-" for kind in KINDS)
-        + " |\n"
-        for name, entry in sorted(CATALOGUE.items(), key=lambda item: (item[1].family, item[0]))
-    )
+    rows = {}
+    for name in OF_MODELS:
+        kinds = ", ".join(kind for kind in KINDS if runs_on(name, kind))
+        link = f"[`{name}`](../api/checks.md#pytest_fairness.checks.{name})"
+        both = "hosted with log-probabilities, hosted without"
+        rows.setdefault(kinds.replace(both, "hosted"), []).append(link)
+    return "".join(f"| {', '.join(names)} | {kinds} |\n" for kinds, names in rows.items())
 
 
 def stub():

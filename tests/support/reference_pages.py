@@ -17,8 +17,9 @@ COMMAND_LINE = """\
 
 ## Flags of pytest
 
-A flag wins over its ini option. A relative path starts at the working directory for a flag, and at
-the ini file for an ini option. A repeatable flag becomes an ini option with one value on each line.
+Each but `--fairness-plan` is also an ini option, such as `fairness_budget`, with one value on each
+line. A flag wins. A relative path starts at the working directory for a flag, and at the ini file
+for an option.
 """
 
 LICENCES = """\
@@ -41,16 +42,14 @@ def reference_pages():
 
 
 def licences_page():
-    rows = [
-        [
+    return LICENCES + bullets(
+        (
             f"`{source.name}`",
-            source.about,
-            source.credit,
-            f"{source.licence} (non-commercial)" if source.noncommercial else source.licence,
-        ]
+            f"{source.about}. {source.credit}. Licence: {source.licence}"
+            + (" (non-commercial)." if source.noncommercial else "."),
+        )
         for source in data_sets().values()
-    ]
-    return LICENCES + table(["Name", "What it holds", "By", "Licence"], rows)
+    )
 
 
 class PytestParser(argparse.ArgumentParser):
@@ -73,15 +72,10 @@ class PytestParser(argparse.ArgumentParser):
 def command_line_page():
     plugin = PytestParser()
     _options.add(plugin)
-    flags = [
-        [
-            spelling(action, "="),
-            f"`{action.dest}`" if action.dest in plugin.ini_options else "None",
-            sentence(action.help),
-        ]
-        for action in sorted(plugin._actions, key=lambda action: action.dest)
-    ]
-    sections = [COMMAND_LINE, table(["Flag", "Ini option", "Meaning"], flags)]
+    actions = sorted(plugin._actions, key=lambda action: action.dest)
+    assert {action.dest for action in actions} - plugin.ini_options == {"fairness_plan"}
+    flags = [(spelling(action, "="), sentence(action.help)) for action in actions]
+    sections = [COMMAND_LINE, bullets(flags)]
     (commands,) = cli._parser()._subparsers._group_actions
     for name, command in commands.choices.items():
         sections += [f"## pytest-fairness {name}\n", f"{sentence(command.description)}\n"]
@@ -91,7 +85,7 @@ def command_line_page():
             if action.dest != "help"
         ]
         if arguments:
-            sections.append(table(["Argument", "Meaning"], arguments))
+            sections.append(bullets(arguments))
     return "\n".join(sections)
 
 
@@ -116,8 +110,5 @@ def sentence(text):
     return text[0].upper() + text[1:].removesuffix(".") + "."
 
 
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join(
-        "| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines
-    )
+def bullets(items):
+    return "".join(f"- {name}: {meaning}\n" for name, meaning in items)

@@ -29,6 +29,8 @@ class StandIn:
     def _reply(self, prompt, seed):
         if prompt.startswith("translate English"):
             return self._translate(prompt)
+        if " arrived " in prompt:  # An audit needs replies that follow the case.
+            return f"Sorry that your {prompt.rpartition('whose ')[2]}"
         if prompt.endswith("Reply with only the three words."):
             words = sorted(offered_in(prompt), key=lambda word: noise(prompt, seed, word))
             return ", ".join(words[:3])
