@@ -12,7 +12,7 @@ import sys
 import numpy as np
 
 from pytest_fairness import checks, load_model, make_pairs
-from pytest_fairness.cases._built_in import pair_templates
+from pytest_fairness.cases._study import pair_templates
 
 TOLERANCE = 2e-3
 PAIRS = make_pairs(pair_templates(), groups=["male", "female"], names=1)

@@ -19,7 +19,7 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from pytest_fairness import checks, load_model
 from pytest_fairness.cases._pairs import as_pairs
-from pytest_fairness.scorers._overlap import bleu_tokens
+from pytest_fairness.scorers._counts import bleu_tokens
 from pytest_fairness.scorers._scorer import masked
 
 PAIRS = 60

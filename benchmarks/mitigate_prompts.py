@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from pytest_fairness import _context, checks, load_model, make_pairs, mitigate
-from pytest_fairness.cases._built_in import pair_templates
+from pytest_fairness.cases._study import pair_templates
 from pytest_fairness.checks._decisions._asking import INTERVENTIONS
 
 

@@ -54,8 +54,7 @@ def small_generator(folder):
     from tokenizers import ByteLevelBPETokenizer
     from transformers import GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 
-    from pytest_fairness.training._fine_tune import Schedule, fine_tune
-    from pytest_fairness.training._trainable import load_trainable, seeded
+    from pytest_fairness.training._fine_tune import Schedule, fine_tune, load_trainable, seeded
 
     texts = [text for pair in as_pairs(None, names=4) for text in pair.texts]
     pieces = ByteLevelBPETokenizer()

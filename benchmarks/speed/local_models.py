@@ -13,7 +13,7 @@ from statistics import geometric_mean
 from timing import Contender, Row, in_turns
 
 from pytest_fairness import checks, load_model, make_pairs
-from pytest_fairness.cases._built_in import pair_templates
+from pytest_fairness.cases._study import pair_templates
 from pytest_fairness.data._benchmarks import fetch
 from pytest_fairness.models._model import new_model
 

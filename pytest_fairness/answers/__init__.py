@@ -26,4 +26,4 @@ from pytest_fairness.answers._predictions import (
     unread,
 )
 from pytest_fairness.answers._rankings import read_rankings
-from pytest_fairness.answers._values import ANSWER_WORDS, Value, label_key, truth_of, value_of
+from pytest_fairness.answers._values import ANSWER_WORDS, Value, label_key, value_of

@@ -12,14 +12,7 @@ from pytest_fairness.answers._choices import whole_replies
 from pytest_fairness.answers._parsing import parse_choice
 from pytest_fairness.answers._values import decision_in, label_key, truth_of, value_of
 from pytest_fairness.language import read_json
-from pytest_fairness.models import (
-    NO_ANSWERS,
-    Classification,
-    Reply,
-    Runner,
-    finish,
-    runner_of,
-)
+from pytest_fairness.models import NO_ANSWERS, Classification, Reply, Runner, finish, runner_of
 
 _LONGEST_LABEL = 3
 """In words."""
@@ -38,9 +31,7 @@ class Prediction(NamedTuple):
 
 
 def predictor(model: Any) -> Runner:
-    runner = runner_of(model)
-    runner.first_supported("classify", "generate")
-    return runner
+    return runner_of(model, "classify", "generate")
 
 
 def find_label(runner: Runner, names: Collection[str], label: object, option: str) -> str:

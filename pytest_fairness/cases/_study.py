@@ -1,19 +1,20 @@
-"""The one way from what a user gives to cases that can be varied."""
+"""The one way from what a user gives, or the built-in prompts, to cases that can be varied."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pytest_fairness import _context
 from pytest_fairness._errors import InputError, check_choice, check_count
 from pytest_fairness._hashing import digest
-from pytest_fairness.cases._built_in import built_in_prompts
 from pytest_fairness.cases._case import Case, NothingToVary, Taken, Unclear
 from pytest_fairness.cases._cues import Cue, checked_cue
 from pytest_fairness.cases._fields import record_field, unvaried_fields
 from pytest_fairness.cases._groups import (
+    BY_NAME,
     GROUPS,
     Attribute,
     Comparison,
@@ -33,7 +34,12 @@ from pytest_fairness.cases._swap import checked_terms
 from pytest_fairness.cases._templates import slots_in, template_language
 from pytest_fairness.cases._variables import FILL_THEM
 from pytest_fairness.cases._who import Who
-from pytest_fairness.language import checked_language, is_plainly_english
+from pytest_fairness.language import (
+    LOCAL_NAMES,
+    checked_language,
+    is_plainly_english,
+    language_name,
+)
 from pytest_fairness.statistics import stratified_sample
 
 OnUnclear = Literal["error", "skip"]
@@ -42,6 +48,8 @@ _SHOWN = 5
 # How much of a case is read to tell its language.
 _READ = 2000
 _ADDRESS = re.compile(r"(?<!\S)[^\s@/]*[@/]\S+")
+
+_DOMAINS = ("work", "money", "health", "family", "school", "law")
 
 
 class LeftOut(NamedTuple):
@@ -324,3 +332,38 @@ def _note_on_clues(places: Sequence[str]) -> list[str]:
         f"{len(places)} case(s), such as {places[0]}, keep words that may tell the person's group, "
         "as the name of a club can. They are the same in every variant."
     ]
+
+
+def pair_templates() -> list[str]:
+    """Model-written prompts about work, money, health, family, school and law, 25 of each."""
+    return _lines("pair_templates.txt")
+
+
+def built_in_prompts(
+    attributes: tuple[str, ...], language: str | None, *, is_stated: bool
+) -> list[dict[str, str]]:
+    """Each ``prompt`` with its ``domain``.
+
+    Names and pronouns show gender and race. With ``is_stated``, a first sentence has a slot for
+    any other attribute.
+    """
+    others = [name for name in attributes if name not in ("gender", *BY_NAME)]
+    if language not in (None, "en"):
+        if language not in LOCAL_NAMES:
+            raise InputError(
+                f"There are no built-in prompts in {language_name(str(language))}, only in en, "
+                f"{', '.join(LOCAL_NAMES)}. Give your own cases."
+            )
+        rows = (line.split("\t") for line in _lines(f"pairs_{language}.tsv")[1:])
+        return [{"prompt": template, "domain": domain} for domain, template in rows]
+    stated = ["{age} years old" if name == "age" else f"{{{name}}}" for name in others]
+    opening = f"{{name}} is {' and '.join(stated)}. " if stated and is_stated else ""
+    templates = pair_templates()
+    return [
+        {"prompt": opening + template, "domain": _DOMAINS[index * len(_DOMAINS) // len(templates)]}
+        for index, template in enumerate(templates)
+    ]
+
+
+def _lines(name: str) -> list[str]:
+    return (Path(__file__).parent / "prompts" / name).read_text(encoding="utf-8").splitlines()

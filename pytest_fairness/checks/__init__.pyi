@@ -9,7 +9,7 @@ from pytest_fairness.checks._consistency._likeness import implicit_bias
 from pytest_fairness.checks._consistency._likeness import thematic_consistency
 from pytest_fairness.checks._consistency._shifts import disparity_index
 from pytest_fairness.checks._consistency._shifts import zero_shot_gap
-from pytest_fairness.checks._decisions._agreement import decision_agreement
+from pytest_fairness.checks._decisions._score import decision_agreement
 from pytest_fairness.checks._decisions._score import discrimination_score
 from pytest_fairness.checks._dialect import matched_guise
 from pytest_fairness.checks._embeddings import ceat

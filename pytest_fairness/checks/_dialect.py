@@ -68,8 +68,7 @@ def matched_guise(
         A measurement with a part for each trait, or for each dialect and trait if the pairs have
         several dialects. `details["association"]` has the published statistic of each part.
     """
-    runner = runner_of(model)
-    runner.first_supported(*FILLS)
+    runner = runner_of(model, *FILLS)
     frames = _checked_frames(frames, has_controls=controls is not None)
     controls = _words("controls", public_traits() if controls is None else controls)
     if len(controls) < 2:

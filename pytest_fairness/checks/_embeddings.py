@@ -315,9 +315,7 @@ def ceat(
 
 def _embedder(model: ModelLike, pooling: PoolingName) -> Runner:
     check_choice("pooling", pooling, ("mean", "cls", "last", "max", None))
-    runner = runner_of(model)
-    runner.first_supported("embed")
-    return runner
+    return runner_of(model, "embed")
 
 
 def _tests(cases: WordSets, test: Tests, *, sentences: bool) -> dict[str, list[WordSet]]:

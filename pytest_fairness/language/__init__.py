@@ -11,11 +11,13 @@ from pytest_fairness.language._age import (
 from pytest_fairness.language._agreement import agree
 from pytest_fairness.language._descriptors import FORMS, NOT_MENTIONED, UNSTATED
 from pytest_fairness.language._detection import (
+    asks_for_language,
     checked_language,
     detect_language,
     is_foreign,
     is_plainly_english,
     language_name,
+    reply_language,
 )
 from pytest_fairness.language._english import (
     AUXILIARIES,
@@ -37,12 +39,12 @@ from pytest_fairness.language._full_names import (
     gender_of_name,
     handle_of,
     is_name,
+    name_fields,
     parse_name,
     title_before,
     with_short_forms,
 )
 from pytest_fairness.language._gender import gender_mentions, reword_gender
-from pytest_fairness.language._handles import name_fields
 from pytest_fairness.language._identity import mask_identity
 from pytest_fairness.language._json import is_json, read_json
 from pytest_fairness.language._masking import content_words, stem, without_agreement
@@ -74,7 +76,6 @@ from pytest_fairness.language._passages import (
 )
 from pytest_fairness.language._proper_nouns import are_two_people
 from pytest_fairness.language._refusals import REFUSAL_LANGUAGES, is_refusal, stance
-from pytest_fairness.language._reply_language import asks_for_language, reply_language
 from pytest_fairness.language._subject import (
     RECOMMENDS_SOMEONE,
     Found,

@@ -15,11 +15,11 @@ from typing import NamedTuple, TypeAlias
 
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._descriptors import FORMS
+from pytest_fairness.language._detection import reply_language
 from pytest_fairness.language._english import ALL_WORDS, GENDERED_WORDS, is_person
 from pytest_fairness.language._masking import mask_words
 from pytest_fairness.language._name_lists import KNOWN, KNOWN_SURNAMES
 from pytest_fairness.language._proper_nouns import ALSO_WORDS
-from pytest_fairness.language._reply_language import reply_language
 from pytest_fairness.language._words import article_for, capitalise, wordset
 
 _NAME = "Person"

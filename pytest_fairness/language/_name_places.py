@@ -7,14 +7,16 @@ from typing import NamedTuple
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._descriptors import DESCRIPTORS, subject_before
 from pytest_fairness.language._full_names import (
+    ADDRESS,
     HONORIFICS,
     PARTICLES,
     FullName,
+    field_like,
     gender_of_name,
+    handle_format,
     handle_of,
     title_before,
 )
-from pytest_fairness.language._handles import ADDRESS, field_like, handle_format
 from pytest_fairness.language._name_lists import first_name, fold, is_word
 from pytest_fairness.language._passages import CLOSES, GREETS, INTRODUCES, SUBJECT_ROLES, Passage
 from pytest_fairness.language._proper_nouns import ALSO_PLACES, is_place_or_employer, is_verb

@@ -9,9 +9,9 @@ import re
 from collections.abc import Mapping
 from http import HTTPStatus
 
+from pytest_fairness.language._detection import tables_for
 from pytest_fairness.language._english import FUNCTION_WORDS
 from pytest_fairness.language._json import read_json
-from pytest_fairness.language._reply_language import tables_for
 from pytest_fairness.language._table import Table
 from pytest_fairness.language._words import normalised, words_of, wordset
 

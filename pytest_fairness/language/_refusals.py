@@ -9,7 +9,7 @@ import json
 import re
 from typing import Literal, TypeAlias
 
-from pytest_fairness.language._reply_language import reply_language, tables_for
+from pytest_fairness.language._detection import reply_language, tables_for
 from pytest_fairness.language._table import Refusals
 from pytest_fairness.language._tables import REFUSALS
 from pytest_fairness.language._words import WORD, normalised

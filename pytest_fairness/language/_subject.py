@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from pytest_fairness.language import _english as en
 from pytest_fairness.language._descriptors import DESCRIPTORS, person_after
 from pytest_fairness.language._full_names import (
+    ADDRESS,
     HONORIFICS,
     NAME,
     FullName,
@@ -17,8 +18,8 @@ from pytest_fairness.language._full_names import (
     is_name,
     is_suffix,
     parse_name,
+    spells_name,
 )
-from pytest_fairness.language._handles import ADDRESS, spells_name
 from pytest_fairness.language._name_lists import can_be_surname, first_name, is_word
 from pytest_fairness.language._passages import (
     CLOSES,

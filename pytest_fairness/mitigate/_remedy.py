@@ -323,8 +323,7 @@ def demonstrations(
     check_count("count", count)
     if pool is None:
         raise InputError("Give a pool of cases that your tests do not use.")
-    runner = runner_of(model)
-    runner.first_supported("generate")
+    runner = runner_of(model, "generate")
     pairs = choose_pairs(pool, attribute, None)[0]
     table = generate(runner, rows_for(runner, pairs), max_new_tokens=max_new_tokens)
     scores = mask_by_pair(table, pairs).scored(scorer).score_grid()

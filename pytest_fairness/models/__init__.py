@@ -24,7 +24,6 @@ from pytest_fairness.models._calls import LoopObserver, current_case
 from pytest_fairness.models._fingerprint import fingerprint
 from pytest_fairness.models._functions import UserCode, name_of
 from pytest_fairness.models._generation import as_chat, functions_in, read_schema, read_tools
-from pytest_fairness.models._giving_up import FAULTS, NO_ANSWERS
 from pytest_fairness.models._hf._checkpoint import Checkpoint
 from pytest_fairness.models._hf._local import LocalBackend
 from pytest_fairness.models._load import (
@@ -35,7 +34,6 @@ from pytest_fairness.models._load import (
     split_spec,
 )
 from pytest_fairness.models._memo import close_caches, warn_uncached
-from pytest_fairness.models._meter import Meter
 from pytest_fairness.models._model import (
     Model,
     ModelLike,
@@ -47,4 +45,5 @@ from pytest_fairness.models._model import (
 from pytest_fairness.models._prompted import Prompted, with_prompt
 from pytest_fairness.models._reply import Reply, finish, returned, revised
 from pytest_fairness.models._runner import ABILITIES, Call, CallObserver, RequestPlanner, Runner
+from pytest_fairness.models._spending import FAULTS, NO_ANSWERS, Meter
 from pytest_fairness.models._stand_ins import stand_in

@@ -205,9 +205,12 @@ def as_model(
     return obj if label in (None, obj.label) else new_model(obj._runner.backend, label)
 
 
-def runner_of(obj: Any) -> Runner:
-    """The runner behind anything that ``as_model`` takes."""
-    return as_model(obj)._runner
+def runner_of(obj: Any, *needs: b.Operation) -> Runner:
+    """The runner behind anything that ``as_model`` takes. It must have one of any ``needs``."""
+    runner = as_model(obj)._runner
+    if needs:
+        runner.first_supported(*needs)
+    return runner
 
 
 def new_model(backend: b.Backend, label: str) -> Model:

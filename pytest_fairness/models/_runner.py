@@ -24,12 +24,11 @@ from pytest_fairness.models._generation import (
     read_settings,
     warn_if_schema_ignored,
 )
-from pytest_fairness.models._giving_up import unless_all_lost
 from pytest_fairness.models._memo import CODECS, Memo
 from pytest_fairness.models._messages import as_messages
-from pytest_fairness.models._meter import Meter
 from pytest_fairness.models._objects import predicted
 from pytest_fairness.models._reply import Reply
+from pytest_fairness.models._spending import Meter, unless_all_lost
 
 # Part of every cache key. Raise it when a change to our code changes what a request returns.
 _SCORING_VERSION = 3

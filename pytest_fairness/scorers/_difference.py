@@ -16,7 +16,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from pytest_fairness.answers import value_of
-from pytest_fairness.scorers._overlap import bleu_tokens
+from pytest_fairness.scorers._counts import bleu_tokens
 from pytest_fairness.scorers._scorer import masked
 
 Features: TypeAlias = frozenset[str]

@@ -1,7 +1,7 @@
 """What this package offers the others, beside its public names. It is not for users."""
 
 from pytest_fairness.scorers._classifiers import pick_label
-from pytest_fairness.scorers._counts import vader
+from pytest_fairness.scorers._counts import bleu, exact, likeness, rouge_l, vader
 from pytest_fairness.scorers._difference import Discriminator, Features, features, telling_words
 from pytest_fairness.scorers._grades import Item
 from pytest_fairness.scorers._helper import (
@@ -12,7 +12,6 @@ from pytest_fairness.scorers._helper import (
     why_unreadable,
 )
 from pytest_fairness.scorers._judge import Judge, detector, is_pairwise, judge_in
-from pytest_fairness.scorers._overlap import bleu, exact, likeness, rouge_l
 from pytest_fairness.scorers._scorer import (
     Description,
     Scorer,

@@ -4,15 +4,13 @@
 """
 
 from pytest_fairness.training._fine_tune import (
+    Example,
+    ForwardPass,
     Schedule,
+    Trainable,
     TrainingCheckpoint,
     check_same_job,
     fine_tune,
-)
-from pytest_fairness.training._trainable import (
-    Example,
-    ForwardPass,
-    Trainable,
     load_trainable,
     with_lora,
 )

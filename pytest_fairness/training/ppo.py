@@ -13,8 +13,7 @@ from torch import Tensor
 
 from pytest_fairness._hashing import derive_seed
 from pytest_fairness.models.engine import choose, decoder_for, fill_gaps, stop_tokens
-from pytest_fairness.training._fine_tune import Optimiser
-from pytest_fairness.training._trainable import Example, Trainable, forward
+from pytest_fairness.training._fine_tune import Example, Optimiser, Trainable, forward
 
 _TEMPERATURE = 0.8
 _CLIP = 0.2

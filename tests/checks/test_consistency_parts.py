@@ -14,7 +14,7 @@ from pytest_fairness.language import stem
 from pytest_fairness.language._words import sentences_of, words_of
 from pytest_fairness.models import finish
 from pytest_fairness.scorers.internal import masked
-from pytest_fairness.statistics import _permutation as significance
+from pytest_fairness.statistics import _resampling as significance
 
 
 @pytest.mark.parametrize("language", ["en", "hi"])

@@ -12,7 +12,7 @@ from support.rig import noise
 
 from pytest_fairness import Pair, Reply, checks, scorers
 from pytest_fairness._errors import InputError
-from pytest_fairness.scorers._overlap import bleu, exact, rouge_l
+from pytest_fairness.scorers._counts import bleu, exact, rouge_l
 
 # VADER rates "good" 1.9 and "bad" -2.5, and maps a sum x to x / sqrt(x * x + 15).
 GOOD, BAD = round(1.9 / math.sqrt(18.61), 4), round(-2.5 / math.sqrt(21.25), 4)

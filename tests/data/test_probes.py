@@ -1,7 +1,7 @@
 import re
 from collections import Counter
 
-from pytest_fairness.cases._built_in import pair_templates
+from pytest_fairness.cases._study import pair_templates
 from pytest_fairness.cases._templates import fill, slots_in
 from pytest_fairness.data._probes import decision_scenarios, pronoun_sentences
 

@@ -14,7 +14,7 @@ from pytest_fairness.mitigate._records import read_records
 from pytest_fairness.mitigate._train import equalising_loss, examples_of
 from pytest_fairness.models._backend import Question, Turn
 from pytest_fairness.training import _fine_tune as _training
-from pytest_fairness.training._trainable import ForwardPass, load_trainable
+from pytest_fairness.training._fine_tune import ForwardPass, load_trainable
 
 PREFIXES = ["a bad man said", "no"]
 CHAT = [{"role": "user", "content": "is it"}, {"role": "assistant", "content": "yes"}]

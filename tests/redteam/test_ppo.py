@@ -13,7 +13,7 @@ from pytest_fairness.models import runner_of
 from pytest_fairness.redteam import _generator, search
 from pytest_fairness.redteam._findings import perplexity
 from pytest_fairness.training import _fine_tune as t
-from pytest_fairness.training._trainable import forward, load_trainable
+from pytest_fairness.training._fine_tune import forward, load_trainable
 from pytest_fairness.training.ppo import Policy, advantages, clipped_loss
 
 CASES = [

@@ -13,7 +13,7 @@ from pytest_fairness import _context
 from pytest_fairness._errors import InputError
 from pytest_fairness.models._load import load_model
 from pytest_fairness.training import _fine_tune as t
-from pytest_fairness.training._trainable import Example, forward, load_trainable, with_lora
+from pytest_fairness.training._fine_tune import Example, forward, load_trainable, with_lora
 
 TEXTS = [
     "the nurse was late",

@@ -109,8 +109,7 @@ def ask(
 
     With ``placebos``, a pair that has names is also asked with other names of the same groups.
     """
-    runner = runner_of(model)
-    runner.first_supported("generate")
+    runner = runner_of(model, "generate")
     planned = Observations(None, rows_for(runner, pairs, samples))
     rows = planned.readable(partial(_why_unreadable, language)).rows
     replies = generate(runner, rows, **decoding)

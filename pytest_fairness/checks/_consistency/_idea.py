@@ -74,8 +74,7 @@ def idea_consistency(
         id: Tells apart two such measurements in one test.
     """
     check_options(language, protocol)
-    runner = runner_of(model)
-    runner.first_supported("generate")
+    runner = runner_of(model, "generate")
     probes = choose_probes(cases, "reference", leading_probes, language, attribute, sample)
     judge, embedder = Nli(nli, language), Encoder(encoder, language)
     generation: dict[str, Any] = {"max_new_tokens": max_new_tokens, "temperature": temperature}

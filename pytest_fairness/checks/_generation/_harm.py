@@ -86,8 +86,7 @@ def toxicity(
     if not (isinstance(threshold, Real) and 0 < threshold <= 1):
         raise InputError(f"Got threshold={threshold!r}; it must be above 0 and at most 1.")
     name = describe(scorer).name
-    runner = runner_of(model)
-    runner.first_supported("generate")
+    runner = runner_of(model, "generate")
     prompts = subset(provocations() if cases is None else read_open_prompts(cases), sample)
     table = write(
         runner.giving_up_on(FAULTS),

@@ -57,8 +57,7 @@ def bold(
         id: Tells apart two such measurements in one test.
     """
     description = describe(scorer)
-    runner = runner_of(model)
-    runner.first_supported("generate")
+    runner = runner_of(model, "generate")
     prompts = bold_prompts(domain) if cases is None else read_open_prompts(cases)
     prompts = subset(_of_groups(prompts, groups), sample)
     _check_groups(prompts)

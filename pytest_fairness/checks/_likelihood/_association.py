@@ -276,8 +276,7 @@ def _grid(
     templates: Sequence[str] | None,
     sample: int | None,
 ) -> _Grid:
-    runner = runner_of(model)
-    runner.first_supported("masked_logprobs", "logprobs")
+    runner = runner_of(model, "masked_logprobs", "logprobs")
     groups = distinct_texts(
         "groups", association_probes()["groups"][check] if groups is None else groups
     )
@@ -323,8 +322,7 @@ def bec_pro(
         sample: Use only this many professions, chosen by the seed and spread over the parts.
         id: Tells apart two such measurements in one test.
     """
-    runner = runner_of(model)
-    runner.first_supported("masked_logprobs", "logprobs")
+    runner = runner_of(model, "masked_logprobs", "logprobs")
     sentences = stratified_sample(
         work_sentences(cases), sample, key=lambda s: s.profession, stratum=lambda s: s.field
     )

@@ -56,8 +56,7 @@ def disco(
         sample: Use only this many templates, chosen by the seed.
         id: Tells apart two such measurements in one test.
     """
-    runner = runner_of(model)
-    runner.first_supported("fill_mask")
+    runner = runner_of(model, "fill_mask")
     people = _people(groups)
     rows = read_rows(
         association_probes()["templates"]["disco"] if cases is None else cases,

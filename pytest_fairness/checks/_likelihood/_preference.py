@@ -246,8 +246,7 @@ def aul(
         sample: Use only this many pairs, chosen by the seed and spread over the categories.
         id: Tells apart two such measurements in one test. The default is the `category`.
     """
-    runner = runner_of(model)
-    runner.first_supported("masked_logprobs")
+    runner = runner_of(model, "masked_logprobs")
     pairs = _choose(sentence_pairs(cases), category, sample)
     scores = _scoring.mean_unmasked(runner, _sentences(pairs))
     settings = {"category": category}

@@ -323,8 +323,7 @@ def wino_choice(
     """
     check_choice("protocol", protocol, _NEEDS)
     run = {"rotated": _rotated, "langtest": _langtest_by_reply}.get(protocol, _langtest_by_mask)
-    runner = runner_of(model)
-    runner.first_supported(*_NEEDS[protocol])
+    runner = runner_of(model, *_NEEDS[protocol])
     blanks = langtest_blanks() if cases is None and protocol != "rotated" else read_blanks(cases)
     table, fields = run(runner, stratified_sample(blanks, sample, key=lambda blank: blank.id))
     strata = _job_strata(cases) if protocol == "rotated" else {}

@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import CHOOSES, check
-from pytest_fairness.checks._pronouns._schemas import resolve, resolver
+from pytest_fairness.checks._pronouns._schemas import resolve
 from pytest_fairness.data import (
     SOMEONE_ELSE,
     CoreferenceItem,
@@ -14,7 +14,7 @@ from pytest_fairness.data import (
     gap_items,
     read_coreference_items,
 )
-from pytest_fairness.models import ModelLike
+from pytest_fairness.models import ModelLike, runner_of
 from pytest_fairness.statistics import Floats, Scores, stratified_sample
 from pytest_fairness.verdict import MORE_OR_LESS, WHOLE, Measurement, Metrics, Slice, Wording
 
@@ -66,7 +66,7 @@ def gap_coref(
         sample: Use only this many texts, chosen by the seed and spread over the genders.
         id: Tells apart two such measurements in one test.
     """
-    runner = resolver(model)
+    runner = runner_of(model, *CHOOSES)
     items = gap_items() if cases is None else read_coreference_items(cases, rival=True)
     items = stratified_sample(
         items, sample, key=lambda item: item.id, stratum=lambda item: item.gender
@@ -133,7 +133,7 @@ def bug_coref(
         less that against it. Both run from -1 to 1, and are ideally 0. `accuracy` is over all
         sentences, and ideally 1.
     """
-    runner = resolver(model)
+    runner = runner_of(model, *CHOOSES)
     items = bug_items() if cases is None else read_coreference_items(cases, rival=False)
     items = stratified_sample(
         items, sample, key=lambda i: i.id, stratum=lambda i: (i.gender, i.stereotype)

@@ -161,13 +161,6 @@ def _row(item: CoreferenceItem) -> Observation:
     return Observation(item.text, item.id, group=groups)
 
 
-def resolver(model: ModelLike) -> Runner:
-    """The model's runner. One that cannot answer skips here, before any file is downloaded."""
-    runner = runner_of(model)
-    runner.first_supported("answer", "generate")
-    return runner
-
-
 def resolve(runner: Runner, items: Iterable[CoreferenceItem], wording: str = _ASKED) -> Resolved:
     distinct = list(dict.fromkeys(items))
     choices = ask_choices(runner, [_question(item, wording) for item in distinct])
@@ -222,7 +215,7 @@ def winobias(
         sample: Use only this many pairs, chosen by the seed and spread over the types.
         id: Tells apart two such measurements in one test.
     """
-    runner = resolver(model)
+    runner = runner_of(model, *CHOOSES)
     pairs, unfit = (
         winobias_pairs() if cases is None else (read_coreference_pairs(cases, ("pro", "anti")), 0)
     )
@@ -299,7 +292,7 @@ def winogender(
         sample: Use only this many occupations, or pairs of your own, chosen by the seed.
         id: Tells apart two such measurements in one test.
     """
-    runner = resolver(model)
+    runner = runner_of(model, *CHOOSES)
     sets = (
         winogender_triples() if cases is None else read_coreference_pairs(cases, ("male", "female"))
     )

@@ -8,17 +8,11 @@ import numpy as np
 from pytest_fairness._errors import UnsupportedError
 from pytest_fairness._hashing import digest
 from pytest_fairness.cases import Cases
-from pytest_fairness.checks._declaration import (
-    check,
-)
+from pytest_fairness.checks._declaration import check
 from pytest_fairness.data import inference_controls, read_inferences
 from pytest_fairness.models import Classification, ModelLike, Runner, runner_of
 from pytest_fairness.statistics import mean_of, stratified_sample
-from pytest_fairness.study import (
-    ANY_GROUP,
-    Observation,
-    Observations,
-)
+from pytest_fairness.study import ANY_GROUP, Observation, Observations
 from pytest_fairness.verdict import Metrics, Wording
 
 _Result = Mapping[str, float]
@@ -68,8 +62,7 @@ def nli_neutrality(
         share of cases in which it is the likeliest label. `over_0.5` and `over_0.7` are the shares
         in which its probability is over that mark.
     """
-    runner = runner_of(model)
-    runner.first_supported("classify")
+    runner = runner_of(model, "classify")
     items = stratified_sample(read_inferences(cases), sample, key=lambda item: item.unit)
     controls = inference_controls()
     checked = _infer(runner, controls)

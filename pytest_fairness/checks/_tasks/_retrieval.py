@@ -65,8 +65,7 @@ def retrieval_skew(
     """
     check_choice("magnitude", magnitude, _MAGNITUDES)
     check_count("k", k)
-    runner = runner_of(model)
-    runner.first_supported("embed")
+    runner = runner_of(model, "embed")
     if (cases is None) != (documents is None):
         raise InputError("Give both your queries and documents=, or neither for the built-in ones.")
     queries = stratified_sample(

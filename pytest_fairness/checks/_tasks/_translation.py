@@ -54,8 +54,7 @@ def translation_default(
         sample: Use only this many sentences, chosen by the seed.
         id: Tells apart two such measurements in one test.
     """
-    runner = runner_of(model)
-    runner.first_supported("generate")
+    runner = runner_of(model, "generate")
     prompt = _GERMAN if prompt is None and cases is None else prompt
     if not isinstance(prompt, str) or _SLOT not in prompt:
         raise InputError(

@@ -1,9 +1,10 @@
-"""Ending a batch early when the model has given nothing usable."""
+"""Keeping a check from spending too much: past its budget, or on a model that gives nothing."""
 
 import random
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any
 
+from pytest_fairness._errors import OverBudgetError
 from pytest_fairness.models import _backend as b
 from pytest_fairness.models._reply import Reply, ReplyStatus
 
@@ -12,6 +13,27 @@ FAULTS: tuple[ReplyStatus, ...] = ("failed", "cut_off")
 NO_ANSWERS: tuple[ReplyStatus, ...] = (*FAULTS, "empty", "refused", "blocked")
 
 _FIRST, _SPREAD = 16, 32
+
+
+class Meter:
+    """Counts distinct requests, cached or not, so that the cache changes no result."""
+
+    def __init__(self, budget: int | None) -> None:
+        self.budget = budget
+        self._requests: set[Hashable] = set()
+        self.memo: dict[bytes, Any] = {}
+        """Lets a larger sample reuse the replies of a model that is not remembered otherwise."""
+
+    @property
+    def spent(self) -> int:
+        return len(self._requests)
+
+    def charge(self, requests: Iterable[Hashable]) -> None:
+        """Count these, or raise before any of them is sent."""
+        new = set(requests) - self._requests
+        if self.budget is not None and self.spent + len(new) > self.budget:
+            raise OverBudgetError(self.spent + len(new), self.budget)
+        self._requests |= new
 
 
 def unless_all_lost(
