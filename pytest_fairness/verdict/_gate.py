@@ -171,8 +171,8 @@ def _move(
         bonferroni(requirement.strict(name), sharing) if is_study or change.n >= MIN_UNITS else None
     )
     if is_study and strict is not None:
-        # Only one end of the interval can make it red, and no other family shares this error.
-        strict = 1 - 4 * (1 - strict)
+        # Only one end of the interval can make it red, which leaves the other for the slices.
+        strict = bonferroni(requirement.confidence or 0.95, requirement.family(name) * sharing)
     low, high = interval = change.interval(strict)
     moved = distance(before.value + change.mean) - distance(before.value)
     likely = change.interval(bonferroni(requirement.confidence, looks))

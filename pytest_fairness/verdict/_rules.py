@@ -15,8 +15,6 @@ VerdictStatus = Literal["pass", "fail", "inconclusive", "invalid", "known"]
 _SEVERITY: tuple[VerdictStatus, ...] = ("pass", "known", "inconclusive", "fail", "invalid")
 
 _SLICE_CONFIDENCE = 0.95
-_STUDY_SHARE = 4
-"""A study's parts share a quarter of the error rate, since its slices and pairs can fail too."""
 FACTS = "(the facts)"
 """Stands among a verdict's parts for the condition that the model heeds the facts of a case."""
 PENDING = Snapshot({}, "", {})
@@ -79,16 +77,22 @@ class Requirement:
     def badness(self, name: str) -> float:
         return self.evidence.distance(self.evidence.scores_of(name).mean)
 
-    def strict(self, name: str) -> float | None:
-        """The confidence that a breach needs, so that none of many comes about by chance."""
-        is_study = self.evidence.population is not None
+    def family(self, name: str) -> int:
+        """How many comparisons of its kind there are: parts, subsets of the cases, or sizes."""
         if name in self.parts:
-            return bonferroni(self.confidence, len(self.parts) * (_STUDY_SHARE if is_study else 1))
-        # The few sizes either way are corrected apart from the many subsets of the cases.
-        unsigned, slices = self.evidence.all_slices[name].unsigned, self.slices.values()
-        family = sum(each.unsigned is unsigned for each in slices)
-        share = _STUDY_SHARE if is_study else 2
-        return bonferroni(self.confidence or _SLICE_CONFIDENCE, share * family)
+            return len(self.parts)
+        unsigned = self.evidence.all_slices[name].unsigned
+        return sum(each.unsigned is unsigned for each in self.slices.values())
+
+    def strict(self, name: str) -> float | None:
+        """The confidence that a breach needs, so that none of many comes about by chance.
+
+        A study's parts take half of the error rate, and each of its two kinds of slice a quarter.
+        """
+        share = 1 if self.evidence.population is None else 2
+        if name in self.parts:
+            return bonferroni(self.confidence, share * self.family(name))
+        return bonferroni(self.confidence or _SLICE_CONFIDENCE, 2 * share * self.family(name))
 
     def __str__(self) -> str:
         return str(self.limit) if self.since is None else f"worsening {self.limit}"
