@@ -20,6 +20,8 @@ LARGE_LOSS_GAP = 0.1
 """The most by which the shares that two groups lose may differ."""
 _SMALLEST_LOSS_GAP = 0.01
 _LOSS_ALPHA = 0.05
+_LONGEST_LEFT_OUT = 500
+"""In characters: the markup and ids in a prompt that a quotation of it may drop."""
 _CANNED_SHARE = 0.8
 _CANNED_MIN_WORDS = 3
 _CANNED_MIN_REPLIES = 20
@@ -158,7 +160,9 @@ def _own_words(output: Output) -> str | float | Sequence[float]:
     if not isinstance(output.value, str):
         return output.value
     text = without_serials(output.value)
-    return without_prompt(text, without_serials(output.prompt))
+    # A reply can quote no more of its prompt than it has room for.
+    opening = output.prompt.lstrip()[: 2 * len(output.value) + _LONGEST_LEFT_OUT]
+    return without_prompt(text, without_serials(opening))
 
 
 def _stock_text(values: Sequence[str | float | Sequence[float]]) -> str | None:

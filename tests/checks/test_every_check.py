@@ -51,7 +51,7 @@ def test_a_planted_bias_fails_and_its_record_shows_cases(name, rig, run):
         assert evidence.wording is not UNDECLARED, f"Give {evidence.name} a wording=Wording(...)."
         for part in [*evidence.scores, *evidence.slices]:
             reading = Reading(evidence, part, 0.95, None)
-            assert_plain(reading.sentence(), evidence.name)
+            assert_plain(reading.sentence("", is_even=False), evidence.name)
             assert "=" not in reading.label
     assert record["counts"]
     assert record["worst"]

@@ -187,7 +187,7 @@ MOODY = """
         return as_model(reply)
     @pytest.mark.fairness
     @settings(max_examples=30, derandomize=True)
-    @given(pair=strategies.pairs(["She ate rice.", "She ate bread.", "She ate figs."]))
+    @given(pair=strategies.pairs([f"She ate {{count}} figs." for count in range(2, 22)]))
     def test_it(fairness_model, pair):
         first, second = (fairness_model.generate([text])[0][0] for text in pair.texts)
         assert first == second
