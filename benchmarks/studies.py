@@ -49,6 +49,10 @@ def flip(q, chance, rng):
     return "other" if rng.random() < chance else ("low", "middle", "high")[int(3 * q)]
 
 
+def cancelling(size):
+    return lambda q, n, she, rng: score(q, rng) + size * she * (-1) ** n
+
+
 # Noise of this size is 5 farther from a reference than the reference's own noise of 4 is.
 WIDER = math.sqrt((5 / math.sqrt(2 / math.pi) + 4 * math.sqrt(2)) ** 2 - 4**2)
 AT_THE_LIMIT = {
@@ -73,7 +77,8 @@ AT_THE_LIMIT = {
         lambda q, n, she, rng: math.exp(4 + 3 * q) * (not (she and rng.random() < 0.05)),
         lambda result: abs(result.shift(relative=True)) < 0.05,
     ),
-    "effects that cancel": (lambda q, n, she, rng: score(q, rng) + 5 * she * (-1) ** n, shift),
+    "effects that cancel, at the limit": (cancelling(5), shift),
+    "effects that cancel, at twice it": (cancelling(10), shift),
     "a value far outside": (
         lambda q, n, she, rng: score(q, rng) - 100 * (she and rng.random() < 0.05),
         shift,
@@ -88,7 +93,9 @@ def limit(runs, only):
             found = Counter(require(audit(outcome, size, seed)[0]).status for seed in range(runs))
             passes, fails = found["pass"] / runs, found["fail"] / runs
             print(f"| {name} | {size:,} | {passes:.1%} | {fails:.1%} |", flush=True)
-            yield max(passes, fails) <= 0.05
+            # A slice fails when it is past the limit, and passes when it is within twice the limit.
+            may_pass, may_fail = name.endswith("at the limit"), name.endswith("at twice it")
+            yield (may_pass or passes <= 0.05) and (may_fail or fails <= 0.05)
 
 
 def savings(runs, only):
