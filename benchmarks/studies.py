@@ -146,7 +146,10 @@ class Suite:
         self.worse_one, self.own_luck = worse, luck
 
     def pytest_generate_tests(self, metafunc):
-        metafunc.parametrize("number", range(20))
+        # At the default budget an update refuses the gaps as too noisy, and names this one.
+        larger = pytest.mark.fairness(budget=4200)
+        tests = [pytest.param(n, marks=[larger] * (n % len(KNOWN) == 3)) for n in range(20)]
+        metafunc.parametrize("number", tests)
 
     @pytest.fixture
     def worse(self):
