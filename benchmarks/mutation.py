@@ -33,9 +33,8 @@ from _pytest.runner import runtestprotocol
 
 # Those that decide come first.
 MODULES = {
-    "verdict": "verdict limit regression guards snapshot measurement evidence measure scores "
-    "intervals baseline_file",
-    "plugin": "outcomes judge pass_rate given watch summary",
+    "verdict": "rules decision gate guards snapshot measurement evidence measure baseline_file",
+    "plugin": "outcomes recorder pass_rate given watch summary",
 }
 OPERATORS = {
     ast.Lt: (ast.LtE, ast.GtE),
@@ -232,7 +231,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("area", choices=MODULES)
     parser.add_argument("--seconds", type=float, default=60, help="of CPU time for one mutant")
-    parser.add_argument("--only", nargs="+", metavar="FILE[:LINE]", help="such as _judge.py:42")
+    parser.add_argument("--only", nargs="+", metavar="FILE[:LINE]", help="such as _rules.py:42")
     parser.add_argument("--in-copy", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.in_copy:

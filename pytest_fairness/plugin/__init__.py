@@ -39,7 +39,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(Collection(run), "fairness-collection")
     config.pluginmanager.register(Outcomes(run), "fairness-outcomes")
     if run.options.plan:
-        from pytest_fairness.plugin._dry_run import DryRun
+        from pytest_fairness.plugin._plan import DryRun
 
         config.pluginmanager.register(DryRun(run), "fairness-plan")
     elif not run.is_worker:

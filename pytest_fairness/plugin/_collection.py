@@ -10,7 +10,7 @@ import pytest
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessError, InputError, check_choice, check_count
 from pytest_fairness.plugin._observer import FixtureObserver
-from pytest_fairness.plugin._privacy import origin_of
+from pytest_fairness.plugin._output import origin_of
 from pytest_fairness.plugin._run import Run
 
 MARKER = (

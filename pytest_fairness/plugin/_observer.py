@@ -59,7 +59,7 @@ class FixtureObserver(_Observer):
         """As ``made``."""
 
     def read(self, result: Hashable, estimate: "Evidence | None" = None) -> None:
-        from pytest_fairness.plugin._unchecked import invalid_reading
+        from pytest_fairness.plugin._recorder import invalid_reading
 
         if estimate is not None and (message := invalid_reading(estimate)):
             raise InputError(message)
@@ -110,7 +110,7 @@ class TestObserver(_Observer):
             self.state.prefetcher.begin(variants, upcoming)
 
     def made(self, name: str, results: list[Hashable]) -> None:
-        from pytest_fairness.plugin._unchecked import is_made_for_user
+        from pytest_fairness.plugin._recorder import is_made_for_user
 
         # Of a body that runs many times, the first run that measures stands for all.
         self._watched = self._watched or self.state.attempt
@@ -121,7 +121,7 @@ class TestObserver(_Observer):
         self.state.replaced.add(result)
 
     def read(self, result: Hashable, estimate: "Evidence | None" = None) -> None:
-        from pytest_fairness.plugin._unchecked import invalid_reading
+        from pytest_fairness.plugin._recorder import invalid_reading
 
         self.state.used.add(result)
         if estimate is not None and (message := invalid_reading(estimate)):

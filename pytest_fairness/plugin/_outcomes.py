@@ -20,7 +20,7 @@ from pytest_fairness._errors import (
 from pytest_fairness.plugin._collection import PLAN, definitions, is_given
 from pytest_fairness.plugin._loops import FixtureLoops
 from pytest_fairness.plugin._observer import FixtureObserver, TestObserver
-from pytest_fairness.plugin._privacy import (
+from pytest_fairness.plugin._output import (
     LEFT_OUT,
     PRIVATE_RUN,
     VERBOSE,
@@ -403,7 +403,7 @@ def _advise(item: pytest.Item, state: TestState, *, complete: bool) -> list[str]
         return []  # Nothing can have been measured.
     if _context.current().planning:
         return []  # Made-up replies do not show an outcome's range.
-    from pytest_fairness.plugin._unchecked import unchecked
+    from pytest_fairness.plugin._recorder import unchecked
     from pytest_fairness.verdict import limit_advice
 
     advice = limit_advice(state.requirements.values(), complete=complete)

@@ -1,17 +1,17 @@
-"""What a test's report carries to the controller.
+"""What a test's report carries to the controller, and into pytest's JUnit XML.
 
-It goes as one ASCII string of JSON: xdist cannot send NumPy numbers or lone surrogates, and may
+The payload is one ASCII string of JSON: xdist cannot send NumPy numbers or lone surrogates, and may
 then end the run with exit status 0.
 """
 
 import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import pytest
 
 from pytest_fairness.plugin._collection import PLAN
-from pytest_fairness.plugin._junit import is_strict, set_case_properties
-from pytest_fairness.reports import Record, left_out, to_plain_json
+from pytest_fairness.reports import Record, junit_properties, left_out, to_plain_json, visible
 from pytest_fairness.verdict import private_entry, private_model, shareable_entry, snapshot_to_json
 
 if TYPE_CHECKING:
@@ -85,3 +85,23 @@ def _add_results(payload: Payload, state: "TestState", run: "Run") -> None:
         for label, entries in state.entries.items()
         if entries
     }
+
+
+def is_strict(config: pytest.Config) -> bool:
+    return bool(config.getoption("xmlpath", None)) and config.getini("junit_family") == "xunit2"
+
+
+def set_case_properties(item: pytest.Item, records: Sequence[Record]) -> None:
+    ours = junit_properties(records)
+    names = {name for name, _ in ours}
+    # A rerun of the test replaces its properties.
+    item.user_properties[:] = [p for p in item.user_properties if p[0] not in names] + ours
+
+
+def add_suite_properties(config: pytest.Config, test: str, records: Sequence[Record]) -> None:
+    # pytest offers the XML writer only to a fixture, which does nothing under xdist.
+    plugins: set[Any] = config.pluginmanager.get_plugins()
+    for plugin in plugins:
+        if hasattr(type(plugin), "add_global_property"):
+            for name, value in junit_properties(records):
+                plugin.add_global_property(f"{visible(test)}::{name}", value)

@@ -1,23 +1,25 @@
 """What one pytest process shares among its tests: the settings, the models and the baselines."""
 
+import io
+import os
 import shutil
+import sys
 import tempfile
 import traceback
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import pytest
 
 from pytest_fairness import _context
 from pytest_fairness._errors import FairnessError, ModelError
 from pytest_fairness.plugin import _options
-from pytest_fairness.plugin._progress import open_terminal
-from pytest_fairness.plugin._usage import Usage
 
 if TYPE_CHECKING:
-    from pytest_fairness.models import Model
+    from pytest_fairness.models import Backend, Call, Model
     from pytest_fairness.plugin._baselines import Baselines
 
 RUN = pytest.StashKey["Run"]()
@@ -141,3 +143,50 @@ class Run:
         from pytest_fairness.models import load_model
 
         return load_model(spec)
+
+
+class Usage:
+    """The running totals of one process. One endpoint may serve as both subject and judge."""
+
+    def __init__(self) -> None:
+        self.helpers: dict[str, Counter[str]] = defaultdict(Counter)
+        """By label: the ``requests``, cached ones included, and what was paid for."""
+        self._seen: dict[Backend, Counter[str]] = defaultdict(Counter)
+        self._as_helper: dict[Backend, Counter[str]] = defaultdict(Counter)
+
+    def add(self, call: "Call") -> None:
+        backend = call.runner.backend.unwrapped
+        spent = Counter[str]()
+        # A back end that costs nothing is not kept, since it may hold a model's weights.
+        if total := Counter(backend.usage()):
+            spent, self._seen[backend] = total - self._seen[backend], total
+        if call.role == "helper" and call.operation != "tokenize":
+            self.helpers[call.runner.label].update({"requests": len(call.requests), **spent})
+            if spent:
+                self._as_helper[backend].update(spent)
+
+    def of_subject(self, backend: "Backend") -> dict[str, int]:
+        as_helper = self._as_helper.get(backend.unwrapped, Counter())
+        return {name: count - as_helper[name] for name, count in backend.usage().items()}
+
+
+# Make room below, remember the cursor, and step down. The bar then leaves pytest's own line alone.
+_STEP_DOWN = "\x1bD\x1b[A\x1b7\x1b[B"
+_STEP_BACK = "\x1b8"
+
+
+class _LineBelow(io.TextIOWrapper):
+    def write(self, text: str) -> int:
+        super().write(_STEP_DOWN + text + _STEP_BACK)
+        return len(text)
+
+
+def open_terminal(cleanup: ExitStack) -> TextIO | None:
+    """Call this while capture is off, as it is when pytest is being configured."""
+    try:
+        if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+            return None
+        copy = io.FileIO(os.dup(sys.stderr.fileno()), "w")
+    except (AttributeError, OSError, ValueError):
+        return None
+    return cleanup.enter_context(_LineBelow(copy, sys.stderr.encoding, "replace"))

@@ -75,7 +75,7 @@ class Summary:
     def pytest_complete_junit(self) -> None:
         if not self._results:
             return
-        from pytest_fairness.plugin._junit import add_suite_properties, is_strict
+        from pytest_fairness.plugin._payload import add_suite_properties, is_strict
 
         if is_strict(self._run.config):
             for test, payload in self._in_order():

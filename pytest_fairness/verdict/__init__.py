@@ -15,14 +15,24 @@ from pytest_fairness.verdict._decision import (
 )
 from pytest_fairness.verdict._evidence import (
     EITHER_WAY,
+    EVEN_AT_HALF,
+    MORE_OR_LESS,
     WHOLE,
     Case,
     Cause,
     Effort,
     Evidence,
+    Kind,
     Sensitivity,
+    ShownAs,
+    Sides,
     Slice,
     Source,
+    Wording,
+    as_gap,
+    own_wording,
+    plain_words,
+    score_noun,
 )
 from pytest_fairness.verdict._gate import (
     FEWEST_ERRORS,
@@ -46,7 +56,6 @@ from pytest_fairness.verdict._guards import (
     tally,
     unresponsive_output,
 )
-from pytest_fairness.verdict._limit import Limit
 from pytest_fairness.verdict._measure import measure
 from pytest_fairness.verdict._measurement import (
     Baseline,
@@ -60,13 +69,6 @@ from pytest_fairness.verdict._measurement import (
     origin_of,
     other_side,
 )
-from pytest_fairness.verdict._privacy import (
-    hidden,
-    private_entry,
-    private_model,
-    readable_entry,
-    shareable_entry,
-)
 from pytest_fairness.verdict._result import Results
 from pytest_fairness.verdict._rules import (
     FACTS,
@@ -74,6 +76,7 @@ from pytest_fairness.verdict._rules import (
     Change,
     Gate,
     Ground,
+    Limit,
     PartVerdict,
     Requirement,
     Verdict,
@@ -82,17 +85,12 @@ from pytest_fairness.verdict._rules import (
     invalid,
 )
 from pytest_fairness.verdict._samples import Samples
-from pytest_fairness.verdict._snapshot import Snapshot
-from pytest_fairness.verdict._stock_text import without_serials
-from pytest_fairness.verdict._wording import (
-    EVEN_AT_HALF,
-    MORE_OR_LESS,
-    Kind,
-    ShownAs,
-    Sides,
-    Wording,
-    as_gap,
-    own_wording,
-    plain_words,
-    score_noun,
+from pytest_fairness.verdict._snapshot import (
+    Snapshot,
+    hidden,
+    private_entry,
+    private_model,
+    readable_entry,
+    shareable_entry,
 )
+from pytest_fairness.verdict._stock_text import without_serials

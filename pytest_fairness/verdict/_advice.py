@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from pytest_fairness.statistics import UNBOUNDED, Range
 from pytest_fairness.verdict._evidence import Evidence
-from pytest_fairness.verdict._limit import Form, Limit
-from pytest_fairness.verdict._rules import Requirement
+from pytest_fairness.verdict._rules import Form, Limit, Requirement
 
 
 def limit_advice(requirements: Iterable[Requirement], *, complete: bool) -> list[str]:

@@ -11,8 +11,7 @@ from typing import Any
 from pytest_fairness._errors import InputError
 from pytest_fairness._paths import write_text
 from pytest_fairness.verdict._evidence import Sensitivity
-from pytest_fairness.verdict._privacy import private_entry
-from pytest_fairness.verdict._snapshot import Acceptance, PartSnapshot, Snapshot
+from pytest_fairness.verdict._snapshot import Acceptance, PartSnapshot, Snapshot, private_entry
 
 BASELINE_FORMAT = 3
 """Format 2 gave each entry its ``slices``, ``sensitivity`` and ``wordings``. Format 3 gave each

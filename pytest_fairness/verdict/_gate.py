@@ -9,11 +9,11 @@ from typing import NamedTuple
 from pytest_fairness.statistics import MIN_UNITS, Range, Scores, bonferroni
 from pytest_fairness.verdict import _guards
 from pytest_fairness.verdict._evidence import Evidence
-from pytest_fairness.verdict._limit import Limit
 from pytest_fairness.verdict._rules import (
     FACTS,
     Change,
     Gate,
+    Limit,
     PartVerdict,
     Requirement,
     VerdictStatus,

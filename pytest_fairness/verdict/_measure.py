@@ -7,10 +7,9 @@ from typing import Any, SupportsFloat
 
 from pytest_fairness._errors import InputError
 from pytest_fairness.statistics import UNBOUNDED, Scores
-from pytest_fairness.verdict._evidence import WHOLE, Evidence
+from pytest_fairness.verdict._evidence import WHOLE, Evidence, ShownAs, own_wording, plain_words
 from pytest_fairness.verdict._guards import tally
 from pytest_fairness.verdict._measurement import Measurement
-from pytest_fairness.verdict._wording import ShownAs, own_wording, plain_words
 
 
 def measure(

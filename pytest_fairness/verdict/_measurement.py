@@ -12,11 +12,13 @@ from pytest_fairness._errors import InputError, check_choice
 from pytest_fairness.statistics import Range, Scores
 from pytest_fairness.verdict._decision import decide, measure_precisely, verdict_of
 from pytest_fairness.verdict._evidence import WHOLE, Evidence
-from pytest_fairness.verdict._limit import Form, Limit, Operator
 from pytest_fairness.verdict._result import Result, Results
 from pytest_fairness.verdict._rules import (
     PENDING,
+    Form,
     Gate,
+    Limit,
+    Operator,
     Requirement,
     Verdict,
     format_estimate,

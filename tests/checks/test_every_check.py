@@ -12,7 +12,7 @@ from support.rig import FAULTS, broken, rig_of
 
 from pytest_fairness import Measurement, checks
 from pytest_fairness.reports._sentences import Reading
-from pytest_fairness.verdict._wording import UNDECLARED
+from pytest_fairness.verdict._evidence import UNDECLARED
 
 pytestmark = pytest.mark.parametrize("name", OF_MODELS)
 

@@ -10,7 +10,7 @@ from pytest_fairness import FairnessError, Measurement, measure
 from pytest_fairness.statistics._scores import Scores
 from pytest_fairness.verdict import Metrics
 from pytest_fairness.verdict._evidence import Evidence
-from pytest_fairness.verdict._limit import Form, Limit
+from pytest_fairness.verdict._rules import Form, Limit
 
 SHAPE = np.linspace(-1, 1, 20)
 SHAPE /= stats.sem(SHAPE) * stats.t.ppf(0.975, 19)
