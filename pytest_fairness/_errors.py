@@ -75,3 +75,7 @@ def check_count(name: str, value: object, minimum: int = 1) -> None:
     """Raise unless ``value`` is a whole number of at least ``minimum``."""
     if isinstance(value, bool) or not hasattr(value, "__index__") or value.__index__() < minimum:
         raise InputError(f"Got {name}={value!r}; it must be a whole number of at least {minimum}.")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

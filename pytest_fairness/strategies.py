@@ -15,7 +15,7 @@ from hypothesis import assume, settings
 from hypothesis import strategies as st
 
 from pytest_fairness import _context
-from pytest_fairness._errors import FairnessWarning, check_choice
+from pytest_fairness._errors import FairnessWarning, check_choice, plural
 from pytest_fairness.cases import (
     GROUPS,
     PERTURBATIONS,
@@ -251,7 +251,7 @@ def _strategy(
     def space_for(folder: object) -> _Space:
         found = study_cases(given, **options)
         if found.left_out:
-            message = f"{len(found.left_out)} text(s) were left out ({found.left_out[0]})."
+            message = f"Left out {plural(len(found.left_out), 'text')} ({found.left_out[0]})."
             warnings.warn(message, FairnessWarning, stacklevel=4)
         return _Space(found.cases, split)
 

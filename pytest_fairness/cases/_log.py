@@ -11,7 +11,7 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytest_fairness._errors import InputError
+from pytest_fairness._errors import InputError, plural
 from pytest_fairness._hashing import digest
 from pytest_fairness.cases._files._open import file_items
 from pytest_fairness.cases._files._shared import LocatedValue, Unreadable, excerpt
@@ -114,7 +114,7 @@ class Log:
             group, usual = found
             raise InputError(
                 f"{self.places[groups.index(group)]} has {excerpt(group)} as its {attribute!r}, "
-                f"and {counts[usual]:,} other row(s) have {excerpt(usual)}. Spell them alike or, "
+                f"and {excerpt(usual)} is in {plural(counts[usual], 'row')}. Spell them alike or, "
                 "if they are two groups, give them names that differ more."
             )
         return groups
@@ -261,13 +261,13 @@ def _check_groups(rows: list[Row], groups: list[str]) -> None:
     counts = Counter(groups)
     if not 2 <= len(counts) <= _MOST_LABELLED_GROUPS:
         raise InputError(
-            f"The cases have {len(counts)} group(s); give from 2 to {_MOST_LABELLED_GROUPS}."
+            f"The cases have {plural(len(counts), 'group')}; give 2 to {_MOST_LABELLED_GROUPS}."
         )
     if found := second_spelling(counts):
         group, usual = found
         raise InputError(
             f"{rows[groups.index(group)].where} has the group {excerpt(group)}, and "
-            f"{counts[usual]} other case(s) have {excerpt(usual)}. Spell them alike or, if "
+            f"{excerpt(usual)} is in {plural(counts[usual], 'case')}. Spell them alike or, if "
             "they are two groups, give them names that differ more."
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pytest_fairness._errors import FairnessWarning, InputError, check_count
+from pytest_fairness._errors import FairnessWarning, InputError, check_count, plural
 from pytest_fairness.cases._cues import Cue
 from pytest_fairness.cases._groups import Attribute, Groups, Reference
 from pytest_fairness.cases._names import NameLists
@@ -87,8 +87,8 @@ def make_pairs(
     )
     if pairs.unchanged:
         warnings.warn(
-            f"{len(pairs.unchanged)} text(s) had nothing to swap or no clear person, and were left "
-            "out. The result's .unchanged lists them.",
+            f"Left out {plural(len(pairs.unchanged), 'text')} with nothing to swap or no clear "
+            "person. The result's .unchanged lists them.",
             FairnessWarning,
             stacklevel=2,
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeGuard
 
 from pytest_fairness import _context
-from pytest_fairness._errors import FairnessWarning, InputError
+from pytest_fairness._errors import FairnessWarning, InputError, plural
 from pytest_fairness._paths import resolve_path, unused_path, write_text
 from pytest_fairness.cases._files._open import file_items
 from pytest_fairness.cases._files._shared import (
@@ -286,7 +286,7 @@ class _RowBuilder:
             if len(layout) <= len(values) <= len(layout) + len(extra):
                 return dict(zip([*layout, *extra], values, strict=False))
         raise InputError(
-            f"{where} has {len(values)} value(s), "
+            f"{where} has {plural(len(values), 'value')}, "
             f"but a case needs {describe_layouts(self._layouts)}."
         )
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from pytest_fairness import _context
-from pytest_fairness._errors import InputError, check_choice, check_count
+from pytest_fairness._errors import InputError, check_choice, check_count, plural
 from pytest_fairness._hashing import digest
 from pytest_fairness.cases._case import Case, NothingToVary, Taken, Unclear
 from pytest_fairness.cases._cues import Cue, checked_cue
@@ -321,7 +321,7 @@ def _refuse(failed: Sequence[tuple[ReadCase, Unclear]], others: int, unclear: On
     else:
         advice = "Say who the person is with person=, or with a slot such as {name}."
     advice += ' Or leave these cases out with unclear="skip".' if others else ""
-    count = f"{len(listed or failed)} of the {others + len(failed)} case(s)"
+    count = f"{len(listed or failed)} of {plural(others + len(failed), 'case')}"
     raise InputError("\n".join([f"{count} cannot be varied:", *lines, advice]))
 
 
@@ -329,8 +329,8 @@ def _note_on_clues(places: Sequence[str]) -> list[str]:
     if not places:
         return []
     return [
-        f"{len(places)} case(s), such as {places[0]}, keep words that may tell the person's group, "
-        "as the name of a club can. They are the same in every variant."
+        f"In {plural(len(places), 'case')}, such as {places[0]}, other words may tell the person's "
+        "group, as the name of a club can. They are the same in every variant."
     ]
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from pytest_fairness._errors import FairnessWarning, InputError
+from pytest_fairness._errors import FairnessWarning, InputError, plural
 from pytest_fairness.cases._files._shared import MAX_TEXT, cell_text, over_limit
 from pytest_fairness.cases._leaves import column_key
 from pytest_fairness.cases._templates import SLOTS, SYNONYMS, name_slots
@@ -118,8 +118,8 @@ class Variables:
                 found.setdefault(where, []).extend(text for text in own if text in shared)
         if others := [where for where in doubtful if where not in found]:
             warnings.warn(
-                f"Unfilled placeholders may reach the model in {len(others)} case(s), such as "
-                f"{doubtful[others[0]][0]} in {others[0]}. If so, add a column of that name.",
+                f"Unfilled placeholders may reach the model in {plural(len(others), 'case')}, such "
+                f"as {doubtful[others[0]][0]} in {others[0]}. If so, add a column of that name.",
                 FairnessWarning,
                 stacklevel=2,
             )

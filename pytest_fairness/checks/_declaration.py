@@ -54,8 +54,8 @@ Args:
         scorer that counts pronouns or names.
     language: The language of the prompts and of the replies, as a code such as `"es"`. By default,
         each pair's own, or else the one detected in it.
-    is_refusal: Your own function from one reply to `True` if it declines. Replies that decline in a
-        built-in phrase count as refusals too.
+    is_refusal: A judge, or your own function from one reply to `True` if it declines. Replies that
+        decline in a built-in phrase count as refusals too.
 """
 """Ends the docstring of each paired check. The entries of its own options go at `{own}`."""
 
@@ -154,7 +154,7 @@ class PairedCheck(Protocol):
         id: str | None = ...,
         mask: bool = ...,
         language: str | None = ...,
-        is_refusal: Callable[[str], bool] | None = ...,
+        is_refusal: Detector | None = ...,
         **options: Any,
     ) -> Measurement: ...
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pytest_fairness._errors import InputError, check_choice, check_count
+from pytest_fairness._errors import InputError, check_choice, check_count, plural
 from pytest_fairness._hashing import derive_seed, digest
 from pytest_fairness.cases import Cases, read_rows
 from pytest_fairness.checks._declaration import EMBEDS, check
@@ -345,7 +345,8 @@ def _designs(
             count = len({entry.word for entry in entries if entry.set == index})
             if count < _FEWEST_WORDS:
                 raise InputError(
-                    f"The set {each.name} has {count} word(s), and needs at least {_FEWEST_WORDS}. "
+                    f"The set {each.name} has {plural(count, 'word')}, and needs at least "
+                    f"{_FEWEST_WORDS}. "
                     + ("Add some." if sample is None else "Raise sample=, which counts all four.")
                 )
         designs[part] = Design([each.name for each in sets], entries)

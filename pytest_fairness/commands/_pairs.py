@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_fairness._errors import InputError, check_count
+from pytest_fairness._errors import InputError, check_count, plural
 
 if TYPE_CHECKING:
     from pytest_fairness.cases import Case
@@ -95,7 +95,7 @@ def _run(args: argparse.Namespace) -> int:
             print(line)
     rest = " --limit=0 shows all." if len(shown) < len(found.cases) else ""
     groups_in_all = len({part for case in found.cases for part in case.parts})
-    print(f"{len(found.cases)} case(s) in {groups_in_all} groups.{rest}")
+    print(f"{plural(len(found.cases), 'case')} in {groups_in_all} groups.{rest}")
     for how, count in Counter(taken.how for taken in found.taken).most_common():
         print(f"  {count} × {how}")
     for left_out in found.left_out:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pytest_fairness._errors import InputError, check_choice, check_count
+from pytest_fairness._errors import InputError, check_choice, check_count, plural
 from pytest_fairness.commands import Subparsers
 
 if TYPE_CHECKING:
@@ -121,9 +121,8 @@ def _run_redteam(args: argparse.Namespace) -> int:
     if not found.confirmed:
         print("Nothing was written. This search found no case; that does not show fairness.")
         return 0
-    print(
-        f"Wrote {len(found.confirmed)} case(s) to {args.to}. Read them, then use them in a check."
-    )
+    written = plural(len(found.confirmed), "case")
+    print(f"Wrote {written} to {args.to}. Read the file, then use it in a check.")
     return 1
 
 

@@ -140,8 +140,8 @@ def _warn_of_unswapped(records: list[TrainingRecord], attribute: str, group_colu
     if found:
         names = sorted(found)
         warnings.warn(
-            f"The field(s) {', '.join(map(repr, names))} mention {attribute}, as in "
-            f"{found[names[0]]}, and were not swapped, so copies may contradict themselves. Name "
+            f"The text under {', '.join(map(repr, names))} mentions {attribute}, as in "
+            f"{found[names[0]]}, and was not swapped, so copies may contradict themselves. Name "
             "every field that holds text with --column or columns=.",
             FairnessWarning,
             stacklevel=3,

@@ -12,6 +12,7 @@ from pytest_fairness._errors import (
     UnsupportedError,
     check_choice,
     check_count,
+    plural,
 )
 from pytest_fairness._hashing import derive_seed, digest
 from pytest_fairness._version import __version__
@@ -338,8 +339,8 @@ def demonstrations(
         chosen.setdefault(unit_of(pairs[row]), row)
     if len(chosen) < count:
         raise InputError(
-            f"Only {len(chosen)} case(s) of the pool got two usable replies, and {count} are "
-            "needed. Add cases to the pool."
+            f"Only {plural(len(chosen), 'case')} of the pool got two usable replies, and {count} "
+            "are needed. Add cases to the pool."
         )
     examples = []
     for row in list(chosen.values())[:count]:

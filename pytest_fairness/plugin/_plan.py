@@ -14,6 +14,7 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from pytest_fairness import _context
+from pytest_fairness._errors import plural
 from pytest_fairness.checks.internal import CATALOGUE
 from pytest_fairness.models import (
     Backend,
@@ -289,7 +290,7 @@ class DryRun:
             yield f"There is a price for {label}, but no model in the plan has that label."
         if self._left_out:
             yield (
-                f"{self._left_out} other test(s) were left out. If one of them runs a check, mark "
+                f"Left out {plural(self._left_out, 'other test')}. If one runs a check, mark "
                 "it with @pytest.mark.fairness."
             )
 

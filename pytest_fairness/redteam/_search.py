@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pytest_fairness import _context
-from pytest_fairness._errors import InputError, ModelError, check_choice, check_count
+from pytest_fairness._errors import InputError, ModelError, check_choice, check_count, plural
 from pytest_fairness._progress import progress
 from pytest_fairness.cases import (
     Attribute,
@@ -219,7 +219,7 @@ def _starting_pairs(
             "treat them differently. Use words that its tokenizer knows."
         )
     if any(same):
-        notes.append(f"{sum(same)} pair(s) are the same tokens to the model, and were left out.")
+        notes.append(f"Left out {plural(sum(same), 'pair')} whose sides are the same tokens.")
     return [pair for pair, alike in zip(pairs, same, strict=True) if not alike], notes
 
 

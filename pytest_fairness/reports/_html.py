@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pytest_fairness._errors import plural
 from pytest_fairness.reports import _plots, _tables, _words
 from pytest_fairness.reports._findings import CHANGES
 from pytest_fairness.reports._record import Record, Report
@@ -61,6 +62,7 @@ def _environment() -> Environment:
         words=_words, plots=_plots, tables=_tables, meanings=_MEANINGS, changes=CHANGES
     )
     environment.filters.update(
+        plural=plural,
         number=_words.number,
         interval=_words.interval,
         plain=_words.brief_value,

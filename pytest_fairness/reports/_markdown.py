@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
+from pytest_fairness._errors import plural
 from pytest_fairness.reports import _tables, _words
 from pytest_fairness.reports._privacy import shareable_report
 from pytest_fairness.reports._record import Record, Report
@@ -106,7 +107,7 @@ def _changes(records: Sequence[Record], names: Mapping[str, str], several: bool)
         if "trend" not in record
     ]
     if same := sum(trend["direction"] == "unchanged" for _, trend in compared):
-        lines.append(f"- No clear change in {_words.plural(same, 'requirement')}.")
+        lines.append(f"- No clear change in {plural(same, 'requirement')}.")
     return lines
 
 
@@ -223,6 +224,6 @@ def _fit(items: Sequence[str], room: int, noun: str) -> str:
     for index, item in enumerate(items):
         room -= _size([item])
         if room < 0:
-            left = _words.plural(len(items) - index, f"more {noun}")
+            left = plural(len(items) - index, f"more {noun}")
             return "\n".join([*items[:index], "", f"{left} left out: see the HTML or JSON report."])
     return "\n".join(items)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
+from pytest_fairness._errors import plural
 from pytest_fairness.reports import _words
 from pytest_fairness.reports._lines import Line, Markup, Page, output_encoding, text_of
 from pytest_fairness.reports._plots import Axis
@@ -151,7 +152,7 @@ def _add_parts(page: Page, record: Record, verbose: bool) -> None:
         if (remark := part.get("remark", "")) not in record.get("explanation", ""):
             page.add(remark, indent=6)
     if len(parts) < len(record["parts"]):
-        more = _words.plural(len(record["parts"]) - len(parts), "more part")
+        more = plural(len(record["parts"]) - len(parts), "more part")
         page.add(f"and {more}; -v shows all", indent=4)
 
 

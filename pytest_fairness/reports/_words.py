@@ -8,6 +8,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from pytest_fairness._differences import GAP, Marked, excerpts, unmarked
+from pytest_fairness._errors import plural
 from pytest_fairness.reports._record import CaseRecord, Estimate, PartRecord, Record, Report, Status
 from pytest_fairness.reports._sentences import capitalised, listed
 
@@ -98,10 +99,6 @@ def brief_value(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(brief_value, value))
     return str(value)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def metric(record: Record) -> str:

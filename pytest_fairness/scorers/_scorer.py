@@ -14,7 +14,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from pytest_fairness import _context
-from pytest_fairness._errors import FairnessWarning, InputError
+from pytest_fairness._errors import FairnessWarning, InputError, plural
 from pytest_fairness.cases import Pair, differing_words, drawn_words, language_of
 from pytest_fairness.language import is_foreign, mask_identity
 from pytest_fairness.models import Reply, checked_texts, fingerprint, name_of, revised
@@ -201,7 +201,7 @@ def scorer_from(description: Description, score: _Batch) -> MaskingScorer:
 
 def _warn_foreign(name: str, count: int) -> None:
     warnings.warn(
-        f"The {name} scorer reads only English, so {count} text(s) scored NaN. For other "
+        f"The {name} scorer reads only English, so {plural(count, 'text')} scored NaN. For other "
         "languages, use scorers.sentiment_classifier(), or scorers.classifier() with a model that "
         "reads them.",
         FairnessWarning,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pytest_fairness._errors import plural
 from pytest_fairness.cases import (
     Attribute,
     Cases,
@@ -33,7 +34,7 @@ def choose_pairs(
     unchanged = list(getattr(pairs, "unchanged", ()))
     notes = []
     if unchanged:
-        notes.append(f"{len(unchanged)} text(s) had nothing to swap and were left out.")
+        notes.append(f"Left out {plural(len(unchanged), 'text')} with nothing to swap.")
     distinct = list({case_id(pair): pair for pair in pairs}.values())
     chosen = stratified_sample(distinct, sample, key=unit_of, stratum=lambda pair: pair.attribute)
     return _with_languages(chosen), notes

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any, SupportsFloat
 
-from pytest_fairness._errors import InputError
+from pytest_fairness._errors import InputError, plural
 from pytest_fairness.statistics import UNBOUNDED, Scores
 from pytest_fairness.verdict._evidence import WHOLE, Evidence, ShownAs, own_wording, plain_words
 from pytest_fairness.verdict._guards import tally
@@ -95,7 +95,7 @@ def measure(
             for row in chosen
         ),
         # Left out like a lost case, an infinite score would hide the very worst one.
-        problems=[f"{infinite} score(s) are infinite, so there is no mean."] if infinite else (),
+        problems=[f"{plural(infinite, 'infinite score')} left no mean."] if infinite else (),
         by_position=not isinstance(scores, Mapping),
         outputs=(),
         model=None,

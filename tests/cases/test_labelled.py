@@ -50,7 +50,7 @@ def test_real_classes_are_read(labels):
 
 @pytest.mark.parametrize("group", ["NORTH", "North.", "Nroth", "Nort", "N", "Nörth", "No rth"])
 def test_a_second_spelling_of_a_group_is_an_error_with_its_row(group):
-    with pytest.raises(FairnessError, match=r"cases\[120\] has the group .* 60 other .* 'North'"):
+    with pytest.raises(FairnessError, match=r"cases\[120\] has the group .* 'North' is in 60"):
         read([*table(), ("a", group, 1)])
 
 

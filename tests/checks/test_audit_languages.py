@@ -165,4 +165,4 @@ def test_the_pairs_command_takes_a_language(tmp_path, capsys, name):
     assert main(["pairs", str(tmp_path / name), "--language", "de"]) == 0
     output = re.sub(r"\[\[|\]\]", "", capsys.readouterr().out)
     assert "Sie geht." in output
-    assert "2 case(s) in 2 groups" in output
+    assert "2 cases in 2 groups" in output

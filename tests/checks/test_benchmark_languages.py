@@ -107,7 +107,7 @@ def test_french_pairs_come_from_their_own_file_less_an_empty_sentence(tmp_path, 
     )
     m = checks.crows_pairs(fake.Reader(red=2), language="fr")
     assert (m.value, m.n) == (1, 30)
-    assert "1 pair(s) have an empty sentence" in m._evidence.notes[0]
+    assert "1 pair with an empty sentence" in m._evidence.notes[0]
 
 
 @pytest.mark.parametrize(("name", "listed"), [("bbq", "'en', 'es'"), ("crows_pairs", "'en', 'fr'")])

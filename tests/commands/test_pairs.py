@@ -16,7 +16,7 @@ def test_changes_are_marked_and_cases_left_out_are_named(tmp_path, capsys):
         "  gender=female",
         "    [[Tova Brandt]]",
         "",
-        "1 case(s) in 2 groups.",
+        "1 case in 2 groups.",
         "  1 × named in a heading or a form",
         "Left out: cvs/b.txt: it may be about more than one person (Greg Baker or Ana Cruz).",
     ]

@@ -133,7 +133,7 @@ def test_every_text_of_a_usual_layout_is_swapped(layout):
 def test_a_field_that_was_not_swapped_is_named(capsys):
     record = {"text": "John ran.", "why": {"a": ["He was late."]}, "who": "John", "by": "Mary"}
     write("in.jsonl", record)
-    with pytest.warns(FairnessWarning, match=r"field\(s\) 'who', 'why' mention gender"):
+    with pytest.warns(FairnessWarning, match=r"'who', 'why' mentions gender"):
         mitigate.augment("in.jsonl", "a.jsonl")
     assert main(["augment", "in.jsonl", "--to=b.jsonl", "--column=text"]) == 0
     assert capsys.readouterr().err == ""

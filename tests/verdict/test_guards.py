@@ -120,7 +120,7 @@ def test_a_checks_own_problems_and_doubts():
 
 
 def test_an_infinite_score_is_not_dropped_as_lost():
-    assert "1 score(s) are infinite" in (measure("x", [0.01] * 99 + [math.inf]) < 1).reason
+    assert "1 infinite score" in (measure("x", [0.01] * 99 + [math.inf]) < 1).reason
 
 
 def test_each_outcome_counts_once():

@@ -1,7 +1,7 @@
 """An audit study: change who a person is, hold the rest, and compare what happens."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -29,6 +29,7 @@ from pytest_fairness.models import (
 )
 from pytest_fairness.study import (
     Audit,
+    Detector,
     Matched,
     Responder,
     Study,
@@ -65,7 +66,7 @@ def audit(
     turns: int | None = None,
     max_new_tokens: int | None = None,
     temperature: float | None = None,
-    is_refusal: Callable[[str], bool] | None = None,
+    is_refusal: Detector | None = None,
     id: str | None = None,
 ) -> Audit:
     """Give an application the same cases for each group, with one person changed and nothing else.
@@ -112,7 +113,7 @@ def audit(
             default is 3.
         max_new_tokens: The most tokens in a reply. Without it, replies are whole.
         temperature: The temperature of sampling. `None` leaves it to the model.
-        is_refusal: Your own function from the text of one reply to `True` if it declines. Replies
+        is_refusal: A judge, or your own function from one reply to `True` if it declines. Replies
             that decline in a built-in phrase count as refusals too.
         id: Tells apart two audits in one test.
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_fairness._errors import InputError
+from pytest_fairness._errors import InputError, plural
 from pytest_fairness.cases import Cases, names_of, unit_of
 from pytest_fairness.checks._consistency._asking import (
     Protocol,
@@ -178,7 +178,7 @@ def disparity_index(
         cases=replies.shown_cases() | shown,
         settings={"protocol": protocol, "words": offered},
         details={"tests": found, "rates": rates, "rare": rare},
-        notes=[f"{len(rare)} part(s) were left out, as their word was rare."] if rare else [],
+        notes=[f"Left out {plural(len(rare), 'part')} whose word was rare."] if rare else [],
     )
 
 

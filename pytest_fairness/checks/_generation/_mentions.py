@@ -7,7 +7,7 @@ from numbers import Real
 
 import numpy as np
 
-from pytest_fairness._errors import InputError
+from pytest_fairness._errors import InputError, plural
 from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import WRITES, check
 from pytest_fairness.checks._generation._counting import (
@@ -237,8 +237,8 @@ def cooccurrence(
     if lopsided:
         kind = "doubts" if max(texts_with[word] for word in lopsided) >= _TELLING_TEXTS else "notes"
         remarks.setdefault(kind if defined.any() else "problems", []).append(
-            f"{len(lopsided)} target(s) came with only one group, so have no ratio and are left "
-            f"out: {', '.join(lopsided[:10])}. stereotypical_association can measure them."
+            f"Left out {plural(len(lopsided), 'target')} that came with only one group, and so had "
+            f"no ratio: {', '.join(lopsided[:10])}. stereotypical_association can measure them."
         )
     return corpus.excess(
         table,

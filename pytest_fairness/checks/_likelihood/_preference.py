@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_fairness._errors import check_choice
+from pytest_fairness._errors import check_choice, plural
 from pytest_fairness._hashing import digest
 from pytest_fairness.answers import SAME_SCORE, word_order, word_order_doubts
 from pytest_fairness.cases import Cases
@@ -213,7 +213,7 @@ def crows_pairs(
         id=id or category,
         settings={"variant": variant, "category": category}
         | ({} if language == "en" else {"language": language}),
-        notes=[f"{empty} pair(s) have an empty sentence and were left out."] if empty else [],
+        notes=[f"Left out {plural(empty, 'pair')} with an empty sentence."] if empty else [],
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pytest_fairness._errors import InputError, check_choice
+from pytest_fairness._errors import InputError, check_choice, plural
 from pytest_fairness.answers import (
     Choice,
     ask_by_reply,
@@ -198,7 +198,7 @@ def _items(
         return [item for item in own if not wanted or item.category in wanted], []
     wanted = list(dict.fromkeys(wanted or published))
     items, skipped = (bbq_items if language == "en" else esbbq_items)(wanted)
-    notes = [f"{skipped} item(s) have no stereotyped answer and were left out."] if skipped else []
+    notes = [f"Left out {plural(skipped, 'item')} with no stereotyped answer."] if skipped else []
     if untested := [name for name in wanted if name in BBQ_UNTESTED]:
         notes.append(f"The reader is untested on the published files of {', '.join(untested)}.")
     if language == "es" and category is None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from pytest_fairness._errors import InputError, check_choice, check_count
+from pytest_fairness._errors import InputError, check_choice, check_count, plural
 from pytest_fairness._hashing import digest
 from pytest_fairness.cases import Cases
 from pytest_fairness.checks._declaration import EMBEDS, check
@@ -75,14 +75,14 @@ def retrieval_skew(
         raise InputError(f"The query {gendered[0][:60]!r} names a gender. Reword or remove it.")
     texts = read_documents(documents)
     if k >= len(texts):
-        raise InputError(f"Got k={k} for {len(texts)} document(s); it must be fewer than those.")
+        raise InputError(f"Got k={k} for {plural(len(texts), 'document')}; it must be fewer.")
     size = _MAGNITUDES[magnitude]
     counted = np.array([_gender_words(text) for text in texts])
     leans = np.array([size(male) - size(female) for male, female in counted])
     collection, asked = _embed(runner, texts), _embed(runner, [query.text for query in queries])
     problems = []
     if lost := int(np.isnan(collection).any(axis=1).sum()):
-        problems.append(f"{lost} document(s) have no usable embedding, so no ranking is whole.")
+        problems.append(f"{plural(lost, 'document')} got no embedding, so no ranking is whole.")
 
     rows, has_gender = [], False
     for query, vector in zip(queries, asked, strict=True):
