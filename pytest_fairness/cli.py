@@ -25,7 +25,8 @@ class _InertStream:
     def write(self, text: str) -> int:
         from pytest_fairness.reports import inert
 
-        self._stream.write(inert(text))
+        encoding = self._stream.encoding or "utf-8"
+        self._stream.write(inert(text).encode(encoding, "backslashreplace").decode(encoding))
         return len(text)
 
 

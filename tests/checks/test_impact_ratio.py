@@ -7,7 +7,7 @@ import random
 import pytest
 from rigs.audits import RESUMES, person_in, years_in
 
-from pytest_fairness import checks
+from pytest_fairness import FairnessError, checks
 from pytest_fairness._errors import InputError
 
 
@@ -244,3 +244,9 @@ def test_group_fairness_has_the_table_too():
     result = checks.group_fairness(lambda text: int(int(text[5:]) in (0, 1, 2, 4, 6)), cases)
     (table,) = result["selection_rate"].details["tables"]
     assert [(row["selected"], row["ratio"]) for row in table["rows"]] == [(4, 1), (1, 0.25)]
+
+
+def test_a_column_of_groups_that_is_empty_is_named():
+    rows = [{"origin": "", "score": number} for number in range(20)]
+    with pytest.raises(FairnessError, match="'origin'"):
+        checks.audit_log(rows, attribute="origin", reference="north")

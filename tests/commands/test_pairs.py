@@ -1,3 +1,5 @@
+import io
+
 from pytest_fairness.cli import main
 
 
@@ -29,3 +31,11 @@ def test_groups_are_given_for_each_attribute(tmp_path, capsys):
     assert "once for each attribute" in capsys.readouterr().err
     assert main([*command, "--groups=male,female", "--reference=Black,female"]) == 0
     assert capsys.readouterr().out.splitlines()[1] == "  race=Black,gender=female"
+
+
+def test_a_terminal_without_accents_gets_escapes(tmp_path, monkeypatch):
+    (tmp_path / "cases.txt").write_text("She runs a café.", "utf-8")
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert main(["pairs", str(tmp_path / "cases.txt")]) == 0
+    terminal.seek(0)
+    assert "caf\\xe9" in terminal.read()

@@ -110,5 +110,7 @@ def _reference(
     chosen = dict(given) if isinstance(given, Mapping) else {next(iter(known)): given}
     for attribute, group in chosen.items():
         check_choice("an attribute of reference", attribute, known)
+        if not known[attribute]:
+            raise InputError(f"No row has a group as its {attribute!r}. Fill that column in.")
         check_choice("reference", group, known[attribute])
     return chosen
