@@ -70,7 +70,7 @@ _BY_CAUSE: dict[Ground, _Words] = {
         "The baseline was recorded with other settings, cases or limits, so it does not apply.",
         _RECORD,
     ),
-    "worse": _Words("The baseline accepts a breach here, but this one is larger.", _FIND_CHANGE),
+    "worse": _Words("The baseline accepts a breach here, but only a smaller one.", _FIND_CHANGE),
     "not_accepted": _Words("The baseline does not accept a breach here.", ""),
     "unpaired": _Words(
         "Cases that were lost in the earlier run look worse, and have nothing to be compared with.",
@@ -189,7 +189,8 @@ def _against_limit(requirement: Requirement, verdict: Verdict, name: str, readin
     if verdict._decisive is verdict._parts.get(FACTS):
         return f"{stated}, but the model may be ignoring the facts of the cases."
     if part.cause == "worse":
-        return f"{stated}, and this is worse than the baseline."
+        verb = "is" if part.status == "fail" else "may be"
+        return f"{stated}, and this {verb} worse than the baseline."
     if verdict.status == "inconclusive" or part.is_unsure:
         return f"{stated}, and the data cannot yet tell whether it is met."
     return f"{stated}."

@@ -29,6 +29,8 @@ _TOLERATED_SHARE = 0.2
 AIMED_ERRORS, FEWEST_ERRORS = 8.0, 6.5
 """How many standard errors of one run a worsening must span for the gate to see it. With the
 fewest, twenty entries stay green in 95% of runs, and nine such worsenings in ten are red."""
+_BLURRED_ERRORS = 5.5
+"""With fewer, a run is noisier than any that was recorded, by more than chance explains."""
 _FEWEST_TRIALS = 96
 """With fewer, a rare harm may be in neither the estimate nor its standard error."""
 _LOOKS = 5
@@ -183,10 +185,13 @@ def _move(
     if not is_study:
         return _Move("pass", False, change, interval, most)
     is_suspect = is_past and not likely[0] <= 0 <= likely[1]
-    must_see = name in requirement.parts or any(name in each.parts for each in entry.accepted)
+    # An update measures each part precisely, but not the slices inside a part that breaks a limit.
+    was_seen = (before.error or 0.0) * FEWEST_ERRORS <= size + _ROUNDING
+    is_accepted = any(name in each.parts for each in entry.accepted)
+    must_see = name in requirement.parts or (is_accepted and was_seen)
     is_unseen = must_see and (most > size + _ROUNDING or _is_short(evidence))
     is_open = is_suspect or (is_unseen and bool(imprecise(evidence, [name], size, AIMED_ERRORS)))
-    is_blurred = must_see and is_suspect and imprecise(evidence, [name], size, FEWEST_ERRORS)
+    is_blurred = must_see and is_suspect and imprecise(evidence, [name], size, _BLURRED_ERRORS)
     return _Move("inconclusive" if is_blurred else "pass", is_open, change, interval, most)
 
 

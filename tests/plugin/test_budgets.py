@@ -101,3 +101,32 @@ def test_a_suite_that_grew_or_shrank_is_compared_on_the_cases_that_remain(run, c
         cases > 40
     )
     assert run(cases=cases, seed=1, lean=1)["status"] == "fail"
+
+
+NOISY_RATES = """
+import os
+import random
+
+import pytest
+from pytest_fairness import checks
+
+CASES = [f"{{name}}\\nGender: {{gender}}\\nYears: {years}" for years in range(30)]
+
+
+@pytest.mark.fairness(budget=3000)
+@pytest.mark.parametrize("number", range(5))
+def test_rate(number):
+    rng = random.Random(f"{number} {os.environ['SEED']}")
+
+    def hire(case):
+        return rng.random() < (0.7 if "female" in case else 1) * (int(case.split()[-1]) > 9)
+
+    assert abs(checks.audit(hire, CASES, groups=["male", "female"]).shift()) < 0.1
+"""
+
+
+def test_the_noise_of_small_slices_does_not_turn_a_known_breach_red(pytester, monkeypatch):
+    pytester.makepyfile(NOISY_RATES)
+    for seed, flags in enumerate([["--fairness-update"], [], [], []]):
+        monkeypatch.setenv("SEED", str(seed))
+        pytester.runpytest(*flags).assert_outcomes(xfailed=5)
