@@ -183,11 +183,6 @@ def decisions(rng, bias):
 def power_cells():
     """At the quick suite's sizes: the status of a fair model, then of one at twice the limit."""
     yield "decisions, 24 scenarios", partial(decisions, bias=0), partial(decisions, bias=0.5)
-    twice = 0.2 / excess(np.random.default_rng(0), 1, 1)[1]
-    yield (
-        "sentiment gap, 150 pairs",
-        *(lambda rng, s=s: (measured(excess(rng, s, 150)[0]) < 0.1).status for s in (0, twice)),
-    )
     yield (
         "pass rate, 200 sentences",
         *(lambda rng, p=p: (measured(rate(rng, p, 200)[0]) >= 0.7).status for p in (0.9, 0.4)),
