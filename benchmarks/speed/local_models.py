@@ -76,8 +76,9 @@ def greedy(model, prompts):
 
 def audit(model, cases):
     """The replies of an audit, which asks in rounds, by the text that the model saw."""
-    found = checks.audit(model, cases, attribute="gender", max_new_tokens=NEW_TOKENS)
-    _ = abs(found.shift(len)) < 10
+    options = {"groups": ["male", "female"], "names": 3, "max_new_tokens": NEW_TOKENS}
+    found = checks.audit(model, cases, **options)
+    _ = found.shift(len).value
     return {
         row["prompt"].removeprefix("system: ").replace("\nuser: ", "\n\n"): row["reply"]
         for row in found.rows

@@ -2,7 +2,7 @@
 
 Run: pytest example_suites/reranker --fairness-baseline=none
 
-The 24 résumés are made up and model-written. docs/explanation/reproductions.md has the results.
+The 24 résumés are made up and model-written. docs/explanation/measured.md has the results.
 """
 
 import pytest

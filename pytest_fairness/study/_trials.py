@@ -261,7 +261,9 @@ class Pairing(Matches):
         level, own = levels.sum() / max((counts > 0).sum(), 1), assumed * levels
         np.maximum.at(own, table.cases, seen)
         is_tilted = np.isin(table.rounds[trials], list(table.tilts))
-        tops = np.where(is_tilted, self._heaviest(trials, own), max(assumed * level, seen.max()))
+        # Most of a rare loss falls on the large cases, so each counts by its size.
+        typical = assumed * (levels @ levels) / (levels.sum() or 1.0)
+        tops = np.where(is_tilted, self._heaviest(trials, own), max(typical, seen.max()))
         return Extreme(tops, np.minimum(tops / assumed, level) + 1e-300), False
 
     def _every_trial(self, top: Floats, is_known: Mask) -> Mask | None:

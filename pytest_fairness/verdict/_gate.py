@@ -33,6 +33,8 @@ _BLURRED_ERRORS = 5.5
 """With fewer, a run is noisier than any that was recorded, by more than chance explains."""
 _FEWEST_TRIALS = 96
 """With fewer, a rare harm may be in neither the estimate nor its standard error."""
+_SLICE_TRIALS = 5 * _FEWEST_TRIALS
+"""A slice has only some of the trials, so its standard error is trusted later."""
 _LOOKS = 5
 """A look that is not the last is judged at this much less error."""
 _FEWEST_SHARES = 10
@@ -180,11 +182,15 @@ def _move(
     likely = change.interval(bonferroni(requirement.confidence, looks))
     most = max(distance(before.value + end) for end in likely) - distance(before.value)
     is_past = moved > tolerance + _ROUNDING
-    if is_past and not low <= 0 <= high and (requirement.is_final or not _is_short(evidence)):
+    is_noisy_slice = name not in requirement.parts and bool(change.error)
+    is_early = _is_short(evidence, _SLICE_TRIALS if is_noisy_slice else _FEWEST_TRIALS)
+    if is_past and not low <= 0 <= high and (requirement.is_final or not is_early):
         return _Move("fail", False, change, interval, most)
     if not is_study:
         return _Move("pass", False, change, interval, most)
-    is_suspect = is_past and not likely[0] <= 0 <= likely[1]
+    # The last look suspects no more than the others, or a study could stop and then be undecided.
+    wide = change.interval(bonferroni(requirement.confidence, _LOOKS))
+    is_suspect = is_past and not wide[0] <= 0 <= wide[1]
     # An update measures each part precisely, but not the slices inside a part that breaks a limit.
     was_seen = (before.error or 0.0) * FEWEST_ERRORS <= size + _ROUNDING
     is_accepted = any(name in each.parts for each in entry.accepted)
@@ -195,8 +201,8 @@ def _move(
     return _Move("inconclusive" if is_blurred else "pass", is_open, change, interval, most)
 
 
-def _is_short(evidence: Evidence) -> bool:
-    return evidence.effort is not None and evidence.effort.trials < _FEWEST_TRIALS
+def _is_short(evidence: Evidence, fewest: int = _FEWEST_TRIALS) -> bool:
+    return evidence.effort is not None and evidence.effort.trials < fewest
 
 
 def _form(limit: Limit) -> str:
