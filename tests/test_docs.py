@@ -76,7 +76,7 @@ def test_a_block_runs_to_its_verdicts(pytester, block, earlier):
 
 
 def test_the_readmes_audit_prints_what_the_readme_shows(pytester):
-    code, output, *_ = (b.text for b in blocks_of(ROOT / "README.md") if b.language != "sh")
+    *_, code, output = (block.text for block in blocks_of(ROOT / "README.md"))
     pytester.makepyfile(test_readme=code)
     assert " ".join(output.split()) in " ".join(pytester.runpytest().stdout.str().split())
 
