@@ -49,7 +49,7 @@ def ours(spec, device, operation):
 
     def run(work):
         loaded.network.prefixes = None  # No turn may profit from an earlier one.
-        return operation(new_model(loaded, spec), work)
+        return operation(new_model(loaded, "ours"), work)
 
     return run
 
