@@ -7,7 +7,7 @@ import pytest
 # Every case and every reply holds ZEBRA, and no name of a test, a file or a group does.
 SUITE = """
 from support.stand_in import StandIn
-MARK = "ZEB" + "RA"
+MARK = "".join(["ZEB", "RA"])  # The compiler would fold a sum into the bytecode file.
 both = pytest.mark.parametrize("lean", [0, 1])
 
 def number(text):
